@@ -1,0 +1,42 @@
+"""Trains StarCraft II agents on PySC2 with TensorFlow, on the real game or on our simulator.
+
+The names in `__all__`, `sc2agents.compat`, the Gymnasium ids and the command line are public
+and keep working from release to release. Everything else is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from sc2agents import compat as compat
+from sc2agents.errors import GameError, UsageError
+from sc2agents.spec.minigames import MINI_GAMES as _MINI_GAMES
+
+if TYPE_CHECKING:
+    from sc2agents.training.train import train
+    from sc2agents.training.trained_agents import evaluate, load_agent
+
+__all__ = ["GameError", "UsageError", "evaluate", "load_agent", "train"]
+
+# Imported on first use, so that game processes load only what they need.
+_HOMES = {
+    "train": "training.train",
+    "evaluate": "training.trained_agents",
+    "load_agent": "training.trained_agents",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+for _map in _MINI_GAMES:
+    gymnasium.register(
+        f"sc2agents/{_map}-v0",
+        entry_point="sc2agents.envs.gymnasium_envs:MiniGameEnv",
+        vector_entry_point="sc2agents.envs.gymnasium_envs:MiniGameVectorEnv",
+        kwargs={"map": _map},
+    )

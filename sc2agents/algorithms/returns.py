@@ -1,0 +1,26 @@
+"""Returns and advantages. Arrays are [time, game]; entry t belongs to the step taken at time t."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+
+
+def generalized_advantages(
+    rewards: Floats, values: Floats, next_values: Floats, terminated: Flags, truncated: Flags, gamma: float, gae_lambda: float
+) -> Floats:
+    """GAE (arXiv 1506.02438). With `gae_lambda` 1, adding `values` gives n-step returns.
+
+    `next_values[t]` is the value of the state that step t led to, before any restart. A true
+    ending is worth nothing afterwards; a truncation is worth that value.
+    """
+    assert rewards.shape == values.shape == next_values.shape == terminated.shape == truncated.shape
+    errors = rewards + gamma * np.where(terminated, 0, next_values) - values
+    carries = gamma * gae_lambda * ~(terminated | truncated)
+    advantages = np.array(errors, np.float32)
+    for time in reversed(range(len(rewards) - 1)):
+        advantages[time] += carries[time] * advantages[time + 1]
+    return advantages

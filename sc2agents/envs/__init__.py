@@ -1,0 +1,1 @@
+"""Games behind one batched interface: the simulator, PySC2 processes and Gymnasium envs."""

@@ -1,0 +1,59 @@
+"""Runs single Gymnasium envs episode after episode, and batches what they return."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from sc2agents.envs.vec_env import Step, StepInfo
+from sc2agents.spec.batches import Nested, map_arrays, put
+
+EnvFactory = Callable[[], gymnasium.Env[Any, Any]]
+
+
+class Outcome(NamedTuple):
+    """One env's step, but for its observation."""
+
+    reward: float
+    terminated: bool
+    truncated: bool
+    score: float
+    length: int
+    final_observation: Nested | None
+    info: dict[str, Any]
+
+
+class EpisodeRunner:
+    def __init__(self, factory: EnvFactory, seed: int | None) -> None:
+        self.env, self._seed = factory(), seed
+        self._score, self._length = 0.0, 0
+
+    def reset(self) -> tuple[Nested, str]:
+        """The first observation, and the name of what produces the scores."""
+        observation, info = self.env.reset(seed=self._seed)
+        self._seed, self._score, self._length = None, 0.0, 0
+        name = self.env.spec.id if self.env.spec else type(self.env.unwrapped).__name__
+        return observation, info.get("game", name)
+
+    def step(self, action: Any) -> tuple[Nested, Outcome]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        # A mini-game's score can differ from the sum of its rewards, so it reports its own.
+        self._score = float(info.get("map_score", self._score + float(reward)))
+        self._length += 1
+        outcome = Outcome(float(reward), terminated, truncated, self._score, self._length, None, info)
+        if terminated or truncated:
+            outcome = outcome._replace(final_observation=map_arrays(np.array, observation))
+            observation, _ = self.reset()
+        return observation, outcome
+
+
+def batch_step(observation: Nested, outcomes: Sequence[Outcome]) -> Step:
+    rewards, terminated, truncated, scores, lengths, finals, infos = zip(*outcomes, strict=True)
+    done = np.logical_or(terminated, truncated)
+    final = map_arrays(np.empty_like, observation) if done.any() else None
+    for row in np.flatnonzero(done):
+        put(final, row, finals[row])
+    ended = np.array(terminated, bool)
+    info = StepInfo(ended, done & ~ended, np.array(scores), np.array(lengths), final, infos)
+    return Step(observation, np.array(rewards, np.float32), done, info)

@@ -1,0 +1,53 @@
+"""Builds the games for a map."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from sc2agents.envs.dummy_vec_env import DummyVecEnv
+from sc2agents.envs.installation import prepare_backend
+from sc2agents.envs.pysc2_env import PySC2Env
+from sc2agents.envs.subproc_vec_env import SubprocVecEnv
+from sc2agents.envs.vec_env import VecEnv
+from sc2agents.errors import check_range, choose
+from sc2agents.sim.scenarios import Scenario
+from sc2agents.sim.state import LOOPS_PER_SECOND, MAX_UNITS
+from sc2agents.spec.actions import ALL_FUNCTIONS
+from sc2agents.spec.coordinates import parse_resolution
+from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Interface
+from sc2agents.spec.minigames import MINI_GAMES
+
+MAX_GAMES = 4096
+SETS = ("map", "all")  # Of functions, and of layers.
+STEP_MULS = (1, 1024)
+
+
+def make_interface(
+    scenario: Scenario, resolution: int | str = 32, step_mul: int = 8, functions: str = "map", layers: str = "map"
+) -> Interface:
+    check_range("step_mul", step_mul, *STEP_MULS)
+    game, size = MINI_GAMES[scenario.base], parse_resolution(resolution)
+    all_layers = choose("layers", layers, SETS) == "all"
+    return Interface(
+        screen_size=size,
+        minimap_size=size,
+        screen_layers=ALL_SCREEN_LAYERS if all_layers else game.screen_layers,
+        minimap_layers=ALL_MINIMAP_LAYERS if all_layers else game.minimap_layers,
+        functions=ALL_FUNCTIONS if choose("functions", functions, SETS) == "all" else game.functions,
+        unit_types=game.unit_types,
+        max_units=min(game.max_units + scenario.starting_units * scenario.is_variation, MAX_UNITS),
+        step_mul=step_mul,
+        episode_loops=scenario.time_limit * LOOPS_PER_SECOND,
+    )
+
+
+def open_games(
+    scenario: Scenario, interface: Interface, backend: str, seeds: Sequence[int], *, in_process: bool = False
+) -> VecEnv:
+    """One game per seed. `backend` is "sim" or "sc2"; `in_process` keeps PySC2 in this process."""
+    if backend == "sim":
+        from sc2agents.envs.sim_vec_env import SimVecEnv  # PySC2's workers don't need Numba.
+
+        return SimVecEnv(scenario, interface, seeds)
+    prepare_backend(backend)
+    factories = [partial(PySC2Env, scenario, interface)] * len(seeds)
+    return DummyVecEnv(factories, seeds) if in_process else SubprocVecEnv(factories, seeds)

@@ -1,0 +1,90 @@
+"""The batched door: many simulated games in this process."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
+from sc2agents.sim import SIMULATOR
+from sc2agents.sim.batch import Games
+from sc2agents.sim.calls import Field, call_columns
+from sc2agents.sim.scenarios import Scenario
+from sc2agents.sim.warm_up import compile_engine
+from sc2agents.spec.batches import map_arrays, take
+from sc2agents.spec.interface import Interface, Observation
+
+
+class SimVecEnv(VecEnv):
+    """A function that is not available is a no-op. Results don't depend on `threads`."""
+
+    game = SIMULATOR
+
+    def __init__(self, scenario: Scenario, interface: Interface, seeds: Sequence[int], threads: int = 1) -> None:
+        compile_engine()
+        self.num_envs, self.interface = len(seeds), interface
+        self.observation_space = interface.observation_space()
+        self.action_space = interface.action_space()
+        self.games = Games(scenario, interface, seeds)
+        threads = min(threads, self.num_envs)
+        self._shares = [
+            slice(share * self.num_envs // threads, (share + 1) * self.num_envs // threads) for share in range(threads)
+        ]
+        self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
+        self._function_ids = np.array(interface.functions, np.int32)
+        self._columns = call_columns(interface.actions)
+        self._rows = np.arange(self.num_envs)
+        self._available: NDArray[np.int8] | None = None
+
+    def reset(self) -> Observation:
+        self.games.restart()
+        return self._remember(self.games.observe())
+
+    def _remember(self, observation: Observation) -> Observation:
+        self._available = observation["available"].copy()
+        return observation
+
+    def step_async(self, actions: Any) -> None:
+        if self._available is None:
+            raise RuntimeError("Call reset() before the first step.")
+        actions = self.interface.actions.checked(actions, self.num_envs)
+        chosen = actions[:, 0]
+        self._calls = actions[self._rows[:, None], self._columns[chosen]]
+        self._calls[:, Field.FUNCTION] = self._function_ids[chosen] * self._available[self._rows, chosen]
+
+    def play(self) -> tuple[Observation, NDArray[np.float32]]:
+        """The observation and reward of the pending step, leaving finished games as they are."""
+        games = self.games
+        # PySC2 drops the reward of an episode's first step, so this door does too.
+        scores_before, counts = games.scores.copy(), games.loops > 0
+        observation = self.interface.empty_observation(self.num_envs)
+        helping = [self._helpers.submit(self._play, share, observation) for share in self._shares[1:]]
+        self._play(self._shares[0], observation)
+        for helper in helping:
+            helper.result()
+        return self._remember(observation), ((games.scores - scores_before) * counts).astype(np.float32)
+
+    def step_wait(self) -> Step:
+        observation, reward = self.play()
+        games, done = self.games, self.games.over
+        scores, lengths = games.scores.astype(np.float64), games.loops // self.interface.step_mul
+        final = self._restart(done, observation) if done.any() else None
+        info = StepInfo(done, np.zeros_like(done), scores, lengths, final)
+        return Step(observation, reward, done, info)
+
+    def _play(self, share: slice, observation: Observation) -> None:
+        self.games.step(self._calls[share], take(observation, share), share)
+
+    def _restart(self, done: NDArray[np.bool_], observation: Observation) -> Observation:
+        """Puts the next episodes' first observations in place. Returns the ones they replace."""
+        final: Observation = map_arrays(np.empty_like, observation)
+        for key, array in observation.items():
+            final[key][done] = array[done]
+        self.games.restart(done)
+        self._remember(self.games.observe(observation, done))
+        return final
+
+    def close(self) -> None:
+        self._helpers.shutdown()

@@ -1,0 +1,75 @@
+"""The batched environment interface, in the manner of OpenAI's `baselines`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from gymnasium import Space
+from numpy.typing import NDArray
+
+from sc2agents.spec.batches import Nested, take
+
+
+@dataclass(frozen=True)
+class StepInfo(Sequence[dict[str, Any]]):
+    """The details of a step as arrays. Indexing gives one env's info dict, as in `baselines`."""
+
+    terminated: NDArray[np.bool_]  # The task ended; on a mini-game, that includes its clock.
+    truncated: NDArray[np.bool_]  # The episode was cut short, so its future is still worth something.
+    scores: NDArray[np.float64]  # Of the episode so far, untouched by reward scaling.
+    lengths: NDArray[np.int64]  # Of the episode so far, in steps.
+    final_observation: Nested | None  # Valid in the rows that are done; None if none is.
+    extras: Sequence[dict[str, Any]] = ()  # The envs' own info dicts.
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[row] for row in range(len(self))[index]]
+        info = dict(self.extras[index]) if self.extras else {}
+        if self.terminated[index] or self.truncated[index]:
+            info["episode"] = {"r": float(self.scores[index]), "l": int(self.lengths[index])}
+            info["terminal_observation"] = take(self.final_observation, index)
+            info["TimeLimit.truncated"] = not self.terminated[index]
+        return info
+
+
+class Step(NamedTuple):
+    observation: Nested  # For an env that is done, the first of its next episode.
+    reward: NDArray[np.float32]
+    done: NDArray[np.bool_]
+    info: StepInfo
+
+
+class VecEnv(ABC):
+    """Envs that step together and restart by themselves. Returned arrays are never reused."""
+
+    num_envs: int
+    observation_space: Space[Any]  # Of one env.
+    action_space: Space[Any]
+    game: str  # What produces the scores: "simulator", the game's version, or an env's id.
+
+    @abstractmethod
+    def reset(self) -> Nested: ...
+
+    @abstractmethod
+    def step_async(self, actions: Any) -> None: ...
+
+    @abstractmethod
+    def step_wait(self) -> Step: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def step(self, actions: Any) -> Step:
+        self.step_async(actions)
+        return self.step_wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

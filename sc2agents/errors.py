@@ -1,0 +1,32 @@
+"""The errors that users are meant to see, and the checks that word them alike."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """Input that the user can correct. The message names the cause and the fix."""
+
+
+class GameError(RuntimeError):
+    """A game, or the process that runs it, failed."""
+
+
+def choose(what: str, typed: str, choices: Iterable[str]) -> str:
+    """The choice that `typed` names, whatever its letter case or surrounding spaces."""
+    by_key = {choice.casefold(): choice for choice in choices}
+    key = str(typed).strip().casefold()
+    if key in by_key:
+        return by_key[key]
+    near = difflib.get_close_matches(key[:100], by_key, n=1)
+    hint = f" Did you mean {by_key[near[0]]}?" if near else ""
+    raise UsageError(f"Unknown {what} {typed!r}.{hint} Choose from: {', '.join(by_key.values())}.")
+
+
+def check_range(what: str, value: object, low: float, high: float) -> None:
+    """Refuses anything but a number in `low..high`; whole bounds ask for a whole number."""
+    whole = isinstance(low, int) and isinstance(high, int)
+    is_number = isinstance(value, int if whole else int | float) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high):  # type: ignore[operator]
+        bounds = f"whole number from {low:,} to {high:,}" if whole else f"number from {low:g} to {high:g}"
+        raise UsageError(f"{what} must be a {bounds}, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Plays any agent for a number of episodes and reports its scores."""

@@ -1,0 +1,45 @@
+"""The result of an evaluation."""
+
+import statistics
+from dataclasses import dataclass
+from typing import Any
+
+from sc2agents.sim import RULES_VERSION, SIMULATOR
+
+
+def rules_version_of(game: str) -> int | None:
+    return RULES_VERSION if game == SIMULATOR else None
+
+
+@dataclass(frozen=True)
+class Scores:
+    map: str
+    game: str  # "simulator", through either door, or else the real game's version.
+    scores: tuple[float, ...]
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.scores)
+
+    @property
+    def std(self) -> float:
+        return statistics.pstdev(self.scores)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "map": self.map,
+            "game": self.game,
+            "rules_version": rules_version_of(self.game),
+            "episodes": len(self.scores),
+            "mean": self.mean,
+            "std": self.std,
+            "min": min(self.scores),
+            "max": max(self.scores),
+            "scores": list(self.scores),
+        }
+
+    def __str__(self) -> str:
+        return (
+            f"{self.map} ({self.game}): mean score {self.mean:.1f}, sd {self.std:.1f}, "
+            f"{min(self.scores):g} to {max(self.scores):g} over {len(self.scores)} episodes"
+        )

@@ -1,0 +1,105 @@
+"""Our network for CPUs. It can click any pixel, but keeps no hidden layer at full resolution.
+
+Two views feed the state: convolutions over 4 x 4 patches of the screen, and windows centred on
+the selected units, in which "the shard just ahead of me" is always the same input. A click's
+logit is the sum of what each view says about its pixel, and of the pixel's own layers.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from sc2agents.networks.inputs import flatten, image_keys, image_planes
+from sc2agents.networks.layers import OUTPUT_GAIN, Encoding, Layers, Tensor
+from sc2agents.spec.coordinates import Size
+from sc2agents.spec.interface import Interface
+
+import os
+_PATCH = 4
+_CHANNELS = int(os.environ.get("CH",16))
+_STATE = int(os.environ.get("ST",128))
+_WINDOW = 15  # Cells a side.
+_NEAR_CELL = 1 / 32  # In screen widths.
+_FAR_CELLS = 3  # Near cells across a far one.
+_SPARSE_GAIN = 4.0  # For layers whose inputs are mostly zero.
+_PIXEL_GAIN = 8.0  # A pixel's own layers get few weights, so let each count for more.
+
+
+class Window(NamedTuple):
+    """Which pixels each cell covers: [batch, cell, row] and [batch, cell, column]."""
+
+    rows: Tensor
+    columns: Tensor
+
+    def crop(self, planes: Tensor) -> Tensor:
+        count, height, width = planes.shape[1:]
+        strips = tf.matmul(self.columns, tf.reshape(planes, [-1, count * height, width]), transpose_b=True)
+        return flatten(tf.matmul(tf.reshape(strips, [-1, _WINDOW * count, height]), self.rows, transpose_b=True))
+
+    def paste(self, cells: Tensor) -> Tensor:
+        cells = tf.reshape(cells, [-1, _WINDOW, _WINDOW])
+        return flatten(tf.matmul(self.rows, cells, transpose_a=True) @ self.columns)
+
+
+def _window(focus: Tensor, cell_pixels: float) -> Window:
+    """Centred on the mean position of `focus`, which is [batch, row, column]."""
+
+    def cover(mass: Tensor) -> Tensor:
+        pixels = tf.range(mass.shape[1], dtype=tf.float32)
+        centre = tf.math.divide_no_nan(tf.reduce_sum(mass * pixels, 1), tf.reduce_sum(mass, 1))
+        cells = tf.floor((pixels - tf.round(centre)[:, None]) / cell_pixels + _WINDOW / 2)
+        return tf.one_hot(tf.cast(cells, tf.int32), _WINDOW, axis=1)
+
+    return Window(cover(tf.reduce_sum(focus, 2)), cover(tf.reduce_sum(focus, 1)))
+
+
+def _patch_features(layers: Layers, name: str, planes: Tensor, vector: Tensor) -> Tensor:
+    count, height, width = planes.shape[1:]
+    planes = tf.pad(planes, [[0, 0], [0, 0], [0, -height % _PATCH], [0, -width % _PATCH]])
+    rows, columns = planes.shape[2] // _PATCH, planes.shape[3] // _PATCH
+    patches = tf.transpose(tf.reshape(planes, [-1, count, rows, _PATCH, columns, _PATCH]), [0, 2, 4, 1, 3, 5])
+    patches = tf.reshape(patches, [-1, rows, columns, count * _PATCH**2])
+    features = layers.dense(f"{name}_patches", patches, _CHANNELS, _SPARSE_GAIN)
+    features = tf.nn.relu(features + layers.dense(f"{name}_summary", vector, _CHANNELS, 0.5)[:, None, None])
+    if os.environ.get("NOCONV"): return features
+    return tf.nn.relu(layers.conv(f"{name}_conv", features, _CHANNELS, 3))
+
+
+def _patch_logits(layers: Layers, name: str, features: Tensor, context: Tensor, size: Size) -> Tensor:
+    rows, columns = features.shape[1:3]
+    gate = 1 + layers.dense(f"{name}_gate", context, _CHANNELS, OUTPUT_GAIN)
+    patches = layers.dense(f"{name}_patch_logits", features * gate[:, None, None], _PATCH**2, OUTPUT_GAIN)
+    # Convolutions cannot tell where on the screen they are; this layer can.
+    places = layers.dense(f"{name}_place", context, rows * columns, OUTPUT_GAIN)
+    patches += tf.reshape(places, [-1, rows, columns, 1])
+    pixels = tf.transpose(tf.reshape(patches, [-1, rows, columns, _PATCH, _PATCH]), [0, 1, 3, 2, 4])
+    pixels = tf.reshape(pixels, [-1, rows * _PATCH, columns * _PATCH])
+    return flatten(pixels[:, : size.height, : size.width])
+
+
+def fullyconv_fast(layers: Layers, inputs: dict[str, Tensor], interface: Interface) -> Encoding:
+    vector, size = inputs["vector"], interface.screen_size
+    images = {key: image_planes(inputs, key, interface) for key in image_keys(interface)}
+    selected = tf.cast(inputs["screen"][:, interface.screen_layers.index("selected")], tf.float32)
+    near_cell = max(_NEAR_CELL * size.width, 1)
+    near, far = _window(selected, near_cell), _window(selected, near_cell * _FAR_CELLS)
+    features = {key: _patch_features(layers, key, image, vector) for key, image in images.items()}
+
+    state = layers.dense("summary", vector, _STATE)
+    for name, window in (("near", near), ("far", far)):
+        state += layers.dense(name, window.crop(images["screen"]) / near_cell**2, _STATE, _SPARSE_GAIN)
+    for key, patches in features.items():
+        state += layers.dense(key, flatten(patches), _STATE, gain=0.5)
+    state = tf.nn.relu(layers.dense("state", tf.nn.relu(state), _STATE))
+
+    def point_logits(name: str, context: Tensor) -> Tensor:
+        key = name if name in images else "screen"
+        logits = _patch_logits(layers, name, features[key], context, size)
+        planes = tf.reshape(images[key], [-1, images[key].shape[1], size.pixels])
+        query = _PIXEL_GAIN * layers.dense(f"{name}_query", context, planes.shape[1], OUTPUT_GAIN)
+        logits += (query[:, None] @ planes)[:, 0]
+        if name != "minimap":
+            logits += near.paste(layers.dense(f"{name}_near", context, _WINDOW**2, OUTPUT_GAIN))
+        return logits
+
+    return Encoding(state, point_logits)

@@ -1,0 +1,123 @@
+"""CollectMineralShards: order the Marines in turn, each along the heading that sweeps up most.
+
+Selecting and ordering take a step each, so a Marine walks four steps between orders. Aiming
+through shards, not at them, keeps it walking for all four.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from pysc2.lib.features import FeatureUnit, PlayerRelative
+
+from sc2agents.scripted.units import unit_pixels
+from sc2agents.spec.actions import FUNCTIONS, Actions
+from sc2agents.spec.coordinates import CAMERA_WIDTH
+from sc2agents.spec.interface import Interface, Observation
+
+_MARINE_SPEED = 0.140625  # World units per loop.
+_STEPS_PER_ORDER = 4
+_HEADINGS = 32
+_FIELD = (-10.5, 10.5, -10.5, 4.5)  # Left, right, top and bottom, from the screen's centre.
+
+
+class Tuning(NamedTuple):
+    """Distances are in world units. Found by search on the simulator."""
+
+    reach: float = 1.3  # A shard this near to the path counts as collected.
+    delay: float = 0.03  # The worth that it loses per unit walked before that.
+    rivalry: float = 1.0  # How fast its worth falls as the other Marine gets nearer to it.
+    outlying: float = 0.06  # The worth that it gains per unit from the shards' centre.
+    pull: float = 0.2  # The worth of ending up near the shards that are left,
+    pull_range: float = 3.0  # and the distance over which that fades.
+
+
+class ShardsExpert:
+    def __init__(self, interface: Interface, tuning: Tuning = Tuning()) -> None:  # noqa: B008
+        self._interface, self._tuning = interface, tuning
+        self._pixel = CAMERA_WIDTH / interface.screen_size.width
+        self._centre = (np.array(interface.screen_size) - 1) / 2
+        self._stride = max(_MARINE_SPEED * interface.step_mul * _STEPS_PER_ORDER, 2.0)
+
+    def act(self, observation: Observation, first: NDArray[np.bool_]) -> Actions:
+        layout, units = self._interface.actions, observation["units"]
+        count, games = len(units), np.arange(len(units))
+        pixels = unit_pixels(units, self._interface)
+        marines = units[..., FeatureUnit.alliance] == PlayerRelative.SELF
+        shards = units[..., FeatureUnit.alliance] == PlayerRelative.NEUTRAL
+        selected = marines & (units[..., FeatureUnit.is_selected] > 0)
+
+        # The leftmost Marine, preferring one that is not selected.
+        place = pixels[..., 0] * self._interface.screen_size.height + pixels[..., 1]
+        turn = np.where(marines, place + selected * self._interface.screen_size.pixels, np.inf)
+        select = layout.rows(count, "select_point", screen=pixels[games, turn.argmin(axis=1)])
+
+        just_ordered = observation["last_function"][:, 0] == FUNCTIONS.Move_screen.id
+        moves = (selected.sum(axis=1) == 1) & ~(just_ordered & (marines.sum(axis=1) > 1))
+        moves &= observation["available"][:, layout.index("Move_screen")] > 0
+        points = (pixels - self._centre) * self._pixel
+        goals = _choose_goals(points, shards, marines, selected & moves[:, None], self._stride, self._tuning)
+        clicks = np.rint(goals / self._pixel + self._centre).clip(0, 2 * self._centre)
+        return np.where(moves[:, None], layout.rows(count, "Move_screen", screen=clicks), select)
+
+
+@numba.njit(cache=True)
+def _choose_goals(points: Any, shards: Any, marines: Any, movers: Any, stride: float, tuning: Tuning) -> Any:
+    goals = np.zeros((len(points), 2))
+    for game in range(len(points)):
+        for row in np.nonzero(movers[game])[0]:
+            x, y = points[game, row]
+            targets = points[game][shards[game]]
+            worth = _worth(targets, x, y, points[game][marines[game] & ~movers[game]], tuning)
+            goals[game] = _best_goal(targets, worth, x, y, stride, tuning)
+    return goals
+
+
+@numba.njit(cache=True)
+def _distance(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)
+
+
+@numba.njit(cache=True)
+def _worth(shards: Any, x: float, y: float, partners: Any, tuning: Tuning) -> Any:
+    """A shard is worth more if it is ours to take, and if leaving it would mean a long way back."""
+    worth = np.ones(len(shards))
+    centre_x = shards[:, 0].sum() / max(len(shards), 1)
+    centre_y = shards[:, 1].sum() / max(len(shards), 1)
+    for index, (shard_x, shard_y) in enumerate(shards):
+        worth[index] += tuning.outlying * _distance(shard_x - centre_x, shard_y - centre_y)
+        for partner_x, partner_y in partners:
+            lead = _distance(shard_x - partner_x, shard_y - partner_y) - _distance(shard_x - x, shard_y - y)
+            worth[index] /= 1 + math.exp(-tuning.rivalry * lead)
+    return worth
+
+
+@numba.njit(cache=True)
+def _best_goal(shards: Any, worth: Any, x: float, y: float, stride: float, tuning: Tuning) -> tuple[float, float]:
+    left, right, top, bottom = _FIELD
+    best, best_value = (x, y), -math.inf
+    for heading in range(_HEADINGS):
+        angle = 2 * math.pi * heading / _HEADINGS
+        goal_x = min(max(x + stride * math.cos(angle), left), right)
+        goal_y = min(max(y + stride * math.sin(angle), top), bottom)
+        value = _value_of_walk(shards, worth, x, y, goal_x - x, goal_y - y, tuning)
+        if value > best_value:
+            best, best_value = (goal_x, goal_y), value
+    return best
+
+
+@numba.njit(cache=True)
+def _value_of_walk(shards: Any, worth: Any, x: float, y: float, by_x: float, by_y: float, tuning: Tuning) -> float:
+    walk = max(_distance(by_x, by_y), 1e-6)
+    value = 0.0
+    for index in range(len(shards)):
+        to_x, to_y = shards[index, 0] - x, shards[index, 1] - y
+        along = min(max((to_x * by_x + to_y * by_y) / walk, 0.0), walk)
+        if _distance(to_x - by_x * along / walk, to_y - by_y * along / walk) <= tuning.reach:
+            value += worth[index] * (1 - tuning.delay * along)
+        else:
+            left_over = _distance(to_x - by_x, to_y - by_y)
+            value += tuning.pull * worth[index] / (1 + (left_over / tuning.pull_range) ** 2)
+    return value

@@ -1,0 +1,91 @@
+"""Between world units and the pixels of the screen and the minimap."""
+
+from sc2agents.sim.enums import NOBODY
+from sc2agents.sim.fog import is_seen
+from sc2agents.sim.geometry import inside, round_half_up
+from sc2agents.sim.jit import kernel
+from sc2agents.sim.roster import nth_unit, unit_count
+from sc2agents.sim.state import MAP_SIZE, Game, Unit
+
+
+@kernel
+def pixels_per_unit(game: Game) -> float:
+    return game.display.screen_width / game.display.camera_width
+
+
+@kernel
+def to_screen(game: Game, x: float, y: float) -> tuple[float, float]:
+    scale = pixels_per_unit(game)
+    return (
+        (x - game.camera_x) * scale + game.display.screen_width / 2,
+        (game.camera_y - y) * scale + game.display.screen_height / 2,
+    )
+
+
+@kernel
+def from_screen(game: Game, column: int, row: int) -> tuple[float, float]:
+    """A pixel stands for its centre."""
+    display = game.display
+    return (
+        game.camera_x + (column + 0.5 - display.screen_width / 2) * display.camera_width / display.screen_width,
+        game.camera_y - (row + 0.5 - display.screen_height / 2) * display.camera_width / display.screen_width,
+    )
+
+
+@kernel
+def to_minimap(game: Game, x: float, y: float) -> tuple[float, float]:
+    display = game.display
+    return x * display.minimap_width / MAP_SIZE, (MAP_SIZE - y) * display.minimap_height / MAP_SIZE
+
+
+@kernel
+def from_minimap(game: Game, column: int, row: int) -> tuple[float, float]:
+    display = game.display
+    return (
+        (column + 0.5) * MAP_SIZE / display.minimap_width,
+        MAP_SIZE - (row + 0.5) * MAP_SIZE / display.minimap_height,
+    )
+
+
+@kernel
+def move_camera(game: Game, x: float, y: float) -> None:
+    game.camera_x, game.camera_y = inside(game.setup.camera_limits, x, y, 0.0)
+
+
+@kernel
+def is_on_screen(game: Game, unit: Unit) -> bool:
+    column, row = to_screen(game, unit.x, unit.y)
+    return 0 <= column < game.display.screen_width and 0 <= row < game.display.screen_height
+
+
+@kernel
+def span_around(centre: float, size: float) -> tuple[int, int]:
+    """The first pixel and the pixel count of something drawn `size` pixels wide."""
+    count = max(1, round_half_up(size))
+    return round_half_up(centre - count / 2), count
+
+
+@kernel
+def stamp_of(game: Game, unit: Unit) -> tuple[int, int, int]:
+    """Left, top and diameter of the unit's disc. It is snapped to pixels, so keeps its shape."""
+    column, row = to_screen(game, unit.x, unit.y)
+    size = 2 * unit.radius * pixels_per_unit(game)
+    left, diameter = span_around(column, size)
+    return left, span_around(row, size)[0], diameter
+
+
+@kernel
+def stamp_covers(diameter: int, column: int, row: int) -> bool:
+    """`column` and `row` count from the stamp's top left corner."""
+    return (2 * column + 1 - diameter) ** 2 + (2 * row + 1 - diameter) ** 2 <= diameter**2
+
+
+@kernel
+def unit_at_pixel(game: Game, column: int, row: int) -> int:
+    """The unit drawn on top at a screen pixel."""
+    for index in range(unit_count(game) - 1, -1, -1):
+        unit = nth_unit(game, index)
+        left, top, diameter = stamp_of(game, unit)
+        if stamp_covers(diameter, column - left, row - top) and is_seen(game, unit):
+            return unit.slot
+    return NOBODY

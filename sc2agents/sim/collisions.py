@@ -1,0 +1,142 @@
+"""Pushes units out of each other, out of footprints, and back into the playable area."""
+
+import math
+
+from sc2agents.sim.enums import NOBODY, Task
+from sc2agents.sim.geometry import EPSILON, inside, length, nearest_on_footprint
+from sc2agents.sim.jit import kernel
+from sc2agents.sim.state import Game, Unit
+from sc2agents.sim.terrain import footprint_at
+
+_SLIDE_LOOPS = 3
+_MAX_PUSH = 0.25  # Per pair and loop, so that a deep overlap eases apart.
+_TOUCHING = 0.002  # Smaller overlaps are left, so that a crowd comes to rest.
+
+
+@kernel
+def resolve_collisions(game: Game) -> None:
+    slots = game.movers.slots[: game.movers.count]
+    for slot in slots:
+        unit = game.units[slot]
+        unit.bumped = unit.crowded = False
+    for slot in slots:
+        unit = game.units[slot]
+        if not unit.stirred:
+            continue
+        unit.stirred = False
+        if _is_solid(unit):
+            _separate_from_others(game, unit)
+        if game.obstacles:
+            _leave_footprints(game, unit)
+        unit.x, unit.y = inside(game.setup.playable, unit.x, unit.y, unit.radius)
+
+
+@kernel
+def _is_solid(unit: Unit) -> bool:
+    return not (unit.order.task == Task.GATHER or unit.order.task == Task.RETURN or unit.hidden)
+
+
+@kernel
+def _separate_from_others(game: Game, unit: Unit) -> None:
+    reach = unit.radius - game.rules.settle - _TOUCHING
+    for slot in game.movers.slots[: game.movers.count]:
+        other = game.units[slot]
+        apart_x, apart_y = unit.x - other.x, unit.y - other.y
+        touching = apart_x * apart_x + apart_y * apart_y < (reach + other.radius) ** 2
+        if touching and slot != unit.slot and _is_solid(other):
+            _separate(game, unit, other)
+
+
+@kernel
+def _give(game: Game, unit: Unit, other: Unit) -> float:
+    """How readily `unit` gives way to `other`."""
+    if unit.moved:
+        return 1.0
+    if unit.engaged or unit.order.task == Task.HOLD or unit.owner != other.owner:
+        return 0.0
+    return game.rules.idle_yield
+
+
+@kernel
+def _separate(game: Game, unit: Unit, other: Unit) -> None:
+    distance = length(unit.x - other.x, unit.y - other.y)
+    if distance > EPSILON:
+        away_x, away_y = (unit.x - other.x) / distance, (unit.y - other.y) / distance
+    else:
+        away_x, away_y = math.cos(unit.slot), math.sin(unit.slot)
+    overlap = min(unit.radius + other.radius - game.rules.settle - distance, _MAX_PUSH)
+    gives, other_gives = _give(game, unit, other), _give(game, other, unit)
+    share = gives / (gives + other_gives) if gives + other_gives else 0.5
+    _push(game, unit, other, away_x, away_y, overlap * share, other_gives)
+    _push(game, other, unit, -away_x, -away_y, overlap * (1 - share), gives)
+
+
+@kernel
+def _push(
+    game: Game, unit: Unit, other: Unit, x: float, y: float, distance: float, other_gives: float
+) -> None:
+    """Moves `unit` along (x, y), away from `other`, and lets it know what it has met."""
+    unit.crowded |= unit.owner == other.owner
+    if unit.moved:
+        unit.bumped |= other.moved or not other_gives
+        head_on = other.moved and unit.heading_x * other.heading_x + unit.heading_y * other.heading_y < -0.5
+        if (head_on or not other_gives) and unit.target != other.slot:
+            _slide_along(unit, x, y)
+    elif other.moved:
+        # Step out of the mover's lane rather than be shoved along it.
+        side = math.copysign(1.0, other.heading_x * y - other.heading_y * x)
+        x, y = x - side * other.heading_y, y + side * other.heading_x
+        x, y = x / length(x, y), y / length(x, y)
+    if distance:
+        unit.x, unit.y = inside(
+            game.setup.playable, unit.x + x * distance, unit.y + y * distance, unit.radius
+        )
+        unit.stirred = True
+
+
+@kernel
+def _slide_along(unit: Unit, away_x: float, away_y: float) -> None:
+    if unit.heading_x * away_x + unit.heading_y * away_y >= 0:
+        return
+    if not unit.slide_loops:  # Keep to one side for as long as the wall lasts.
+        unit.slide_side = math.copysign(1.0, away_x * unit.heading_y - away_y * unit.heading_x)
+    unit.slide_x, unit.slide_y, unit.slide_loops = away_x, away_y, _SLIDE_LOOPS
+
+
+@kernel
+def _leave_footprints(game: Game, unit: Unit) -> None:
+    checked = NOBODY
+    for corner in range(4):
+        x = unit.x + (unit.radius if corner & 1 else -unit.radius)
+        y = unit.y + (unit.radius if corner & 2 else -unit.radius)
+        slot = footprint_at(game, x, y)
+        if slot != NOBODY and slot != checked:
+            _leave_footprint(game, unit, game.units[slot])
+            checked = slot
+
+
+@kernel
+def _leave_footprint(game: Game, unit: Unit, obstacle: Unit) -> None:
+    x, y = unit.x - obstacle.x, unit.y - obstacle.y
+    edge_x, edge_y = nearest_on_footprint(game.types[obstacle.kind], x, y)
+    distance = length(x - edge_x, y - edge_y)
+    if distance < EPSILON:
+        _step_into_the_open(game, unit)
+    elif distance < unit.radius - _TOUCHING:
+        unit.x = obstacle.x + edge_x + (x - edge_x) / distance * unit.radius
+        unit.y = obstacle.y + edge_y + (y - edge_y) / distance * unit.radius
+        unit.bumped = True
+
+
+@kernel
+def _step_into_the_open(game: Game, unit: Unit) -> None:
+    """Moves a unit that a building has been put on to the nearest open cell."""
+    area = game.setup.playable
+    best_x, best_y, best = unit.x, unit.y, math.inf
+    for y in range(int(area.bottom), math.ceil(area.top)):
+        for x in range(int(area.left), math.ceil(area.right)):
+            distance = length(x + 0.5 - unit.x, y + 0.5 - unit.y)
+            if distance < best and not game.blocked[y, x]:
+                best_x, best_y, best = x + 0.5, y + 0.5, distance
+    unit.x, unit.y, unit.replan_in = best_x, best_y, 0
+    unit.stirred = best < math.inf

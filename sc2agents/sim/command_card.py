@@ -1,0 +1,110 @@
+"""Which commands and functions the selection is offered."""
+
+from sc2agents.sim.abilities import COMMAND_OF_FUNCTION, NONE, Function
+from sc2agents.sim.construction import is_constructing
+from sc2agents.sim.enums import NOBODY, PLAYER, Command, Kind
+from sc2agents.sim.jit import kernel
+from sc2agents.sim.roster import is_army, is_idle_worker, nth_unit, unit_count
+from sc2agents.sim.selection import is_commanded
+from sc2agents.sim.state import Game, Unit
+
+_WHILE_UNFINISHED = 1 << Command.CANCEL | 1 << Command.HALT
+_WHILE_QUEUE_IS_EMPTY = 1 << Command.LIFT
+_PRICED = (
+    (Command.BUILD_SUPPLY_DEPOT.value, Kind.SupplyDepot.value),
+    (Command.BUILD_BARRACKS.value, Kind.Barracks.value),
+    (Command.BUILD_REFINERY.value, Kind.Refinery.value),
+    (Command.BUILD_COMMAND_CENTER.value, Kind.CommandCenter.value),
+    (Command.TRAIN_SCV.value, Kind.SCV.value),
+    (Command.TRAIN_MARINE.value, Kind.Marine.value),
+)
+_ALWAYS = (1 << Function.select_unit) - 1  # The functions before select_unit.
+
+
+@kernel
+def product_of_command(command: int) -> int:
+    for priced, kind in _PRICED:
+        if priced == command:
+            return kind
+    return NONE
+
+
+@kernel
+def card_of(game: Game, unit: Unit) -> int:
+    """The commands that the unit's own state allows, as a mask."""
+    card = game.types[unit.kind].commands
+    if not unit.finished:
+        return card & _WHILE_UNFINISHED
+    card &= ~(1 << Command.CANCEL.value)
+    if not is_constructing(unit):
+        card &= ~(1 << Command.HALT.value)
+    if not unit.cargo:
+        card &= ~(1 << Command.RETURN.value)
+    return card & ~(_WHILE_QUEUE_IS_EMPTY if unit.queue_length else 1 << Command.CANCEL_LAST.value)
+
+
+@kernel
+def unaffordable(game: Game) -> int:
+    mask = (game.minerals < game.rules.engineering_bay_minerals) << Command.BUILD_ENGINEERING_BAY.value
+    for command, kind in _PRICED:
+        mask |= (game.minerals < game.types[kind].minerals) << command
+    return mask
+
+
+@kernel
+def unlocked_commands(game: Game) -> int:
+    """What the selection could do, given the minerals."""
+    card, has_depot = 0, False
+    for index in range(unit_count(game)):
+        unit = nth_unit(game, index)
+        if is_commanded(unit):
+            card |= card_of(game, unit)
+        has_depot |= unit.kind == Kind.SupplyDepot and unit.finished and unit.owner == PLAYER
+    return card if has_depot else card & ~(1 << Command.BUILD_BARRACKS.value)
+
+
+@kernel
+def shows_selection(game: Game) -> bool:
+    """The real game's first observation hides a preselection everywhere but on the minimap."""
+    return game.loop > 0
+
+
+@kernel
+def offered_commands(game: Game) -> int:
+    return unlocked_commands(game) & ~unaffordable(game) if shows_selection(game) else 0
+
+
+@kernel
+def sole_selected(game: Game) -> int:
+    """The selected unit's slot if there is just one."""
+    sole = NOBODY
+    for index in range(unit_count(game)):
+        if nth_unit(game, index).selected:
+            if sole != NOBODY:
+                return NOBODY
+            sole = nth_unit(game, index).slot
+    return sole
+
+
+@kernel
+def interface_functions(game: Game) -> int:
+    """The functions that are on offer and are not commands, as a mask."""
+    mask, selected, producing = _ALWAYS, 0, False
+    for index in range(unit_count(game)):
+        unit = nth_unit(game, index)
+        if unit.owner == PLAYER:
+            mask |= is_idle_worker(unit) << Function.select_idle_worker.value
+            mask |= is_army(game, unit) << Function.select_army.value
+            if unit.selected and shows_selection(game):
+                selected += 1
+                producing = unit.queue_length > 0
+    mask |= (selected > 1) << Function.select_unit.value
+    return mask | (selected == 1 and producing) << Function.build_queue.value
+
+
+@kernel
+def is_offered(function: int, commands: int, others: int) -> bool:
+    if function <= Function.build_queue:
+        return others >> function & 1 == 1
+    command = COMMAND_OF_FUNCTION[function]
+    return bool(command != NONE and commands >> command & 1 == 1)

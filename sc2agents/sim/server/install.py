@@ -1,0 +1,52 @@
+"""Writes a folder that PySC2 accepts as `SC2PATH`, with the simulator as its executable."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import sc2agents
+from sc2agents.errors import UsageError
+from sc2agents.sim.scenarios import load_scenario
+from sc2agents.spec.minigames import MINI_GAMES
+
+BUILD = 75689  # Game version 4.10.0.
+_MARKER = "sc2agents-simulator.txt"
+_EXECUTABLES = ("SC2_x64", "SC2.app/Contents/MacOS/SC2")  # Linux, macOS.
+
+
+def holds_simulator(folder: Path) -> bool:
+    return (folder / _MARKER).is_file()
+
+
+def _launcher() -> str:
+    # The package's folder goes last on the path, for a checkout that is used without installing.
+    root = str(Path(sc2agents.__file__).parent.parent)
+    program = f"import runpy, sys; sys.path.append({root!r}); runpy.run_module('sc2agents.sim.server', run_name='__main__')"
+    return f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", "-c", program])} "$@"\n'
+
+
+def install_sim(folder: str | Path) -> Path:
+    """Refuses a folder that holds anything but an earlier copy. Returns its absolute path."""
+    if os.name == "nt":
+        raise UsageError("On Windows PySC2 launches only an .exe. Use --backend sim, or WSL.")
+    root = Path(folder).expanduser().resolve()
+    try:
+        if root.exists() and any(root.iterdir()) and not holds_simulator(root):
+            raise UsageError(f"{root} is not empty, so nothing was written. Choose a new folder.")
+        _write_files(root)
+    except OSError as error:
+        raise UsageError(f"Cannot write to {root}: {error.strerror}. Choose another folder.") from None
+    return root
+
+
+def _write_files(root: Path) -> None:
+    files = {root / _MARKER: "This is the sc2agents simulator, not StarCraft II.\n"}
+    for name in MINI_GAMES:
+        files[root / "Maps" / "mini_games" / f"{name}.SC2Map"] = load_scenario(name).text
+    executables = [root / "Versions" / f"Base{BUILD}" / name for name in _EXECUTABLES]
+    for path, text in (files | dict.fromkeys(executables, _launcher())).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+    for path in executables:
+        path.chmod(0o755)

@@ -1,0 +1,26 @@
+"""Helpers for observations, which are either one array or a dict of arrays."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+Nested = Any
+
+
+def map_arrays(function: Callable[..., Any], *nests: Nested) -> Nested:
+    if isinstance(nests[0], dict):
+        return {key: function(*(nest[key] for nest in nests)) for key in nests[0]}
+    return function(*nests)
+
+
+def take(batch: Nested, index: Any) -> Nested:
+    return map_arrays(lambda array: array[index], batch)
+
+
+def put(batch: Nested, index: Any, values: Nested) -> None:
+    map_arrays(lambda array, value: array.__setitem__(index, value), batch, values)
+
+
+def stack(nests: Sequence[Nested]) -> Nested:
+    return map_arrays(lambda *arrays: np.stack(arrays), *nests)

@@ -1,0 +1,77 @@
+"""What an agent sees and may do. A checkpoint stores this, so it plays the same on either game."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pysc2.lib import features
+
+from sc2agents.spec.actions import ActionLayout
+from sc2agents.spec.coordinates import Size
+
+ALL_SCREEN_LAYERS: tuple[str, ...] = features.ScreenFeatures._fields
+ALL_MINIMAP_LAYERS: tuple[str, ...] = features.MinimapFeatures._fields
+BUILD_QUEUE_ROWS = 5
+
+# The arrays named by `Interface.observation_space`, usually behind a leading batch axis.
+Observation = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Interface:
+    screen_size: Size
+    minimap_size: Size
+    screen_layers: tuple[str, ...]
+    minimap_layers: tuple[str, ...]
+    functions: tuple[int, ...]  # PySC2's ids.
+    unit_types: tuple[int, ...]  # The type ids that networks tell apart.
+    max_units: int  # Rows of `units` and `selection`. Spare rows are zero; further units are cut.
+    step_mul: int
+    episode_loops: int  # The map's time limit, by which networks scale the clock.
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Interface":
+        values = {field.name: stored[field.name] for field in fields(cls)}
+        for name, value in values.items():
+            if isinstance(value, list):
+                values[name] = Size(*value) if name.endswith("_size") else tuple(value)
+        return cls(**values)
+
+    @cached_property
+    def actions(self) -> ActionLayout:
+        return ActionLayout(self.functions, self.screen_size, self.minimap_size)
+
+    @cached_property
+    def arrays(self) -> dict[str, tuple[tuple[int, ...], type[np.integer[Any]]]]:
+        """The shape and type of each array in one game's observation."""
+        return {
+            "screen": ((len(self.screen_layers), *self.screen_size.shape), np.int16),
+            "minimap": ((len(self.minimap_layers), *self.minimap_size.shape), np.int16),
+            "player": ((len(features.Player),), np.int32),
+            "game_loop": ((1,), np.int32),
+            "control_groups": ((10, 2), np.int16),
+            "selection": ((self.max_units, len(features.UnitLayer)), np.int16),
+            "build_queue": ((BUILD_QUEUE_ROWS, len(features.UnitLayer)), np.int16),
+            "units": ((self.max_units, len(features.FeatureUnit)), np.int16),
+            "last_function": ((1,), np.int32),
+            "available": ((len(self.functions),), np.int8),
+        }
+
+    def empty_observation(self, *batch: int) -> Observation:
+        return {key: np.empty(batch + shape, dtype) for key, (shape, dtype) in self.arrays.items()}
+
+    def observation_space(self) -> spaces.Dict:
+        def space(key: str, shape: tuple[int, ...], dtype: Any) -> spaces.Space[Any]:
+            if key == "available":
+                return spaces.MultiBinary(shape[0])
+            # The real game lists units that only overlap the screen's edge, at negative pixels.
+            low = np.iinfo(dtype).min if key == "units" else 0
+            return spaces.Box(low, np.iinfo(dtype).max, shape, dtype)
+
+        return spaces.Dict({key: space(key, *array) for key, array in self.arrays.items()})
+
+    def action_space(self) -> spaces.MultiDiscrete:
+        return spaces.MultiDiscrete(self.actions.sizes)

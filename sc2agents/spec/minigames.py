@@ -1,0 +1,81 @@
+"""The seven mini-games as agents meet them: the functions, layers and units that matter on each."""
+
+from dataclasses import dataclass
+
+from sc2agents.spec.actions import function_ids
+
+_MARINE, _SCV, _ZERGLING, _BANELING, _ROACH = 48, 45, 105, 9, 110
+_COMMAND_CENTER, _DEPOT, _REFINERY, _BARRACKS = 18, 19, 20, 21
+_MINERAL_FIELD, _GEYSER, _BEACON, _SHARD = 341, 342, 317, 1680
+
+
+@dataclass(frozen=True)
+class MiniGame:
+    functions: tuple[int, ...]
+    unit_types: tuple[int, ...]
+    max_units: int
+    screen_layers: tuple[str, ...]  # The layers that vary on this map.
+    minimap_layers: tuple[str, ...] = ()
+
+
+_FIGHTING = function_ids(
+    "no_op", "select_point", "select_rect", "select_army", "Attack_screen", "Move_screen"
+)
+_FIGHT_LAYERS = ("player_relative", "selected", "unit_type", "unit_hit_points_ratio")
+_WORKING = function_ids(
+    "no_op", "select_point", "select_rect", "select_idle_worker", "Harvest_Gather_screen"
+)
+_BUILDING = function_ids("Build_SupplyDepot_screen", "Train_SCV_quick", "Rally_Workers_screen")
+_BASE_LAYERS = ("selected", "unit_type", "unit_hit_points_ratio", "active")
+
+MINI_GAMES = {
+    "MoveToBeacon": MiniGame(
+        functions=function_ids("no_op", "select_army", "Move_screen"),
+        unit_types=(_MARINE, _BEACON),
+        max_units=8,
+        screen_layers=("player_relative", "selected"),
+    ),
+    "CollectMineralShards": MiniGame(
+        functions=function_ids("no_op", "select_point", "select_army", "Move_screen"),
+        unit_types=(_MARINE, _SHARD),
+        max_units=24,
+        screen_layers=("player_relative", "selected"),
+    ),
+    "FindAndDefeatZerglings": MiniGame(
+        functions=function_ids(
+            "no_op", "move_camera", "select_army", "Attack_screen", "Attack_minimap", "Move_screen"
+        ),
+        unit_types=(_MARINE, _ZERGLING),
+        max_units=32,
+        screen_layers=("player_relative", "selected", "visibility_map", "unit_hit_points_ratio"),
+        minimap_layers=("player_relative", "visibility_map", "camera"),
+    ),
+    "DefeatRoaches": MiniGame(
+        functions=_FIGHTING,
+        unit_types=(_MARINE, _ROACH),
+        max_units=80,
+        screen_layers=("player_relative", "selected", "unit_hit_points_ratio"),
+    ),
+    "DefeatZerglingsAndBanelings": MiniGame(
+        functions=_FIGHTING,
+        unit_types=(_MARINE, _ZERGLING, _BANELING),
+        max_units=112,
+        screen_layers=_FIGHT_LAYERS,
+    ),
+    "CollectMineralsAndGas": MiniGame(
+        functions=_WORKING
+        + _BUILDING
+        + function_ids("Build_Refinery_screen", "Build_CommandCenter_screen"),
+        unit_types=(_SCV, _COMMAND_CENTER, _DEPOT, _REFINERY, _MINERAL_FIELD, _GEYSER),
+        max_units=112,
+        screen_layers=_BASE_LAYERS,
+    ),
+    "BuildMarines": MiniGame(
+        functions=_WORKING
+        + _BUILDING
+        + function_ids("Build_Barracks_screen", "Train_Marine_quick"),
+        unit_types=(_SCV, _MARINE, _COMMAND_CENTER, _DEPOT, _BARRACKS, _MINERAL_FIELD),
+        max_units=256,
+        screen_layers=_BASE_LAYERS,
+    ),
+}

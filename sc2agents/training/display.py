@@ -1,0 +1,53 @@
+"""Shows how training is going: a live bar on a terminal, plain lines elsewhere."""
+
+import math
+import sys
+import time
+from datetime import timedelta
+from typing import Any, Self
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.table import Column
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def _summary(row: dict[str, Any], seconds_left: float) -> str:
+    learner = f"{row['learner_score']:.1f}" if "learner_score" in row else "-"
+    script = f", script {row['script_score']:.1f}" if "script_score" in row else ""
+    return (
+        f"{timedelta(seconds=round(seconds_left))} left | {row['steps_per_second']:,.0f} steps/s | "
+        f"{row['game']} score {learner}{script}"
+    )
+
+
+class Display:
+    def __init__(self, live: bool, progress: float) -> None:
+        summary = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
+        columns = BarColumn(bar_width=None), TaskProgressColumn(), summary
+        self._bar = Progress(*columns, refresh_per_second=2, disable=not (live and sys.stdout.isatty()))
+        self._task = self._bar.add_task("starting", total=1, completed=progress)
+        self._start: tuple[float, float] | None = None
+        self._last_line = -math.inf
+
+    def __enter__(self) -> Self:
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def show(self, row: dict[str, Any], progress: float) -> None:
+        now = time.monotonic()
+        # The first row includes compiling the network, so the pace is measured from there on.
+        self._start = self._start or (now, progress)
+        done = progress - self._start[1]
+        pace = (now - self._start[0]) / done if done else row["seconds"] / progress
+        summary = _summary(row, pace * (1 - progress))
+        if not self._bar.disable:
+            self._bar.update(self._task, completed=progress, description=summary)
+        elif now - self._last_line >= _SECONDS_BETWEEN_LINES or progress == 1:
+            self._last_line = now
+            print(f"{progress:4.0%} | {row['steps']:,} steps | {summary}", flush=True)

@@ -1,0 +1,114 @@
+"""Keeps a run's figures, and writes `progress.csv`, `monitor.csv` and TensorBoard's events."""
+
+import csv
+import json
+import statistics
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from sc2agents.evaluation.scores import rules_version_of
+from sc2agents.training.checkpoints import Counters
+from sc2agents.training.files import replacing
+from sc2agents.training.pool import Activity
+from sc2agents.training.run_folder import RunFolder
+
+Row = dict[str, Any]
+
+_COLUMNS = (
+    "steps", "seconds", "updates", "episodes", "learner_score", "script_score", "eval_score",
+    "steps_per_second", "game_time_share",
+)  # fmt: skip
+_RECENT_EPISODES = 32  # At least; a large pool finishes more than that at once.
+
+
+def _append(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    with path.open("a", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+def _keep_lines(path: Path, lines: Iterable[bytes]) -> None:
+    with replacing(path) as file:
+        file.writelines(line for line in lines if line.endswith(b"\n"))
+
+
+class Recorder:
+    """Scores of the learner and of the script are kept apart; `monitor.csv` has the learner's only."""
+
+    def __init__(
+        self, folder: RunFolder, counters: Counters, name: str, game: str, games: int, metric_names: Sequence[str], tensorboard: bool
+    ) -> None:
+        self._folder, self._counters, self._game = folder, counters, game
+        self._columns = (*_COLUMNS, *metric_names, "game", "rules_version")
+        self._recent: dict[bool, deque[float]] = defaultdict(lambda: deque(maxlen=max(_RECENT_EPISODES, games)))
+        self._metrics: dict[str, list[float]] = defaultdict(list)
+        self._episodes: list[tuple[float, int, float]] = []
+        self._since = counters.steps, counters.seconds
+        self._game_seconds = 0.0
+        self._events = tf.summary.create_file_writer(str(folder.tensorboard)) if tensorboard else None
+        self._start_files(name)
+
+    def _start_files(self, name: str) -> None:
+        """On resuming, drops the rows that were written after the checkpoint."""
+        folder, counters = self._folder, self._counters
+        if folder.progress.exists():
+            header, *rows = folder.progress.read_bytes().splitlines(keepends=True)
+            whole = (row for row in rows if row.endswith(b"\n") and row.strip())
+            _keep_lines(folder.progress, [header, *(row for row in whole if int(row.split(b",")[0]) <= counters.steps)])
+        else:
+            _append(folder.progress, [self._columns])
+        if folder.monitor.exists():
+            _keep_lines(folder.monitor, folder.monitor.read_bytes().splitlines(keepends=True)[: 2 + counters.episodes])
+        else:
+            about = {"t_start": time.time(), "env_id": name, "game": self._game, "rules_version": rules_version_of(self._game)}
+            folder.monitor.write_text(f"#{json.dumps(about)}\nr,l,t\n", "utf-8")
+
+    def add(self, activity: Activity, metrics: dict[str, float]) -> None:
+        counters = self._counters
+        counters.steps += activity.steps
+        counters.updates += 1
+        self._game_seconds += activity.game_seconds
+        for episode in activity.episodes:
+            self._recent[episode.scripted].append(episode.score)
+            if not episode.scripted:
+                counters.episodes += 1
+                self._episodes.append((episode.score, episode.length, round(counters.seconds, 3)))
+        for name, value in metrics.items():
+            self._metrics[name].append(value)
+
+    def write_row(self, eval_score: float | None = None) -> Row | None:
+        """Writes the means since the last row. None if there has been no step since."""
+        counters = self._counters
+        steps, seconds = counters.steps - self._since[0], counters.seconds - self._since[1]
+        if not steps:
+            return None
+        averaged = self._metrics | {"learner_score": self._recent[False], "script_score": self._recent[True]}
+        figures = {name: statistics.fmean(values) for name, values in averaged.items() if values}
+        figures |= {"steps_per_second": steps / seconds, "game_time_share": self._game_seconds / seconds}
+        if eval_score is not None:
+            figures["eval_score"] = eval_score
+        row: Row = {name: float(f"{value:.6g}") for name, value in figures.items()}
+        row |= {"steps": counters.steps, "seconds": round(counters.seconds, 3), "updates": counters.updates}
+        row |= {"episodes": counters.episodes, "game": self._game, "rules_version": rules_version_of(self._game)}
+        _append(self._folder.progress, [[row.get(column) for column in self._columns]])
+        _append(self._folder.monitor, self._episodes)
+        self._write_events(figures)
+        self._metrics.clear()
+        self._episodes.clear()
+        self._since, self._game_seconds = (counters.steps, counters.seconds), 0.0
+        return row
+
+    def _write_events(self, figures: dict[str, float]) -> None:
+        if self._events:
+            with self._events.as_default(step=self._counters.steps):
+                for name, value in figures.items():
+                    group = f"scores ({self._game})" if name.endswith("_score") else "training"
+                    tf.summary.scalar(f"{group}/{name}", value)
+
+    def close(self) -> None:
+        if self._events:
+            self._events.close()

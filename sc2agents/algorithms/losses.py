@@ -5,6 +5,11 @@ import tensorflow as tf
 from sc2agents.networks.layers import Tensor
 
 
+def mean_weights(counted: Tensor) -> Tensor:
+    weights = tf.cast(counted, tf.float32)
+    return tf.math.divide_no_nan(weights, tf.reduce_sum(weights))
+
+
 def weighted_sum(values: Tensor, weights: Tensor) -> Tensor:
     """A sample of weight 0 adds nothing, even if its value is not finite."""
     values.shape.assert_is_compatible_with(weights.shape)

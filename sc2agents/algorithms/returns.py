@@ -24,3 +24,9 @@ def generalized_advantages(
     for time in reversed(range(len(rewards) - 1)):
         advantages[time] += carries[time] * advantages[time + 1]
     return advantages
+
+
+def standardized(values: Floats, counted: Flags) -> Floats:
+    """To mean 0 and deviation 1 over the counted entries. A single one is left as it is."""
+    sample = values[counted]
+    return (values - sample.mean()) / (sample.std() + 1e-6) if sample.size > 1 else values

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sc2agents.options import option
 
 
@@ -18,8 +20,9 @@ class Settings:
         1.0, "The share of the run over which that weight falls to 0.", limits=(1e-3, 1e3)
     )
 
-    def learning_rate(self, progress: float) -> float:
-        return self.lr * (1 - progress) if self.lr_decay == "linear" else self.lr
+    def schedule(self, progress: float) -> dict[str, np.float32]:
+        rate = self.lr * (1 - progress) if self.lr_decay == "linear" else self.lr
+        return {"learning_rate": np.float32(rate), "imitation_weight": np.float32(self.imitation(progress))}
 
     def imitation(self, progress: float) -> float:
         return self.imitation_weight * max(1 - progress / self.imitation_fraction, 0.0)

@@ -51,7 +51,7 @@ class EpisodeRunner:
 def batch_step(observation: Nested, outcomes: Sequence[Outcome]) -> Step:
     rewards, terminated, truncated, scores, lengths, finals, infos = zip(*outcomes, strict=True)
     done = np.logical_or(terminated, truncated)
-    final = map_arrays(np.empty_like, observation) if done.any() else None
+    final = map_arrays(np.copy, observation) if done.any() else None
     for row in np.flatnonzero(done):
         put(final, row, finals[row])
     ended = np.array(terminated, bool)

@@ -79,9 +79,7 @@ class SimVecEnv(VecEnv):
 
     def _restart(self, done: NDArray[np.bool_], observation: Observation) -> Observation:
         """Puts the next episodes' first observations in place. Returns the ones they replace."""
-        final: Observation = map_arrays(np.empty_like, observation)
-        for key, array in observation.items():
-            final[key][done] = array[done]
+        final: Observation = map_arrays(np.copy, observation)
         self.games.restart(done)
         self._remember(self.games.observe(observation, done))
         return final

@@ -1,15 +1,26 @@
 """Networks and action heads. Importing this package does not load TensorFlow; its modules do."""
 
 import os
+from typing import NamedTuple
 
-# TensorFlow reads these as it loads. oneDNN is off by default on AMD processors, and doubles
-# the speed of convolutions there.
+# TensorFlow and Keras read these as they load.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
-# Each is a function from `Layers`, an observation and the interface to an `Encoding`.
+
+class Network(NamedTuple):
+    function: str  # From `Layers`, inputs and the interface to an `Encoding`, as module:name.
+    large_convolutions: bool = False  # oneDNN runs these faster; XLA runs everything else faster.
+
+
 NETWORKS = {
-    "fullyconv-fast": "sc2agents.networks.fullyconv_fast:fullyconv_fast",
-    "fullyconv": "sc2agents.networks.fullyconv:fullyconv",
+    "fullyconv-fast": Network("sc2agents.networks.fullyconv_fast:fullyconv_fast"),
+    "fullyconv": Network("sc2agents.networks.fullyconv:fullyconv", large_convolutions=True),
 }
+
+
+def prepare_tensorflow(network: str) -> None:
+    """Has an effect only before TensorFlow loads. oneDNN is off by default on AMD processors."""
+    if NETWORKS[network].large_convolutions:
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -7,6 +7,7 @@ logit is the sum of what each view says about its pixel, and of the pixel's own 
 
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from sc2agents.networks.inputs import flatten, image_keys, image_planes
@@ -20,6 +21,8 @@ _CHANNELS = int(os.environ.get("CH",16))
 _STATE = int(os.environ.get("ST",128))
 _WINDOW = 15  # Cells a side.
 _NEAR_CELL = 1 / 32  # In screen widths.
+_BLUR_RADIUS = 3 / 32
+_NEARNESS = float(os.environ.get("NEAR",0.2))
 _FAR_CELLS = 3  # Near cells across a far one.
 _SPARSE_GAIN = 4.0  # For layers whose inputs are mostly zero.
 _PIXEL_GAIN = 8.0  # A pixel's own layers get few weights, so let each count for more.
@@ -41,16 +44,32 @@ class Window(NamedTuple):
         return flatten(tf.matmul(self.rows, cells, transpose_a=True) @ self.columns)
 
 
-def _window(focus: Tensor, cell_pixels: float) -> Window:
-    """Centred on the mean position of `focus`, which is [batch, row, column]."""
+def _offsets(mass: Tensor) -> Tensor:
+    """[batch, pixel] along one axis: how far each pixel is from the one at the centre of mass."""
+    pixels = tf.range(mass.shape[1], dtype=tf.float32)
+    centre = tf.math.divide_no_nan(tf.reduce_sum(mass * pixels, 1), tf.reduce_sum(mass, 1))
+    return pixels - tf.round(centre)[:, None]
 
-    def cover(mass: Tensor) -> Tensor:
-        pixels = tf.range(mass.shape[1], dtype=tf.float32)
-        centre = tf.math.divide_no_nan(tf.reduce_sum(mass * pixels, 1), tf.reduce_sum(mass, 1))
-        cells = tf.floor((pixels - tf.round(centre)[:, None]) / cell_pixels + _WINDOW / 2)
-        return tf.one_hot(tf.cast(cells, tf.int32), _WINDOW, axis=1)
 
-    return Window(cover(tf.reduce_sum(focus, 2)), cover(tf.reduce_sum(focus, 1)))
+def _window(offsets: list[Tensor], cell_pixels: float) -> Window:
+    cells = [tf.cast(tf.floor(axis / cell_pixels + _WINDOW / 2), tf.int32) for axis in offsets]
+    return Window(*(tf.one_hot(axis, _WINDOW, axis=1) for axis in cells))
+
+
+def _blur(pixels: int, radius: float) -> Tensor:
+    weights = np.maximum(1 - np.abs(np.subtract.outer(range(pixels), range(pixels))) / radius, 0)
+    return (weights / radius).astype(np.float32)
+
+
+def _pixel_logits(layers: Layers, name: str, planes: Tensor, context: Tensor, nearness: Tensor) -> Tensor:
+    """Weighs the planes three ways: at the pixel, around it, and by nearness to the selection."""
+    count, height, width = planes.shape[1:]
+    queries = _PIXEL_GAIN * layers.dense(f"{name}_queries", context, 3 * count, OUTPUT_GAIN)
+    weighed = tf.reshape(queries, [-1, 3, count]) @ tf.reshape(planes, [-1, count, height * width])
+    at, around, near = tf.unstack(tf.reshape(weighed, [-1, 3, height, width]), axis=1)
+    radius = max(_BLUR_RADIUS * width, 2)
+    around = tf.einsum("yh,bhx->byx", _blur(height, radius), tf.einsum("bhw,wx->bhx", around, _blur(width, radius)))
+    return flatten(at + around + near * nearness)
 
 
 def _patch_features(layers: Layers, name: str, planes: Tensor, vector: Tensor) -> Tensor:
@@ -82,7 +101,10 @@ def fullyconv_fast(layers: Layers, inputs: dict[str, Tensor], interface: Interfa
     images = {key: image_planes(inputs, key, interface) for key in image_keys(interface)}
     selected = tf.cast(inputs["screen"][:, interface.screen_layers.index("selected")], tf.float32)
     near_cell = max(_NEAR_CELL * size.width, 1)
-    near, far = _window(selected, near_cell), _window(selected, near_cell * _FAR_CELLS)
+    offsets = [_offsets(tf.reduce_sum(selected, axis)) for axis in (2, 1)]
+    near, far = _window(offsets, near_cell), _window(offsets, near_cell * _FAR_CELLS)
+    distance = tf.sqrt(offsets[0][:, :, None] ** 2 + offsets[1][:, None, :] ** 2) / size.width
+    nearness = 3 * tf.exp(-distance / _NEARNESS)
     features = {key: _patch_features(layers, key, image, vector) for key, image in images.items()}
 
     state = layers.dense("summary", vector, _STATE)
@@ -95,9 +117,7 @@ def fullyconv_fast(layers: Layers, inputs: dict[str, Tensor], interface: Interfa
     def point_logits(name: str, context: Tensor) -> Tensor:
         key = name if name in images else "screen"
         logits = _patch_logits(layers, name, features[key], context, size)
-        planes = tf.reshape(images[key], [-1, images[key].shape[1], size.pixels])
-        query = _PIXEL_GAIN * layers.dense(f"{name}_query", context, planes.shape[1], OUTPUT_GAIN)
-        logits += (query[:, None] @ planes)[:, 0]
+        logits += _pixel_logits(layers, name, images[key], context, nearness if key == "screen" else 0.0)
         if name != "minimap":
             logits += near.paste(layers.dense(f"{name}_near", context, _WINDOW**2, OUTPUT_GAIN))
         return logits

@@ -27,11 +27,11 @@ class Tuning(NamedTuple):
     """Distances are in world units. Found by search on the simulator."""
 
     reach: float = 1.3  # A shard this near to the path counts as collected.
-    delay: float = 0.03  # The worth that it loses per unit walked before that.
-    rivalry: float = 1.0  # How fast its worth falls as the other Marine gets nearer to it.
-    outlying: float = 0.06  # The worth that it gains per unit from the shards' centre.
-    pull: float = 0.2  # The worth of ending up near the shards that are left,
-    pull_range: float = 3.0  # and the distance over which that fades.
+    delay: float = 0.02  # The worth that it loses per unit walked before that.
+    rivalry: float = 1.6  # How fast its worth falls as the other Marine gets nearer to it.
+    outlying: float = 0.12  # The worth that it gains per unit from the shards' centre.
+    pull: float = 0.11  # The worth of ending up near the shards that are left,
+    pull_range: float = 2.6  # and the distance over which that fades.
 
 
 class ShardsExpert:

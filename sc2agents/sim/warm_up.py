@@ -35,6 +35,7 @@ def _compile_play() -> None:
 def compile_engine() -> None:
     if is_compiled():
         return
+    print("Compiling the simulator. This takes about a minute, once.", file=sys.stderr, flush=True)
     # If the helper fails, this process compiles its half too, and shows why.
     with subprocess.Popen(
         [sys.executable, "-m", __name__], cwd=Path(sc2agents.__file__).parent.parent, stderr=subprocess.DEVNULL

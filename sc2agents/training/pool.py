@@ -9,7 +9,7 @@ import numpy as np
 from sc2agents.algorithms.rollout import Rollout
 from sc2agents.envs.vec_env import StepInfo, VecEnv
 from sc2agents.spec.agent import Agent
-from sc2agents.spec.batches import stack, take
+from sc2agents.spec.batches import stack
 
 if TYPE_CHECKING:
     from sc2agents.algorithms.learner import Learner
@@ -54,7 +54,7 @@ class Pool:
             if info.final_observation is not None:
                 episodes += self._finished(info)
                 if info.truncated.any():
-                    cut_inputs[step] = learner.model.inputs(take(info.final_observation, info.truncated))
+                    cut_inputs[step] = learner.model.inputs(info.final_observation)
         arrays = {"labels": None} | {name: stack(values) for name, values in steps.items()}
         arrays["rewards"] *= self._reward_scale
         rollout = Rollout(stack(inputs), stack(first), cut_inputs=cut_inputs, learners=self._learners, **arrays)

@@ -9,6 +9,7 @@ from typing import Any
 from sc2agents.envs.installation import describe_backend, prepare_backend
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.scores import Scores
+from sc2agents.networks import prepare_tensorflow
 from sc2agents.spec.seeds import Purpose
 from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.config import Config, new_config, resumed_config
@@ -31,6 +32,7 @@ def train(*, run_dir: str | Path | None = None, resume: bool = False, **options:
     config, folder, resumed = _resumed_run(run_dir, options) if resume else _new_run(run_dir, options)
     _announce(config, folder, options.get("backend", "auto") == "auto" and not resume)
     prepare_backend(config.backend)
+    prepare_tensorflow(config.network)
     from sc2agents.training.loop import Trainer  # Loads TensorFlow, which takes seconds.
 
     trainer = Trainer(config, folder, resumed)

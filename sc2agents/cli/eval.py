@@ -1,0 +1,35 @@
+"""The `eval` command."""
+
+import contextlib
+import json as json_module
+import os
+import sys
+from typing import Any
+
+from sc2agents.cli.command import Command, Flag
+from sc2agents.cli.train import flag_of
+from sc2agents.training.config import ALL_OPTIONS
+from sc2agents.training.trained_agents import evaluate
+
+
+def _run(json: bool = False, **options: Any) -> None:
+    sys.path.append(os.getcwd())  # The installed command should find `my_agent.py` here too.
+    with contextlib.redirect_stdout(sys.stderr if json else sys.stdout):  # An agent may print.
+        scores = evaluate(**options)
+    print(json_module.dumps(scores.as_dict()) if json else scores)
+
+
+COMMAND = Command(
+    "Score a checkpoint, a script, random play or any PySC2 agent.",
+    {
+        "run_dir": Flag(str, "The run whose checkpoint plays."),
+        "checkpoint": Flag(str, "Which of them. [best|latest]"),
+        "agent": Flag(str, "In place of --run_dir: random, scripted, or package.module.Class."),
+        "episodes": Flag(int, "Episodes to play; 100 by default."),
+        "seed": Flag(int, "Picks the episodes, which are never those of training; 0 by default."),
+        "greedy": Flag(bool, "Take the most likely action instead of sampling."),
+        "json": Flag(bool, "Print one JSON object and nothing else."),
+    }
+    | {name: flag_of(ALL_OPTIONS[name]) for name in ("map", "backend", "resolution", "step_mul")},
+    _run,
+)

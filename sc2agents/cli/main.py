@@ -1,0 +1,52 @@
+"""Picks the command, and turns a user's mistake into one message."""
+
+import shutil
+import sys
+import textwrap
+
+from sc2agents.cli import bench, eval, install_sim, train
+from sc2agents.errors import GameError, UsageError, choose
+
+COMMANDS = {"train": train.COMMAND, "eval": eval.COMMAND, "install_sim": install_sim.COMMAND, "bench": bench.COMMAND}
+_MAIN_FLAGS = (
+    "map", "algorithm", "network", "backend", "num_agents", "num_scripts", "timesteps", "minutes",
+    "seed", "run_dir", "resume",
+)  # fmt: skip
+
+
+def _table(rows: dict[str, str]) -> str:
+    width, indent = min(shutil.get_terminal_size().columns, 110), max(map(len, rows)) + 4
+    return "\n".join(
+        textwrap.fill(text, max(width, 60), initial_indent=f"  {name}".ljust(indent), subsequent_indent=" " * indent)
+        for name, text in rows.items()
+    )
+
+
+def _help(name: str | None) -> str:
+    command = COMMANDS[name or "train"]
+    flags = _table({f"--{key}": command.flags[key].help for key in (command.flags if name else _MAIN_FLAGS)})
+    if name:
+        return f"sc2agents {name} [--flags]\n{command.summary}\n\n{flags}"
+    commands = _table({key: each.summary for key, each in COMMANDS.items()})
+    return (
+        f"sc2agents [COMMAND] [--flags] [--flagfile FILE]\n\nCommands:\n{commands}\n\n"
+        f"Main flags of train:\n{flags}\n\n`sc2agents COMMAND --help` lists all of a command's flags."
+    )
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        named = arguments and not arguments[0].startswith("-")
+        name = choose("command", arguments.pop(0), COMMANDS) if named else None
+        if {"-h", "--help", "--helpfull"} & set(arguments):
+            print(_help(name))
+        else:
+            command = COMMANDS[name or "train"]
+            command.run(**command.parse(name or "train", arguments))
+    except (UsageError, GameError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

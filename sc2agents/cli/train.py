@@ -1,0 +1,28 @@
+"""The `train` command."""
+
+from dataclasses import Field
+from typing import Any
+
+from sc2agents.cli.command import Command, Flag
+from sc2agents.training.config import ALL_OPTIONS
+from sc2agents.training.train import train
+
+
+def flag_of(option: Field[Any]) -> Flag:
+    choices = option.metadata["choices"]
+    return Flag(type(option.default), option.metadata["help"] + (f" [{'|'.join(choices)}]" if choices else ""))
+
+
+def _run(**options: Any) -> None:
+    train(**options)
+
+
+COMMAND = Command(
+    "Train an agent (the default command). Flags override the map's preset.",
+    {
+        "run_dir": Flag(str, "The run's folder; by default a new one under runs/."),
+        "resume": Flag(bool, "Continue the run in --run_dir."),
+    }
+    | {name: flag_of(option) for name, option in ALL_OPTIONS.items()},
+    _run,
+)

@@ -1,0 +1,125 @@
+"""Speed measurements. Each part yields (what was measured, figure) as it goes."""
+
+import itertools
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import psutil
+
+from sc2agents.envs.factory import make_interface, open_games
+from sc2agents.envs.installation import simulator_as_game
+from sc2agents.envs.sim_vec_env import SimVecEnv
+from sc2agents.envs.vec_env import VecEnv
+from sc2agents.networks import prepare_tensorflow
+from sc2agents.scripted import make_expert
+from sc2agents.scripted.random_agent import RandomAgent
+from sc2agents.sim.scenarios import load_scenario
+from sc2agents.spec.interface import Interface
+from sc2agents.spec.minigames import MINI_GAMES
+from sc2agents.training.config import new_config
+from sc2agents.training.pool import Pool
+from sc2agents.training.task import make_learner, task_of
+
+Figures = Iterator[tuple[str, float]]
+
+_GAMES = 256
+_SHARDS = "CollectMineralShards"
+
+
+def _random_steps(env: VecEnv, interface: Interface) -> Iterator[float]:
+    """Plays at random, and yields the seconds that each step took the games."""
+    agent, observation = RandomAgent(interface, 0), env.reset()
+    done = np.ones(env.num_envs, bool)
+    while True:
+        actions, started = agent.act(observation, done), time.perf_counter()
+        observation, _, done, _ = env.step(actions)
+        yield time.perf_counter() - started
+
+
+def _steps_per_second(steps: Iterator[float], games: int, seconds: float) -> float:
+    count, spent = 0, 0.0
+    while spent < seconds:
+        count, spent = count + games, spent + next(steps)
+    return count / spent
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return float(times.user + times.system)
+
+
+def doors(seconds: float) -> Figures:
+    """Random play at 32 pixels with each map's own layers and functions, on one thread."""
+    for name in MINI_GAMES:
+        scenario = load_scenario(name)
+        interface = make_interface(scenario)
+        with SimVecEnv(scenario, interface, range(_GAMES)) as env:
+            batched = _steps_per_second(_random_steps(env, interface), _GAMES, seconds)
+        ours = psutil.Process()
+        others = set(ours.children())
+        with simulator_as_game(), open_games(scenario, interface, "sc2", [0], in_process=True) as env:
+            steps = _random_steps(env, interface)
+            next(steps)
+            (server,) = set(ours.children()) - others
+            before = _cpu_seconds(server), _cpu_seconds(ours)
+            protocol = _steps_per_second(steps, 1, max(seconds, 0.2))
+            share = (_cpu_seconds(server) - before[0]) / (_cpu_seconds(ours) - before[1])
+        yield f"{name}: batched door, steps/s", batched
+        yield f"{name}: one PySC2 process, steps/s", protocol
+        yield f"{name}: batched over protocol", batched / protocol
+        yield f"{name}: server's CPU time over PySC2's", share
+
+
+def scaling(seconds: float) -> Figures:
+    """The settings take turns, so that they meet the same part of the episode and the same noise."""
+    scenario = load_scenario("DefeatRoaches")
+    interface = make_interface(scenario)
+    settings = (_GAMES, 1), (10 * _GAMES, 1), (10 * _GAMES, 2)
+    envs, players, memory = [], [], []
+    for games, threads in settings:
+        tracemalloc.start()
+        envs.append(SimVecEnv(scenario, interface, range(games), threads))
+        players.append(_random_steps(envs[-1], interface))
+        next(players[-1])
+        memory.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    spent = np.zeros(len(settings))
+    while spent.sum() < 3 * seconds:
+        spent += [sum(itertools.islice(player, 4)) for player in players]
+    for env in envs:
+        env.close()
+    yield "DefeatRoaches: 2 threads over 1, steps/s", spent[1] / spent[2]
+    yield "DefeatRoaches: ten times the games, time", spent[1] / spent[0]
+    yield "DefeatRoaches: ten times the games, memory", memory[1] / memory[0]
+
+
+def _train_for(network: str, seconds: float) -> tuple[float, float]:
+    """Samples per second, and the game's share of the time."""
+    config = new_config({"map": _SHARDS, "backend": "sim", "network": network, "seed": 0})
+    task = task_of(config)
+    learner = make_learner(config, task, np.random.default_rng(0))
+    with task.open(range(config.games)) as env:
+        pool = Pool(env, make_expert(_SHARDS, task.interface), config.num_agents, config.reward_scale)
+        learner.update(pool.collect(learner, 0.0)[0], 0.0)  # Compiles.
+        samples, in_game, started = 0, 0.0, time.perf_counter()
+        while (spent := time.perf_counter() - started) < seconds:
+            rollout, activity = pool.collect(learner, 0.0)
+            learner.update(rollout, 0.0)
+            samples, in_game = samples + activity.steps, in_game + activity.game_seconds
+    return samples / spent, in_game / spent
+
+
+def training(seconds: float) -> Figures:
+    """A2C with the default preset: acting, labelling and learning."""
+    prepare_tensorflow("fullyconv")
+    fast, game_share = _train_for("fullyconv-fast", 3 * seconds)
+    yield f"{_SHARDS}: fullyconv-fast, samples/s", fast
+    yield f"{_SHARDS}: the game's share of that time, %", 100 * game_share
+    paper, _ = _train_for("fullyconv", 3 * seconds)
+    yield f"{_SHARDS}: fullyconv, samples/s", paper
+    yield f"{_SHARDS}: fullyconv-fast over fullyconv", fast / paper
+
+
+PARTS: dict[str, Callable[[float], Figures]] = {"doors": doors, "scaling": scaling, "training": training}

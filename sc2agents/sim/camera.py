@@ -82,7 +82,7 @@ def stamp_covers(diameter: int, column: int, row: int) -> bool:
 
 @kernel
 def unit_at_pixel(game: Game, column: int, row: int) -> int:
-    """The unit drawn on top at a screen pixel."""
+    """The smallest unit whose disc covers a screen pixel."""
     for index in range(unit_count(game) - 1, -1, -1):
         unit = nth_unit(game, index)
         left, top, diameter = stamp_of(game, unit)

@@ -5,10 +5,10 @@ import math
 from sc2agents.sim.enums import NOBODY, Task
 from sc2agents.sim.geometry import EPSILON, inside, length, nearest_on_footprint
 from sc2agents.sim.jit import kernel
+from sc2agents.sim.movement import SLIDE_MEMORY
 from sc2agents.sim.state import Game, Unit
 from sc2agents.sim.terrain import footprint_at
 
-_SLIDE_LOOPS = 3
 _MAX_PUSH = 0.25  # Per pair and loop, so that a deep overlap eases apart.
 _TOUCHING = 0.002  # Smaller overlaps are left, so that a crowd comes to rest.
 
@@ -100,7 +100,7 @@ def _slide_along(unit: Unit, away_x: float, away_y: float) -> None:
         return
     if not unit.slide_loops:  # Keep to one side for as long as the wall lasts.
         unit.slide_side = math.copysign(1.0, away_x * unit.heading_y - away_y * unit.heading_x)
-    unit.slide_x, unit.slide_y, unit.slide_loops = away_x, away_y, _SLIDE_LOOPS
+    unit.slide_x, unit.slide_y, unit.slide_loops = away_x, away_y, SLIDE_MEMORY
 
 
 @kernel

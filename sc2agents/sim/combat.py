@@ -16,13 +16,14 @@ _IN_RANGE = 0.02  # `approach` stops a hair short.
 @kernel
 def fight(game: Game, unit: Unit) -> bool:
     """One loop of the unit's weapon. True if that takes the place of its order."""
-    unit.cooldown = max(unit.cooldown - 1, 0.0)
     if unit.windup:
         unit.windup -= 1
         if not unit.windup:
             _strike(game, unit, game.units[unit.target])
         unit.engaged = True
         return True
+    # What is left of a loop carries into the next period if the unit fires at once.
+    unit.cooldown = unit.cooldown - 1 if unit.cooldown > 0 else 0.0
     if unit.backswing:
         unit.backswing -= 1
         unit.engaged = True
@@ -119,7 +120,7 @@ def _strike(game: Game, unit: Unit, target: Unit) -> None:
         unit.health, game.casualties = 0.0, True  # It explodes as it dies.
         return
     jitter = chance.uniform(game, rules.period_jitter_low, rules.period_jitter_high)
-    unit.cooldown = weapon.period + jitter - math.ceil(weapon.damage_point)
+    unit.cooldown += weapon.period + jitter - math.ceil(weapon.damage_point)
     unit.backswing = min(weapon.backswing, int(unit.cooldown))
     unit.must_scan = True
     if weapon.missile_speed and distance > rules.point_blank and game.missile_count < MAX_MISSILES:

@@ -22,6 +22,8 @@ def restart(game: Game) -> None:
         else:
             roster.remove(game, unit)
     _clear_counters(game)
+    while game.slots_used and not game.units[game.slots_used - 1].alive:
+        game.slots_used -= 1
     game.episodes += 1
     game.minerals = game.setup.minerals
     game.camera_x, game.camera_y = game.setup.camera_x, game.setup.camera_y

@@ -4,11 +4,13 @@ import math
 
 from sc2agents.sim import orders
 from sc2agents.sim.enums import Task
-from sc2agents.sim.geometry import EPSILON, gap_to, length, nearest_on_footprint
+from sc2agents.sim.geometry import EPSILON, gap_to, length
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.routing import Goal, plan_route
 from sc2agents.sim.state import Game, Unit, UnitType
 
+SLIDE_MEMORY = 16  # Loops for which a blocked unit keeps to the side that it chose,
+_SLIDE_LOOPS = 2  # and those after each touch for which it steps that way.
 _REPLAN_LOOPS = 16
 _WAYPOINT_REACH = 0.3
 _FOLLOW_GAP = 0.25
@@ -36,7 +38,7 @@ def walk_order(game: Game, unit: Unit) -> None:
     in_crowd = unit.crowded and distance <= order.crowd
     held_off = unit.bumped and distance <= max(order.crowd, 2.5 * unit.radius)
     if not (in_crowd or held_off):
-        distance -= _travel(game, unit, order.x, order.y, distance, (order.x, order.y, 0.0, 0.0))
+        distance -= _travel(game, unit, distance, (order.x, order.y, 0.0, 0.0))
         if distance > _ARRIVED and not unit.stranded:
             return
     if order.task == Task.PATROL and not unit.queued:
@@ -63,26 +65,25 @@ def approach(game: Game, unit: Unit, shape: UnitType, x: float, y: float, reach:
     remaining = gap_to(unit, shape, x, y) - reach
     if remaining <= _ARRIVED:
         return True
-    edge_x, edge_y = nearest_on_footprint(shape, unit.x - x, unit.y - y)
     if shape.speed:
         remaining += reach  # It may move away, so don't slow down for it.
-    _travel(game, unit, x + edge_x, y + edge_y, remaining, (x, y, shape.half_width, shape.half_height))
+    _travel(game, unit, remaining, (x, y, shape.half_width, shape.half_height))
     return False
 
 
 @kernel
-def _travel(game: Game, unit: Unit, x: float, y: float, remaining: float, goal: Goal) -> float:
-    """One loop's way towards (x, y), at most `remaining`. Returns how much of that it covered."""
+def _travel(game: Game, unit: Unit, remaining: float, goal: Goal) -> float:
+    """One loop's way towards the goal, at most `remaining`. Returns how much of that it covered."""
     if game.obstacles:
         to_waypoint = length(unit.waypoint_x - unit.x, unit.waypoint_y - unit.y)
         if unit.replan_in <= 0 or (unit.detouring and to_waypoint < _WAYPOINT_REACH):
-            plan_route(game, unit, x, y, goal)
+            plan_route(game, unit, goal)
             unit.replan_in = _REPLAN_LOOPS
         unit.replan_in -= 1
         if unit.detouring:
             _stride(game, unit, unit.waypoint_x, unit.waypoint_y, math.inf)
             return 0.0
-    return _stride(game, unit, x, y, remaining)
+    return _stride(game, unit, goal[0], goal[1], remaining)
 
 
 @kernel
@@ -91,7 +92,7 @@ def _stride(game: Game, unit: Unit, x: float, y: float, remaining: float) -> flo
     if distance < EPSILON:
         return 0.0
     heading_x, heading_y = (x - unit.x) / distance, (y - unit.y) / distance
-    sliding = unit.slide_loops > 0 and heading_x * unit.slide_x + heading_y * unit.slide_y < 0
+    sliding = unit.slide_loops >= SLIDE_MEMORY - _SLIDE_LOOPS and heading_x * unit.slide_x + heading_y * unit.slide_y < 0
     if sliding:
         heading_x, heading_y = -unit.slide_y * unit.slide_side, unit.slide_x * unit.slide_side
     shape = game.types[unit.kind]

@@ -44,11 +44,11 @@ class Wanted(NamedTuple):
 
 @kernel
 def observe(game: Game, wanted: Wanted, out: Arrays, row: int, scratch: UnitReport) -> None:
-    for image in (out.screen, out.minimap):
-        _clear(image[row])
-    for table in (out.control_groups, out.selection, out.build_queue, out.units):
-        _clear(table[row])
-    _clear(out.player[row])
+    for images in (out.screen, out.minimap):
+        images[row].fill(0)
+    for tables in (out.control_groups, out.selection, out.build_queue, out.units):
+        tables[row].fill(0)
+    out.player[row].fill(0)
     rendering.draw_screen(game, wanted.screen_layers, out.screen[row])
     rendering.draw_minimap(game, wanted.minimap_layers, out.minimap[row])
     _fill_player(game, out.player[row])
@@ -60,13 +60,6 @@ def observe(game: Game, wanted: Wanted, out: Arrays, row: int, scratch: UnitRepo
     commands, others = command_card.offered_commands(game), command_card.interface_functions(game)
     for column, function in enumerate(wanted.functions):
         out.available[row, column] = command_card.is_offered(function, commands, others)
-
-
-@kernel
-def _clear(array: Array) -> None:
-    flat = array.flat
-    for index in range(array.size):
-        flat[index] = 0
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""Draws the feature layers that were asked for, and no others."""
+"""Draws the feature layers that were asked for, and no others.
+
+As in the recordings, a unit in a higher slot covers one in a lower, whatever their sizes.
+"""
 
 import math
 from enum import IntEnum
@@ -12,7 +15,6 @@ from sc2agents.sim.enums import ENEMY, NOBODY, PLAYER, Task
 from sc2agents.sim.fog import is_seen
 from sc2agents.sim.geometry import cell_of, clamp, length, round_half_up
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.roster import nth_unit, unit_count
 from sc2agents.sim.state import MAP_SIZE, Game, Unit
 
 Image = NDArray[np.int16]  # [row, column]
@@ -99,9 +101,8 @@ def draw_screen(game: Game, layers: Layers, screen: Images) -> None:
     for plane, layer in enumerate(layers):
         if Layer.visibility_map <= layer <= Layer.buildable:
             _draw_screen_ground(game, layer, screen[plane])
-    for index in range(unit_count(game)):
-        unit = nth_unit(game, index)
-        if is_seen(game, unit):
+    for unit in game.units[: game.slots_used]:
+        if unit.alive and is_seen(game, unit):
             _draw_unit(game, unit, layers, screen)
 
 
@@ -188,9 +189,8 @@ def _fill(image: Image, left: int, top: int, width: int, height: int, value: int
 
 @kernel
 def _draw_minimap_units(game: Game, layer: int, image: Image) -> None:
-    for index in range(unit_count(game)):
-        unit = nth_unit(game, index)
-        if is_seen(game, unit):
+    for unit in game.units[: game.slots_used]:
+        if unit.alive and is_seen(game, unit):
             x, y = camera.to_minimap(game, unit.x, unit.y)
             share = 2 * game.types[unit.kind].minimap_radius / MAP_SIZE
             left, width = camera.span_around(x, share * image.shape[1])

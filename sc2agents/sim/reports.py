@@ -90,7 +90,7 @@ def fill_report(game: Game, unit: Unit, report: UnitReport) -> None:
     report.mineral_contents = unit.contents if unit.kind == Kind.MineralField else 0
     report.vespene_contents = unit.contents - report.mineral_contents
     report.buff = buff_of(unit)
-    report.weapon_cooldown = unit.cooldown if own else 0.0
+    report.weapon_cooldown = max(unit.cooldown, 0.0) if own else 0.0
     report.engaged_target_tag = tag_of(game, unit.target) if own else 0
     report.assigned_harvesters = report.ideal_harvesters = report.order_count = 0
     if own and shape.structure:

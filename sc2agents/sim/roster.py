@@ -19,7 +19,7 @@ def unit_count(game: Game) -> int:
 
 @kernel
 def nth_unit(game: Game, index: int) -> Unit:
-    """Counts through all living units in drawing order."""
+    """Counts through all living units, the mobile ones last."""
     if index < game.statics.count:
         return game.units[game.statics.slots[index]]
     return game.units[game.movers.slots[index - game.statics.count]]
@@ -119,6 +119,7 @@ def spawn_unfinished(game: Game, kind: int, owner: int, x: float, y: float) -> i
     game.units[slot] = game.blank_unit
     unit, shape = game.units[slot], game.types[kind]
     game.serials += 1
+    game.slots_used = max(game.slots_used, slot + 1)
     unit.slot, unit.serial, unit.kind, unit.owner = slot, game.serials, kind, owner
     unit.x, unit.y, unit.home_x, unit.home_y = x, y, x, y
     unit.radius, unit.health, unit.contents = shape.radius, shape.health, shape.contents

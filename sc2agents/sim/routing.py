@@ -15,10 +15,10 @@ _NEIGHBOURS = (1, -1, MAP_SIZE, -MAP_SIZE)
 
 
 @kernel
-def plan_route(game: Game, unit: Unit, x: float, y: float, goal: Goal) -> None:
-    """Sets the unit's waypoint towards (x, y), the nearest point of `goal`."""
+def plan_route(game: Game, unit: Unit, goal: Goal) -> None:
+    """Sets the unit's waypoint, unless it can walk straight at the goal's centre."""
     unit.detouring = unit.stranded = False
-    if _in_sight(game, unit, x, y, goal):
+    if _in_sight(game, unit, goal):
         return
     start = cell_of(unit.y) * MAP_SIZE + cell_of(unit.x)
     cell = _search(game, start, goal)
@@ -27,7 +27,7 @@ def plan_route(game: Game, unit: Unit, x: float, y: float, goal: Goal) -> None:
         return
     # Walk the route backwards to the farthest cell that the unit can see.
     while game.route_parents[cell] != start:
-        if _in_sight(game, unit, cell % MAP_SIZE + 0.5, cell // MAP_SIZE + 0.5, (0.0, 0.0, 0.0, 0.0)):
+        if _in_sight(game, unit, (cell % MAP_SIZE + 0.5, cell // MAP_SIZE + 0.5, 0.0, 0.0)):
             break
         cell = game.route_parents[cell]
     unit.detouring = True
@@ -43,8 +43,9 @@ def _distance_to(goal: Goal, cell_x: int, cell_y: int) -> float:
 
 
 @kernel
-def _in_sight(game: Game, unit: Unit, x: float, y: float, goal: Goal) -> bool:
-    """Whether the line from the unit to (x, y) crosses no blocked cell before it enters `goal`."""
+def _in_sight(game: Game, unit: Unit, goal: Goal) -> bool:
+    """Whether the line from the unit to the goal crosses no blocked cell outside the goal."""
+    x, y, half_width, _ = goal
     cell_x, cell_y = cell_of(unit.x), cell_of(unit.y)
     end_x, end_y = cell_of(x), cell_of(y)
     span_x, span_y = max(abs(x - unit.x), EPSILON), max(abs(y - unit.y), EPSILON)
@@ -59,7 +60,7 @@ def _in_sight(game: Game, unit: Unit, x: float, y: float, goal: Goal) -> bool:
             cell_y += 1 if end_y > cell_y else -1
             next_y += 1 / span_y
         if game.blocked[cell_y, cell_x]:
-            return goal[2] > 0 and _distance_to(goal, cell_x, cell_y) == 0
+            return half_width > 0 and _distance_to(goal, cell_x, cell_y) == 0
     return True
 
 

@@ -246,7 +246,7 @@ class Unit:
 
 
 class Roster:
-    """Slots of living units in drawing order: the largest first, then by slot."""
+    """Slots of living units in order: the largest first, then by slot."""
 
     count: int
     slots: Annotated[list[Int16], MAX_UNITS]
@@ -295,6 +295,7 @@ class Game:
     last_idle_worker: int
     late_error: int  # An order that failed after it was accepted, until it is reported.
     serials: int
+    slots_used: int  # No living unit has this slot or a higher one.
     obstacles: int
     casualties: bool
     vision_key: int  # Changes when any of the player's units enters another cell.

@@ -1,0 +1,1 @@
+"""Holds the simulator against the real game: `python -m benchmarks.fidelity`."""

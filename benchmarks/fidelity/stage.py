@@ -1,0 +1,73 @@
+"""A simulated game whose units are placed and ordered by hand."""
+
+from dataclasses import replace
+from typing import Any
+
+from sc2agents.envs.factory import make_interface
+from sc2agents.sim import entry_points
+from sc2agents.sim.batch import Games
+from sc2agents.sim.catalog import unit_types
+from sc2agents.sim.enums import NOBODY, PLAYER, Command, Kind, Result, Script
+from sc2agents.sim.scenarios import load_scenario
+from sc2agents.spec.batches import take
+from sc2agents.spec.coordinates import Size
+from sc2agents.spec.interface import Observation
+
+
+def kind_of(type_id: int) -> Kind:
+    return Kind(unit_types()["type_id"].tolist().index(type_id))
+
+
+class Stage:
+    """`empty` leaves out the map's units and its script. It is seen at PySC2's default sizes."""
+
+    def __init__(self, map_name: str, seed: int = 0, empty: bool = True) -> None:
+        scenario = load_scenario(map_name)
+        interface = make_interface(scenario, 84, functions="all", layers="all")
+        self.games = Games(scenario, replace(interface, minimap_size=Size(64, 64)), [seed])
+        self.game = self.games.state[0]
+        self.units = self.game["units"]
+        if empty:
+            setup = self.game["setup"]
+            setup["script"], setup["first_field"] = Script.ECONOMY, NOBODY
+            setup["fixture_count"] = setup["scvs"] = 0
+        self.games.restart()
+
+    def add(self, kind: Kind, x: float, y: float, owner: int = PLAYER, **fields: Any) -> Any:
+        """Returns the unit's record, which stays live."""
+        slot = entry_points.create_unit(self.games.state, int(kind), owner, float(x), float(y))
+        assert slot != NOBODY, f"No room for a {kind.name} at ({x}, {y})"
+        unit = self.units[slot]
+        if not unit_types()["half_width"][kind]:  # Footprints snap; the rest go exactly there.
+            fields |= {"x": x, "y": y, "home_x": x, "home_y": y}
+        for name, value in fields.items():
+            unit[name] = value
+        return unit
+
+    def all(self, kind: Kind) -> list[Any]:
+        return [self.units[slot] for slot in (self.units["alive"] & (self.units["kind"] == kind)).nonzero()[0]]
+
+    def select(self, *units: Any) -> None:
+        self.units["selected"] = False
+        for unit in units:
+            unit["selected"] = True
+
+    def order(self, units: list[Any], command: Command, target: Any = (0, 0), queued: bool = False) -> Result:
+        """`target` is a point or a unit."""
+        self.select(*units)
+        x, y, slot = (*target, NOBODY) if isinstance(target, tuple) else (target["x"], target["y"], target["slot"])
+        return Result(entry_points.command_in_world(self.games.state, int(command), float(x), float(y), int(slot), queued))
+
+    def run(self, loops: int) -> None:
+        self.games.advance(loops)
+
+    def run_until(self, condition: Any, limit: int = 3000) -> int:
+        """The number of loops that it took."""
+        for loops in range(1, limit + 1):
+            self.run(1)
+            if condition():
+                return loops
+        raise AssertionError(f"It did not happen within {limit} loops")
+
+    def observe(self) -> Observation:
+        return take(self.games.observe(), 0)

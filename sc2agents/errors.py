@@ -28,5 +28,9 @@ def check_range(what: str, value: object, low: float, high: float) -> None:
     whole = isinstance(low, int) and isinstance(high, int)
     is_number = isinstance(value, int if whole else int | float) and not isinstance(value, bool)
     if not (is_number and low <= value <= high):  # type: ignore[operator]
-        bounds = f"whole number from {low:,} to {high:,}" if whole else f"number from {low:g} to {high:g}"
+        bounds = (
+            f"whole number from {low:,} to {high:,}"
+            if whole
+            else f"number from {low:g} to {high:g}"
+        )
         raise UsageError(f"{what} must be a {bounds}, not {value!r}.")

@@ -8,14 +8,20 @@ from sc2agents.errors import UsageError, check_range, choose
 
 
 def option(
-    default: Any, help: str, *, limits: tuple[float, float] | None = None, choices: Iterable[str] | None = None
+    default: Any,
+    help: str,
+    *,
+    limits: tuple[float, float] | None = None,
+    choices: Iterable[str] | None = None,
 ) -> Any:
     """Whole-number `limits` ask for a whole number."""
     return field(default=default, metadata={"help": help, "limits": limits, "choices": choices})
 
 
 def options_of(*classes: type) -> dict[str, Field[Any]]:
-    return {entry.name: entry for each in classes for entry in fields(each) if "help" in entry.metadata}
+    return {
+        entry.name: entry for each in classes for entry in fields(each) if "help" in entry.metadata
+    }
 
 
 def checked(entry: Field[Any], value: Any) -> Any:

@@ -9,8 +9,16 @@ from benchmarks.fidelity import battle, frames, pickups, policies, recordings, t
 from benchmarks.fidelity.rows import Row
 from benchmarks.records import Results, write_table
 
-WITHOUT_RECORDINGS = {"random": policies.random_play, "scripted": policies.scripted_play, "timings": timings.timings}
-WITH_RECORDINGS = {"frames": frames.redrawn_frames, "battle": battle.recorded_battle, "pickups": pickups.pickups}
+WITHOUT_RECORDINGS = {
+    "random": policies.random_play,
+    "scripted": policies.scripted_play,
+    "timings": timings.timings,
+}
+WITH_RECORDINGS = {
+    "frames": frames.redrawn_frames,
+    "battle": battle.recorded_battle,
+    "pickups": pickups.pickups,
+}
 
 
 def main(chosen: list[str]) -> None:
@@ -25,9 +33,15 @@ def main(chosen: list[str]) -> None:
             print(f"Measuring {name}.", flush=True)
             results.keep(name, [row._asdict() for row in measure()])
         for row in (Row(**stored) for stored in results.get(name) or []):
-            verdict = ("yes" if row.holds else "**no**") + (" (skipped: figure kept)" if skipped else "")
+            verdict = ("yes" if row.holds else "**no**") + (
+                " (skipped: figure kept)" if skipped else ""
+            )
             lines.append([*row[:-1], verdict])
-    print(write_table("fidelity.md", "table", ["Check", "Real game", "Simulator", "Allowed", "Holds"], lines))
+    print(
+        write_table(
+            "fidelity.md", "table", ["Check", "Real game", "Simulator", "Allowed", "Holds"], lines
+        )
+    )
 
 
 if __name__ == "__main__":

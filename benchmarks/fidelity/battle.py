@@ -41,7 +41,9 @@ class Replay:
 
     def _order(self, tags: list[int], order: Any) -> None:
         point = order.target_world_space_pos
-        target = self.by_tag.get(order.target_unit_tag) if order.target_unit_tag else (point.x, point.y)
+        target = (
+            self.by_tag.get(order.target_unit_tag) if order.target_unit_tag else (point.x, point.y)
+        )
         if isinstance(target, tuple) or (target is not None and target["alive"]):
             units = [self.by_tag[tag] for tag in tags if self.by_tag[tag]["alive"]]
             self.stage.order(units, COMMAND_OF_ABILITY[general_ability(order.ability_id)], target)
@@ -50,7 +52,9 @@ class Replay:
         """A frame lists the actions that led to it."""
         for action in frame.actions:
             if action.action_raw.HasField("unit_command"):
-                self._order(action.action_raw.unit_command.unit_tags, action.action_raw.unit_command)
+                self._order(
+                    action.action_raw.unit_command.unit_tags, action.action_raw.unit_command
+                )
         self.stage.run(STEP)
 
 
@@ -76,10 +80,18 @@ def _length(episode: list[Any], seed: int) -> int:
 def recorded_battle() -> Iterator[Row]:
     frames = recordings.roach_frames()
     steps = [(a, b) for a, b in itertools.pairwise(frames) if not a.player_result]
-    errors = [error for seed in range(3) for step in steps for error in _position_errors(*step, seed)]
-    yield below("DefeatRoaches, 8 loops from each recorded state: median position error", np.median(errors), 0.15)
+    errors = [
+        error for seed in range(3) for step in steps for error in _position_errors(*step, seed)
+    ]
+    yield below(
+        "DefeatRoaches, 8 loops from each recorded state: median position error",
+        np.median(errors),
+        0.15,
+    )
     yield below("The same: 90th percentile", np.percentile(errors, 90), 0.6)
     episode = frames[: next(index for index, frame in enumerate(frames) if frame.player_result) + 1]
     lengths = [_length(episode, seed) for seed in range(SEEDS)]
     real = episode[-1].observation.game_loop
-    yield near(f"That battle replayed whole: loops, median of {SEEDS} seeds", real, np.median(lengths), 0.2)
+    yield near(
+        f"That battle replayed whole: loops, median of {SEEDS} seeds", real, np.median(lengths), 0.2
+    )

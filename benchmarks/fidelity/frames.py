@@ -17,7 +17,14 @@ COVER_TOLERANCE = 2  # Of 16, in `unit_density_aa`.
 # the cover of an edge pixel by up to 8.
 COVER_TOLERANCE_FROM_PIXELS = 8
 # Which unit covers which follows their tags, and these frames have none: assume the usual ages.
-_AGE = (Kind.MineralField, Kind.CommandCenter, Kind.SCV, Kind.SupplyDepot, Kind.Barracks, Kind.Marine)
+_AGE = (
+    Kind.MineralField,
+    Kind.CommandCenter,
+    Kind.SCV,
+    Kind.SupplyDepot,
+    Kind.Barracks,
+    Kind.Marine,
+)
 _LAYERS = {"screen": ALL_SCREEN_LAYERS, "minimap": ALL_MINIMAP_LAYERS}
 
 Pair = tuple[dict[str, Any], Observation]  # As recorded, and as redrawn.
@@ -33,10 +40,20 @@ def _roach_pairs() -> Iterator[Pair]:
         stage.run(1)
         for unit in sorted(frame.observation.raw_data.units, key=lambda unit: unit.tag):
             kind = kind_of(unit.unit_type)
-            stage.add(kind, unit.pos.x, unit.pos.y, unit.owner, health=unit.health, selected=unit.is_selected)
+            stage.add(
+                kind,
+                unit.pos.x,
+                unit.pos.y,
+                unit.owner,
+                health=unit.health,
+                selected=unit.is_selected,
+            )
         seen = reader.transform_obs(frame)
         # That version of the game had the first 17 and the first 7 layers.
-        seen["feature_screen"], seen["feature_minimap"] = seen["feature_screen"][:17], seen["feature_minimap"][:7]
+        seen["feature_screen"], seen["feature_minimap"] = (
+            seen["feature_screen"][:17],
+            seen["feature_minimap"][:7],
+        )
         yield seen, stage.observe()
 
 
@@ -47,12 +64,16 @@ def _marine_pairs() -> Iterator[Pair]:
         stage = Stage("BuildMarines")
         stage.run(1)
         stage.game["minerals"] = frame["player"][Player.minerals]
-        rows = [dict(zip(FeatureUnit.__members__, row, strict=False)) for row in frame["feature_units"]]
+        rows = [
+            dict(zip(FeatureUnit.__members__, row, strict=False)) for row in frame["feature_units"]
+        ]
         for row in sorted(rows, key=lambda row: _AGE.index(kind_of(row["unit_type"]))):
             kind = kind_of(row["unit_type"])
             x = stage.game["camera_x"] + (row["x"] + 0.5 - 42) / 3.5
             y = stage.game["camera_y"] - (row["y"] + 0.5 - 42) / 3.5
-            unit = stage.add(kind, x, y, int(row["owner"]), health=row["health"], selected=row["is_selected"])
+            unit = stage.add(
+                kind, x, y, int(row["owner"]), health=row["health"], selected=row["is_selected"]
+            )
             unit["finished"] = row["build_progress"] == 100
             if row["order_length"] and unit_types()["speed"][kind]:
                 unit["order"]["task"] = Task.MOVE
@@ -83,9 +104,20 @@ def _rows(name: str, pairs: list[Pair], least: float, cover_tolerance: int) -> I
         f"`unit_density_aa` within {cover_tolerance} of 16": cover,
     }
     for what, share in figures.items():
-        yield Row(f"{name} frames: {what}", "100%", f"{share:.1%}", f"{least:.0%} or more", share >= least)
-    same = sum(set(real["available_actions"]) == set(ours["available"].nonzero()[0]) for real, ours in pairs)
-    yield Row(f"{name} frames with the same available functions", str(len(pairs)), str(same), "all", same == len(pairs))
+        yield Row(
+            f"{name} frames: {what}", "100%", f"{share:.1%}", f"{least:.0%} or more", share >= least
+        )
+    same = sum(
+        set(real["available_actions"]) == set(ours["available"].nonzero()[0])
+        for real, ours in pairs
+    )
+    yield Row(
+        f"{name} frames with the same available functions",
+        str(len(pairs)),
+        str(same),
+        "all",
+        same == len(pairs),
+    )
 
 
 def redrawn_frames() -> Iterator[Row]:

@@ -54,6 +54,19 @@ def pickups() -> Iterator[Row]:
     recorded = recordings.shard_runs()
     runs = list(zip(recorded["player_relative"], recorded["args"], strict=True))
     real = [distance for frames, _ in runs for distance in _distances(frames)]
-    ours = [distance for seed, run in enumerate(runs) for distance in _distances(_replayed(*run, seed))]
-    yield near("25 recorded runs on CollectMineralShards, replayed: shards collected", len(real), len(ours), 0.1)
-    yield near("The same: mean distance to the Marine as a shard vanishes", np.mean(real), np.mean(ours), 0.1, digits=2)
+    ours = [
+        distance for seed, run in enumerate(runs) for distance in _distances(_replayed(*run, seed))
+    ]
+    yield near(
+        "25 recorded runs on CollectMineralShards, replayed: shards collected",
+        len(real),
+        len(ours),
+        0.1,
+    )
+    yield near(
+        "The same: mean distance to the Marine as a shard vanishes",
+        np.mean(real),
+        np.mean(ours),
+        0.1,
+        digits=2,
+    )

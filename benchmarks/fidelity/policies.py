@@ -46,13 +46,18 @@ class ScreenReaders:
 
     def act(self, observation: Observation, first: Any) -> Any:
         rows = []
-        for agent, screen, available in zip(self._agents, observation["screen"], observation["available"], strict=True):
+        for agent, screen, available in zip(
+            self._agents, observation["screen"], observation["available"], strict=True
+        ):
             seen = SimpleNamespace(
-                feature_screen=SimpleNamespace(player_relative=screen[0]), available_actions=available.nonzero()[0].tolist()
+                feature_screen=SimpleNamespace(player_relative=screen[0]),
+                available_actions=available.nonzero()[0].tolist(),
             )
             call = agent.step(SimpleNamespace(observation=seen, reward=0))
             function = FUNCTIONS[call.function]
-            arguments = {kind.name: value for kind, value in zip(function.args, call.arguments, strict=True)}
+            arguments = {
+                kind.name: value for kind, value in zip(function.args, call.arguments, strict=True)
+            }
             rows.append(self._layout.rows(1, function.name, **arguments))
         return np.concatenate(rows)
 
@@ -60,10 +65,14 @@ class ScreenReaders:
 def scores_of(map_name: str, scripted: bool, resolution: int = 64, episodes: int = EPISODES) -> Any:
     scenario = load_scenario(map_name)
     interface = make_interface(scenario, resolution, functions="all")
-    interface = replace(interface, screen_layers=("player_relative",) * scripted, minimap_layers=(), max_units=1)
+    interface = replace(
+        interface, screen_layers=("player_relative",) * scripted, minimap_layers=(), max_units=1
+    )
     agent: Any = RandomAgent(interface, 0)
     if scripted:
-        agent = ScreenReaders(import_agent_class(f"pysc2.agents.scripted_agent.{map_name}"), interface)
+        agent = ScreenReaders(
+            import_agent_class(f"pysc2.agents.scripted_agent.{map_name}"), interface
+        )
     with SimVecEnv(scenario, interface, range(GAMES)) as env:
         return np.array(play_episodes(agent, env, episodes, map_name).scores)
 
@@ -84,4 +93,8 @@ def random_play() -> Iterator[Row]:
 
 def scripted_play() -> Iterator[Row]:
     for (name, resolution), real in SCRIPTED.items():
-        yield compare(f"{name}: PySC2's script at {resolution} pixels", real, scores_of(name, True, resolution))
+        yield compare(
+            f"{name}: PySC2's script at {resolution} pixels",
+            real,
+            scores_of(name, True, resolution),
+        )

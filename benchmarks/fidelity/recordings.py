@@ -31,7 +31,9 @@ def roach_frames() -> list[Any]:
     frames = []
     with gzip.open(_path("roaches_observations.pb.gz")) as file:
         while size := file.read(4):
-            frames.append(sc2api_pb2.ResponseObservation.FromString(file.read(*struct.unpack("<I", size))))
+            frames.append(
+                sc2api_pb2.ResponseObservation.FromString(file.read(*struct.unpack("<I", size)))
+            )
     return frames
 
 

@@ -45,18 +45,31 @@ class Stage:
         return unit
 
     def all(self, kind: Kind) -> list[Any]:
-        return [self.units[slot] for slot in (self.units["alive"] & (self.units["kind"] == kind)).nonzero()[0]]
+        return [
+            self.units[slot]
+            for slot in (self.units["alive"] & (self.units["kind"] == kind)).nonzero()[0]
+        ]
 
     def select(self, *units: Any) -> None:
         self.units["selected"] = False
         for unit in units:
             unit["selected"] = True
 
-    def order(self, units: list[Any], command: Command, target: Any = (0, 0), queued: bool = False) -> Result:
+    def order(
+        self, units: list[Any], command: Command, target: Any = (0, 0), queued: bool = False
+    ) -> Result:
         """`target` is a point or a unit."""
         self.select(*units)
-        x, y, slot = (*target, NOBODY) if isinstance(target, tuple) else (target["x"], target["y"], target["slot"])
-        return Result(entry_points.command_in_world(self.games.state, int(command), float(x), float(y), int(slot), queued))
+        x, y, slot = (
+            (*target, NOBODY)
+            if isinstance(target, tuple)
+            else (target["x"], target["y"], target["slot"])
+        )
+        return Result(
+            entry_points.command_in_world(
+                self.games.state, int(command), float(x), float(y), int(slot), queued
+            )
+        )
 
     def run(self, loops: int) -> None:
         self.games.advance(loops)

@@ -61,12 +61,24 @@ def _walk_home() -> int:
 def timings() -> Iterator[Row]:
     for workers, real in ((11, 7.50), (12, 8.13)):
         rate = np.mean([_mining_rate(workers, seed) for seed in range(16)])
-        yield near(f"BuildMarines: minerals per 16 loops from {workers} SCVs", real, rate, TOLERANCE, digits=2)
+        yield near(
+            f"BuildMarines: minerals per 16 loops from {workers} SCVs",
+            real,
+            rate,
+            TOLERANCE,
+            digits=2,
+        )
     loops = {
         "build a Supply Depot": (480, _build_time(Kind.SupplyDepot, Command.BUILD_SUPPLY_DEPOT)),
         "build a Barracks": (1040, _build_time(Kind.Barracks, Command.BUILD_BARRACKS)),
-        "train the next Marine": (399, _training_interval(Kind.Barracks, Command.TRAIN_MARINE, Kind.Marine)),
-        "train the next SCV": (271, _training_interval(Kind.CommandCenter, Command.TRAIN_SCV, Kind.SCV)),
+        "train the next Marine": (
+            399,
+            _training_interval(Kind.Barracks, Command.TRAIN_MARINE, Kind.Marine),
+        ),
+        "train the next SCV": (
+            271,
+            _training_interval(Kind.CommandCenter, Command.TRAIN_SCV, Kind.SCV),
+        ),
         "walk 10 units, Marine": (73, _walk(Kind.Marine)),
         "walk 10 units, SCV": (74, _walk(Kind.SCV)),
         "carry a load home from a field 6.5 away": (26, _walk_home()),

@@ -1,4 +1,4 @@
-"""Advantage actor-critic: one gradient step per rollout (the synchronous form of arXiv 1602.01783)."""
+"""Advantage actor-critic: one gradient step per rollout (arXiv 1602.01783, synchronous)."""
 
 import numpy as np
 import tensorflow as tf
@@ -14,7 +14,9 @@ from sc2agents.networks.model import Model
 
 
 class A2C(ActorCritic):
-    def __init__(self, model: Model, settings: ActorCriticSettings, random: np.random.Generator) -> None:
+    def __init__(
+        self, model: Model, settings: ActorCriticSettings, random: np.random.Generator
+    ) -> None:
         super().__init__(model, settings, random)
         self._optimizer = Optimizer(model.variables, settings)
         self._step = model.compile(self._gradient_step)
@@ -28,10 +30,15 @@ class A2C(ActorCritic):
 
     def update(self, rollout: Rollout, progress: float) -> Metrics:
         schedule = self.settings.schedule(progress)
-        return {name: float(value) for name, value in (self._step(self.batch_of(rollout), schedule) | schedule).items()}
+        return {
+            name: float(value)
+            for name, value in (self._step(self.batch_of(rollout), schedule) | schedule).items()
+        }
 
     def _gradient_step(self, batch: Batch, schedule: dict[str, Tensor]) -> dict[str, Tensor]:
         with tf.GradientTape() as tape:
             loss, parts = self.loss(batch, schedule["imitation_weight"])
         gradients = self._optimizer.gradients(tape, loss)
-        return parts | {"gradient_norm": self._optimizer.apply(gradients, schedule["learning_rate"])}
+        return parts | {
+            "gradient_norm": self._optimizer.apply(gradients, schedule["learning_rate"])
+        }

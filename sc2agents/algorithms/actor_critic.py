@@ -29,7 +29,9 @@ class ActorCritic(Learner):
         "learning_rate", "gradient_norm",
     )  # fmt: skip
 
-    def __init__(self, model: Model, settings: ActorCriticSettings, random: np.random.Generator) -> None:
+    def __init__(
+        self, model: Model, settings: ActorCriticSettings, random: np.random.Generator
+    ) -> None:
         self.model, self.settings, self.random = model, settings, random
         self.policy = Policy(model, settings.ar)
         self.rollout_steps = settings.nsteps
@@ -40,14 +42,22 @@ class ActorCritic(Learner):
     def uses_labels(self, progress: float) -> bool:
         return self.settings.imitation(progress) > 0
 
-    def act(self, inputs: Nested, observation: Nested, first: NDArray[np.bool_], progress: float) -> tuple[NDArray[Any], Notes]:
+    def act(
+        self, inputs: Nested, observation: Nested, first: NDArray[np.bool_], progress: float
+    ) -> tuple[NDArray[Any], Notes]:
         notes = self.policy.sample(inputs, draw_seed(self.random))
         return notes.pop("actions"), notes
 
     def batch_of(self, rollout: Rollout) -> Batch:
         settings, values, on_policy = self.settings, rollout.notes["values"], rollout.on_policy
         advantages = generalized_advantages(
-            rollout.rewards, values, self._next_values(rollout), rollout.terminated, rollout.truncated, settings.gamma, settings.gae_lambda
+            rollout.rewards,
+            values,
+            self._next_values(rollout),
+            rollout.terminated,
+            rollout.truncated,
+            settings.gamma,
+            settings.gae_lambda,
         )
         batch = {
             "inputs": take(rollout.inputs, slice(-1)),
@@ -84,7 +94,11 @@ class ActorCritic(Learner):
             "value_loss": losses.value_loss(self.policy.value(encoding), batch["returns"], weights),
             "entropy": losses.weighted_sum(taken.entropy, weights),
         }
-        loss = parts["policy_loss"] + settings.vf_coef * parts["value_loss"] - settings.ent_coef * parts["entropy"]
+        loss = (
+            parts["policy_loss"]
+            + settings.vf_coef * parts["value_loss"]
+            - settings.ent_coef * parts["entropy"]
+        )
         if "labels" in batch:
             labelled = self.policy.decide(encoding, inputs, following(batch["labels"]))
             parts["imitation_loss"] = -tf.reduce_mean(labelled.log_prob)

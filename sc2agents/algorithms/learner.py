@@ -27,7 +27,9 @@ class Learner(ABC):
     metric_names: tuple[str, ...]
 
     @abstractmethod
-    def act(self, inputs: Nested, observation: Nested, first: NDArray[np.bool_], progress: float) -> tuple[NDArray[Any], Notes]:
+    def act(
+        self, inputs: Nested, observation: Nested, first: NDArray[np.bool_], progress: float
+    ) -> tuple[NDArray[Any], Notes]:
         """Actions for training, and whatever `update` should get back in its rollout."""
 
     @abstractmethod

@@ -24,7 +24,11 @@ class Optimizer:
 
     def gradients(self, tape: tf.GradientTape, loss: Tensor) -> list[Tensor]:
         zero = tf.UnconnectedGradients.ZERO
-        return list(tape.gradient(loss, [weight.value for weight in self.weights], unconnected_gradients=zero))
+        return list(
+            tape.gradient(
+                loss, [weight.value for weight in self.weights], unconnected_gradients=zero
+            )
+        )
 
     def apply(self, gradients: Sequence[Tensor], learning_rate: Tensor) -> Tensor:
         """Returns the gradients' norm before clipping."""

@@ -10,7 +10,13 @@ Flags = NDArray[np.bool_]
 
 
 def generalized_advantages(
-    rewards: Floats, values: Floats, next_values: Floats, terminated: Flags, truncated: Flags, gamma: float, gae_lambda: float
+    rewards: Floats,
+    values: Floats,
+    next_values: Floats,
+    terminated: Flags,
+    truncated: Flags,
+    gamma: float,
+    gae_lambda: float,
 ) -> Floats:
     """GAE (arXiv 1506.02438). With `gae_lambda` 1, adding `values` gives n-step returns.
 

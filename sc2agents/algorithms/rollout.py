@@ -20,7 +20,9 @@ class Rollout:
     rewards: NDArray[np.float32]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
-    cut_inputs: dict[int, Nested]  # By time: the inputs before restarts, if a game was truncated then.
+    cut_inputs: dict[
+        int, Nested
+    ]  # By time: the inputs before restarts, if a game was truncated then.
     notes: dict[str, NDArray[Any]]  # Whatever the learner noted while acting.
     learners: int
 

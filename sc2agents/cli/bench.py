@@ -15,7 +15,11 @@ def _run(only: str | None = None, seconds: float = 3.0, json: bool = False) -> N
     for part in [choose("part", only, PARTS)] if only is not None else PARTS:
         for name, value in PARTS[part](seconds):
             figures[name] = value
-            print(f"{name:<72}{value:>12,.{0 if value >= 100 else 2}f}", file=sys.stderr if json else sys.stdout, flush=True)
+            print(
+                f"{name:<72}{value:>12,.{0 if value >= 100 else 2}f}",
+                file=sys.stderr if json else sys.stdout,
+                flush=True,
+            )
     if json:
         print(json_module.dumps(figures))
 

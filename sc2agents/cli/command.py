@@ -12,7 +12,12 @@ from sc2agents.errors import UsageError, choose
 
 _MAX_FLAG_FILE_BYTES = 2**20
 _MAX_NESTED_FLAG_FILES = 16
-_DEFINE = {bool: flags.DEFINE_bool, int: flags.DEFINE_integer, float: flags.DEFINE_float, str: flags.DEFINE_string}
+_DEFINE = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    str: flags.DEFINE_string,
+}
 
 
 class Flag(NamedTuple):
@@ -30,7 +35,7 @@ class Command:
         # Flags of our own: PySC2 and TensorFlow define dozens more on absl's global ones.
         values = flags.FlagValues()
         for flag_name, flag in self.flags.items():
-            _DEFINE[flag.type](flag_name, None, flag.help, flag_values=values)  # type: ignore[operator]
+            _DEFINE[flag.type](flag_name, None, flag.help, flag_values=values)
         try:
             _, *stray = values([name, *_with_flag_files(arguments, _MAX_NESTED_FLAG_FILES)])
         except flags.UnrecognizedFlagError as error:
@@ -40,8 +45,8 @@ class Command:
             raise UsageError(f"{error}. See `sc2agents {name} --help`.") from None
         if stray:
             raise UsageError(
-                f"Unexpected argument {stray[0]!r}. Flags look like --map MoveToBeacon, and switches "
-                "like --resume, --noar or --ar=False."
+                f"Unexpected argument {stray[0]!r}. Flags look like --map MoveToBeacon, "
+                "and switches like --resume, --noar or --ar=False."
             )
         return {key: values[key].value for key in self.flags if values[key].present}
 
@@ -54,7 +59,9 @@ def _with_flag_files(arguments: list[str], depth: int) -> Iterator[str]:
         if name not in ("--flagfile", "-flagfile"):
             yield argument
         elif depth:
-            yield from _with_flag_files(_read_flag_file(value if equals else next(remaining, "")), depth - 1)
+            yield from _with_flag_files(
+                _read_flag_file(value if equals else next(remaining, "")), depth - 1
+            )
         else:
             raise UsageError("The flag files include one another in a circle.")
 
@@ -66,8 +73,12 @@ def _read_flag_file(typed: str) -> list[str]:
     except (OSError, UnicodeDecodeError) as error:
         raise UsageError(f"Cannot read the flag file {typed!r} as UTF-8 text: {error}.") from None
     if len(text) > _MAX_FLAG_FILE_BYTES:
-        raise UsageError(f"The flag file {typed!r} has more than {_MAX_FLAG_FILE_BYTES:,} characters.")
+        raise UsageError(
+            f"The flag file {typed!r} has more than {_MAX_FLAG_FILE_BYTES:,} characters."
+        )
     lines = [line.strip() for line in text.splitlines()]
     return [
-        re.sub(r"^([\w-]+)(\s*=\s*|\s+)", r"\1=", line) for line in lines if line and not line.startswith(("#", "//"))
+        re.sub(r"^([\w-]+)(\s*=\s*|\s+)", r"\1=", line)
+        for line in lines
+        if line and not line.startswith(("#", "//"))
     ]

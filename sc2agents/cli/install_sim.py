@@ -13,7 +13,8 @@ def _run(to: str = "") -> None:
         raise UsageError("Name the folder to write: install_sim --to DIR.")
     folder = install_sim(to)
     prepare_backend("sim")
-    print(f"PySC2 will launch the simulator as its game after:\n  export SC2PATH={shlex.quote(str(folder))}")
+    print("PySC2 will launch the simulator as its game after:")
+    print(f"  export SC2PATH={shlex.quote(str(folder))}")
 
 
 COMMAND = Command(

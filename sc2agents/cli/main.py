@@ -7,7 +7,12 @@ import textwrap
 from sc2agents.cli import bench, eval, install_sim, train
 from sc2agents.errors import GameError, UsageError, choose
 
-COMMANDS = {"train": train.COMMAND, "eval": eval.COMMAND, "install_sim": install_sim.COMMAND, "bench": bench.COMMAND}
+COMMANDS = {
+    "train": train.COMMAND,
+    "eval": eval.COMMAND,
+    "install_sim": install_sim.COMMAND,
+    "bench": bench.COMMAND,
+}
 _MAIN_FLAGS = (
     "map", "algorithm", "network", "backend", "num_agents", "num_scripts", "timesteps", "minutes",
     "seed", "run_dir", "resume",
@@ -17,20 +22,28 @@ _MAIN_FLAGS = (
 def _table(rows: dict[str, str]) -> str:
     width, indent = min(shutil.get_terminal_size().columns, 110), max(map(len, rows)) + 4
     return "\n".join(
-        textwrap.fill(text, max(width, 60), initial_indent=f"  {name}".ljust(indent), subsequent_indent=" " * indent)
+        textwrap.fill(
+            text,
+            max(width, 60),
+            initial_indent=f"  {name}".ljust(indent),
+            subsequent_indent=" " * indent,
+        )
         for name, text in rows.items()
     )
 
 
 def _help(name: str | None) -> str:
     command = COMMANDS[name or "train"]
-    flags = _table({f"--{key}": command.flags[key].help for key in (command.flags if name else _MAIN_FLAGS)})
+    flags = _table(
+        {f"--{key}": command.flags[key].help for key in (command.flags if name else _MAIN_FLAGS)}
+    )
     if name:
         return f"sc2agents {name} [--flags]\n{command.summary}\n\n{flags}"
     commands = _table({key: each.summary for key, each in COMMANDS.items()})
     return (
         f"sc2agents [COMMAND] [--flags] [--flagfile FILE]\n\nCommands:\n{commands}\n\n"
-        f"Main flags of train:\n{flags}\n\n`sc2agents COMMAND --help` lists all of a command's flags."
+        f"Main flags of train:\n{flags}\n\n"
+        "`sc2agents COMMAND --help` lists all of a command's flags."
     )
 
 

@@ -10,7 +10,10 @@ from sc2agents.training.train import train
 
 def flag_of(option: Field[Any]) -> Flag:
     choices = option.metadata["choices"]
-    return Flag(type(option.default), option.metadata["help"] + (f" [{'|'.join(choices)}]" if choices else ""))
+    return Flag(
+        type(option.default),
+        option.metadata["help"] + (f" [{'|'.join(choices)}]" if choices else ""),
+    )
 
 
 def _run(**options: Any) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from sc2agents.envs.episodes import EnvFactory, EpisodeRunner, batch_step
+from sc2agents.envs.episodes import EnvFactory, EpisodeRunner, batch_step, with_seeds
 from sc2agents.envs.vec_env import Step, VecEnv
 from sc2agents.spec.batches import Nested, stack
 
@@ -16,7 +16,7 @@ class DummyVecEnv(VecEnv):
         self.num_envs = len(env_fns)
         self._runners = []
         with ExitStack() as opened:
-            for factory, seed in zip(env_fns, seeds or [None] * self.num_envs, strict=True):
+            for factory, seed in with_seeds(env_fns, seeds):
                 self._runners.append(EpisodeRunner(factory, seed))
                 opened.callback(self._runners[-1].env.close)
             self._opened = opened.pop_all()
@@ -33,7 +33,9 @@ class DummyVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> Step:
-        steps = [runner.step(action) for runner, action in zip(self._runners, self._actions, strict=True)]
+        steps = [
+            runner.step(action) for runner, action in zip(self._runners, self._actions, strict=True)
+        ]
         observations, outcomes = zip(*steps, strict=True)
         return batch_step(stack(observations), outcomes)
 

@@ -7,9 +7,20 @@ import gymnasium
 import numpy as np
 
 from sc2agents.envs.vec_env import Step, StepInfo
+from sc2agents.errors import UsageError
 from sc2agents.spec.batches import Nested, map_arrays, put
 
 EnvFactory = Callable[[], gymnasium.Env[Any, Any]]
+
+
+def with_seeds(
+    factories: Sequence[EnvFactory], seeds: Sequence[int] | None
+) -> list[tuple[EnvFactory, int | None]]:
+    if not factories:
+        raise UsageError("Give at least one function that makes an env.")
+    if seeds is None:
+        return [(factory, None) for factory in factories]
+    return list(zip(factories, seeds, strict=True))
 
 
 class Outcome(NamedTuple):
@@ -41,7 +52,9 @@ class EpisodeRunner:
         # A mini-game's score can differ from the sum of its rewards, so it reports its own.
         self._score = float(info.get("map_score", self._score + float(reward)))
         self._length += 1
-        outcome = Outcome(float(reward), terminated, truncated, self._score, self._length, None, info)
+        outcome = Outcome(
+            float(reward), terminated, truncated, self._score, self._length, None, info
+        )
         if terminated or truncated:
             outcome = outcome._replace(final_observation=map_arrays(np.array, observation))
             observation, _ = self.reset()

@@ -22,7 +22,11 @@ STEP_MULS = (1, 1024)
 
 
 def make_interface(
-    scenario: Scenario, resolution: int | str = 32, step_mul: int = 8, functions: str = "map", layers: str = "map"
+    scenario: Scenario,
+    resolution: int | str = 32,
+    step_mul: int = 8,
+    functions: str = "map",
+    layers: str = "map",
 ) -> Interface:
     check_range("step_mul", step_mul, *STEP_MULS)
     game, size = MINI_GAMES[scenario.base], parse_resolution(resolution)
@@ -32,7 +36,9 @@ def make_interface(
         minimap_size=size,
         screen_layers=ALL_SCREEN_LAYERS if all_layers else game.screen_layers,
         minimap_layers=ALL_MINIMAP_LAYERS if all_layers else game.minimap_layers,
-        functions=ALL_FUNCTIONS if choose("functions", functions, SETS) == "all" else game.functions,
+        functions=ALL_FUNCTIONS
+        if choose("functions", functions, SETS) == "all"
+        else game.functions,
         unit_types=game.unit_types,
         max_units=min(game.max_units + scenario.starting_units * scenario.is_variation, MAX_UNITS),
         step_mul=step_mul,
@@ -41,7 +47,12 @@ def make_interface(
 
 
 def open_games(
-    scenario: Scenario, interface: Interface, backend: str, seeds: Sequence[int], *, in_process: bool = False
+    scenario: Scenario,
+    interface: Interface,
+    backend: str,
+    seeds: Sequence[int],
+    *,
+    in_process: bool = False,
 ) -> VecEnv:
     """One game per seed. `backend` is "sim" or "sc2"; `in_process` keeps PySC2 in this process."""
     if backend == "sim":

@@ -82,7 +82,12 @@ class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]
     metadata = {"render_modes": _RENDER_MODES, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(
-        self, map: str, num_envs: int = 1, threads: int = 1, render_mode: str | None = None, **options: Any
+        self,
+        map: str,
+        num_envs: int = 1,
+        threads: int = 1,
+        render_mode: str | None = None,
+        **options: Any,
     ) -> None:
         check_range("num_envs", num_envs, 1, MAX_GAMES)
         check_range("threads", threads, 1, 256)
@@ -104,11 +109,16 @@ class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]
             self._open([first + row for row in range(self.num_envs)], self._threads)
         return self._open_games.reset(), {}
 
-    def step(self, actions: Actions) -> tuple[Observation, NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
+    def step(
+        self, actions: Actions
+    ) -> tuple[Observation, NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
         observation, reward, done, details = self._open_games.step(actions)
         info: dict[str, Any] = {}
         for row in np.flatnonzero(done):
-            final = {"final_obs": take(details.final_observation, row), "final_info": {"map_score": int(details.scores[row])}}
+            final = {
+                "final_obs": take(details.final_observation, row),
+                "final_info": {"map_score": int(details.scores[row])},
+            }
             info = self._add_info(info, final, int(row))
         return observation, reward, details.terminated, details.truncated, info
 

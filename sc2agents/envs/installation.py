@@ -44,14 +44,17 @@ def resolve_backend(typed: str, scenario: Scenario) -> str:
     if backend == "sim":
         return "sim"
     if folder is None:
-        where = os.environ.get("SC2PATH")
+        path = os.environ.get("SC2PATH")
+        where = f"in SC2PATH={path}" if path else "and SC2PATH is not set"
         raise UsageError(
-            f"StarCraft II was not found {f'in SC2PATH={where}' if where else 'and SC2PATH is not set'}. "
+            f"StarCraft II was not found {where}. "
             "Set SC2PATH to the game's folder, or to one made by `sc2agents install_sim --to DIR`, "
             "or use --backend sim."
         )
     if scenario.is_variation and not plays_variations:
-        raise UsageError(f"The real game cannot play the scenario file {scenario.name}. Use --backend sim.")
+        raise UsageError(
+            f"The real game cannot play the scenario file {scenario.name}. Use --backend sim."
+        )
     maps = folder / "Maps" / "mini_games"
     if not (maps / f"{scenario.base}.SC2Map").is_file():
         raise UsageError(
@@ -65,7 +68,9 @@ def describe_backend(backend: str) -> str:
     folder = game_folder() if backend == "sc2" else None
     if folder is None:
         return "the simulator"
-    return f"{'the simulator' if holds_simulator(folder) else 'StarCraft II'} through PySC2 ({folder})"
+    return (
+        f"{'the simulator' if holds_simulator(folder) else 'StarCraft II'} through PySC2 ({folder})"
+    )
 
 
 def prepare_backend(backend: str) -> None:

@@ -24,4 +24,4 @@ def draw_games(games: Games) -> NDArray[np.uint8]:
     edge = (unit_type != np.roll(unit_type, 1, 1)) | (unit_type != np.roll(unit_type, 1, 2))
     brightness = (0.4 + 0.6 * health / 255) * np.where(edge, 0.6, 1.0)
     is_unit = side[..., None] != PlayerRelative.NONE
-    return np.where(is_unit, colour * brightness[..., None], _GROUND[sight]).astype(np.uint8)
+    return np.asarray(np.where(is_unit, colour * brightness[..., None], _GROUND[sight]), np.uint8)

@@ -1,4 +1,4 @@
-"""One game behind PySC2's own `SC2Env`: the real one, or the simulator through its protocol door."""
+"""One game behind PySC2's own `SC2Env`: the real one, or the simulator's protocol door."""
 
 from typing import Any
 
@@ -21,7 +21,9 @@ def _map_of(scenario: Scenario) -> Any:
     return game_map
 
 
-def launch(scenario: Scenario, agent_format: features.AgentInterfaceFormat, step_mul: int, seed: int | None) -> Any:
+def launch(
+    scenario: Scenario, agent_format: features.AgentInterfaceFormat, step_mul: int, seed: int | None
+) -> Any:
     from pysc2.env import sc2_env  # Slow: it imports pygame and SciPy.
 
     allow_unparsed_flags()
@@ -54,7 +56,9 @@ class PySC2Env(gymnasium.Env[Observation, Actions]):
         super().reset(seed=seed)
         if self._env is None or seed is not None:
             self.close()
-            self._env = launch(self._scenario, interface_format(self._interface), self._interface.step_mul, seed)
+            self._env = launch(
+                self._scenario, interface_format(self._interface), self._interface.step_mul, seed
+            )
             self._game = game_version(self._env)
         return self._read(self._env.reset()[0]), {"game": self._game}
 
@@ -66,7 +70,13 @@ class PySC2Env(gymnasium.Env[Observation, Actions]):
         # PySC2 marks a true ending with a discount of 0, and its own step limit without one.
         terminated = step.last() and step.discount == 0
         info = {"map_score": int(step.observation["score_cumulative"][0])}
-        return self._read(step), float(step.reward), terminated, step.last() and not terminated, info
+        return (
+            self._read(step),
+            float(step.reward),
+            terminated,
+            step.last() and not terminated,
+            info,
+        )
 
     def _read(self, step: Any) -> Observation:
         observation = from_pysc2(step.observation, self._interface)

@@ -13,7 +13,7 @@ from sc2agents.sim.batch import Games
 from sc2agents.sim.calls import Field, call_columns
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.warm_up import compile_engine
-from sc2agents.spec.batches import map_arrays, take
+from sc2agents.spec.batches import put, take
 from sc2agents.spec.interface import Interface, Observation
 
 
@@ -22,7 +22,9 @@ class SimVecEnv(VecEnv):
 
     game = SIMULATOR
 
-    def __init__(self, scenario: Scenario, interface: Interface, seeds: Sequence[int], threads: int = 1) -> None:
+    def __init__(
+        self, scenario: Scenario, interface: Interface, seeds: Sequence[int], threads: int = 1
+    ) -> None:
         compile_engine()
         self.num_envs, self.interface = len(seeds), interface
         self.observation_space = interface.observation_space()
@@ -30,7 +32,8 @@ class SimVecEnv(VecEnv):
         self.games = Games(scenario, interface, seeds)
         threads = min(threads, self.num_envs)
         self._shares = [
-            slice(share * self.num_envs // threads, (share + 1) * self.num_envs // threads) for share in range(threads)
+            slice(share * self.num_envs // threads, (share + 1) * self.num_envs // threads)
+            for share in range(threads)
         ]
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
         self._function_ids = np.array(interface.functions, np.int32)
@@ -52,7 +55,9 @@ class SimVecEnv(VecEnv):
         actions = self.interface.actions.checked(actions, self.num_envs)
         chosen = actions[:, 0]
         self._calls = actions[self._rows[:, None], self._columns[chosen]]
-        self._calls[:, Field.FUNCTION] = self._function_ids[chosen] * self._available[self._rows, chosen]
+        self._calls[:, Field.FUNCTION] = (
+            self._function_ids[chosen] * self._available[self._rows, chosen]
+        )
 
     def play(self) -> tuple[Observation, NDArray[np.float32]]:
         """The observation and reward of the pending step, leaving finished games as they are."""
@@ -60,11 +65,15 @@ class SimVecEnv(VecEnv):
         # PySC2 drops the reward of an episode's first step, so this door does too.
         scores_before, counts = games.scores.copy(), games.loops > 0
         observation = self.interface.empty_observation(self.num_envs)
-        helping = [self._helpers.submit(self._play, share, observation) for share in self._shares[1:]]
+        helping = [
+            self._helpers.submit(self._play, share, observation) for share in self._shares[1:]
+        ]
         self._play(self._shares[0], observation)
         for helper in helping:
             helper.result()
-        return self._remember(observation), ((games.scores - scores_before) * counts).astype(np.float32)
+        return self._remember(observation), ((games.scores - scores_before) * counts).astype(
+            np.float32
+        )
 
     def step_wait(self) -> Step:
         observation, reward = self.play()
@@ -79,7 +88,8 @@ class SimVecEnv(VecEnv):
 
     def _restart(self, done: NDArray[np.bool_], observation: Observation) -> Observation:
         """Puts the next episodes' first observations in place. Returns the ones they replace."""
-        final: Observation = map_arrays(np.copy, observation)
+        final = self.interface.empty_observation(self.num_envs)
+        put(final, done, take(observation, done))
         self.games.restart(done)
         self._remember(self.games.observe(observation, done))
         return final

@@ -16,7 +16,7 @@ import numpy as np
 from gymnasium.vector.utils import CloudpickleWrapper
 
 from sc2agents.envs import worker
-from sc2agents.envs.episodes import EnvFactory, batch_step
+from sc2agents.envs.episodes import EnvFactory, batch_step, with_seeds
 from sc2agents.envs.vec_env import Step, VecEnv
 from sc2agents.errors import GameError, UsageError
 from sc2agents.spec.batches import Nested, map_arrays
@@ -31,14 +31,18 @@ class SubprocVecEnv(VecEnv):
     """
 
     def __init__(
-        self, env_fns: Sequence[EnvFactory], seeds: Sequence[int] | None = None, *, timeout: float = 400.0
+        self,
+        env_fns: Sequence[EnvFactory],
+        seeds: Sequence[int] | None = None,
+        *,
+        timeout: float = 400.0,
     ) -> None:
         self.num_envs, self._timeout = len(env_fns), timeout
         self._pipes: list[Connection] = []
         self.processes: list[BaseProcess] = []
         self._shut_down = weakref.finalize(self, _shut_down, self._pipes, self.processes)
         try:
-            for factory, seed in zip(env_fns, seeds or [None] * self.num_envs, strict=True):
+            for factory, seed in with_seeds(env_fns, seeds):
                 self._start_worker(factory, seed)
             self.observation_space, self.action_space = self._receive()[0]
             self._share_memory()
@@ -63,7 +67,8 @@ class SubprocVecEnv(VecEnv):
             self._send("attach", [self._memory.name] * self.num_envs)
             self._receive()
         finally:
-            self._memory.unlink()  # With no name left, it goes with the last process, however that ends.
+            # With no name left, it goes with the last process, however that ends.
+            self._memory.unlink()
         self._shared = worker.lay_out(self.observation_space, self.num_envs, self._memory.buf)[0]
 
     def _send(self, command: str, arguments: Iterable[Any]) -> None:
@@ -94,7 +99,11 @@ class SubprocVecEnv(VecEnv):
             process.join(1)
             raise GameError(f"Worker {row} died with exit code {process.exitcode}.")
         if status == "error":
-            raise result if isinstance(result, UsageError) else GameError(f"Worker {row} failed:\n{result}")
+            raise (
+                result
+                if isinstance(result, UsageError)
+                else GameError(f"Worker {row} failed:\n{result}")
+            )
         return result
 
     def reset(self) -> Nested:

@@ -17,10 +17,12 @@ class StepInfo(Sequence[dict[str, Any]]):
     """The details of a step as arrays. Indexing gives one env's info dict, as in `baselines`."""
 
     terminated: NDArray[np.bool_]  # The task ended; on a mini-game, that includes its clock.
-    truncated: NDArray[np.bool_]  # The episode was cut short, so its future is still worth something.
+    truncated: NDArray[
+        np.bool_
+    ]  # The episode was cut short, so its future is still worth something.
     scores: NDArray[np.float64]  # Of the episode so far, untouched by reward scaling.
     lengths: NDArray[np.int64]  # Of the episode so far, in steps.
-    final_observation: Nested | None  # The batch before any restart; None if no env is done.
+    final_observation: Nested | None  # Valid in the rows that are done; None if none is.
     extras: Sequence[dict[str, Any]] = ()  # The envs' own info dicts.
 
     def __len__(self) -> int:

@@ -40,8 +40,13 @@ def import_agent_class(path: str) -> Any:
             f"Cannot import the agent {path!r}: {error}. Use random, scripted, or a class such as "
             "pysc2.agents.scripted_agent.MoveToBeacon."
         ) from None
-    if not (isinstance(agent_class, type) and all(hasattr(agent_class, name) for name in ("setup", "reset", "step"))):
-        raise UsageError(f"{path} is not a PySC2 agent: a class with setup, reset and step methods.")
+    if not (
+        isinstance(agent_class, type)
+        and all(hasattr(agent_class, name) for name in ("setup", "reset", "step"))
+    ):
+        raise UsageError(
+            f"{path} is not a PySC2 agent: a class with setup, reset and step methods."
+        )
     return agent_class
 
 
@@ -53,7 +58,9 @@ def play_pysc2_agent(
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     dimensions = features.Dimensions(tuple(size or PYSC2_SCREEN), tuple(size or PYSC2_MINIMAP))
-    agent_format = features.AgentInterfaceFormat(feature_dimensions=dimensions, use_feature_units=True)
+    agent_format = features.AgentInterfaceFormat(
+        feature_dimensions=dimensions, use_feature_units=True
+    )
     agent, scores = agent_class(), []
     with launch(scenario, agent_format, step_mul, seed) as env:
         agent.setup(env.observation_spec()[0], env.action_spec()[0])

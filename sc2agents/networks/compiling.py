@@ -31,4 +31,6 @@ class Compiled:
             return self._function(*tf.nest.pack_sequence_as(arguments, tensors))
 
         function = tf.function(on_flat, jit_compile=self._use_xla, autograph=False)
-        return function.get_concrete_function(*(tf.TensorSpec(array.shape, array.dtype) for array in arrays))
+        return function.get_concrete_function(
+            *(tf.TensorSpec(array.shape, array.dtype) for array in arrays)
+        )

@@ -10,13 +10,19 @@ from sc2agents.networks.layers import OUTPUT_GAIN, Encoding, Layers, Tensor
 from sc2agents.spec.interface import Interface
 
 
-def embedded_image(layers: Layers, inputs: dict[str, Tensor], key: str, interface: Interface) -> Tensor:
+def embedded_image(
+    layers: Layers, inputs: dict[str, Tensor], key: str, interface: Interface
+) -> Tensor:
     """The screen or minimap, with each categorical layer embedded by a 1 x 1 convolution."""
     counts = Counter(plane.layer for plane in planes_of(key, interface))
     image = tf.transpose(image_planes(inputs, key, interface), [0, 2, 3, 1])
     parts = [
-        layers.conv(f"{key}_{name}", part, math.ceil(math.log2(count + 1)), 1, gain=1.0) if count > 1 else part
-        for (name, count), part in zip(counts.items(), tf.split(image, list(counts.values()), -1), strict=True)
+        layers.conv(f"{key}_{name}", part, math.ceil(math.log2(count + 1)), 1, gain=1.0)
+        if count > 1
+        else part
+        for (name, count), part in zip(
+            counts.items(), tf.split(image, list(counts.values()), -1), strict=True
+        )
     ]
     return tf.concat(parts, axis=-1)
 

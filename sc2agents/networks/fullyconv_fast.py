@@ -15,14 +15,13 @@ from sc2agents.networks.layers import OUTPUT_GAIN, Encoding, Layers, Tensor
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Interface
 
-import os
 _PATCH = 4
-_CHANNELS = int(os.environ.get("CH",16))
-_STATE = int(os.environ.get("ST",128))
+_CHANNELS = 16
+_STATE = 128
 _WINDOW = 15  # Cells a side.
 _NEAR_CELL = 1 / 32  # In screen widths.
-_BLUR_RADIUS = 3 / 32
-_NEARNESS = float(os.environ.get("NEAR",0.2))
+_BLUR_RADIUS = 3 / 32  # In screen widths.
+_NEARNESS = 0.2  # In screen widths: nearness to the selection falls to 1/e over this.
 _FAR_CELLS = 3  # Near cells across a far one.
 _SPARSE_GAIN = 4.0  # For layers whose inputs are mostly zero.
 _PIXEL_GAIN = 8.0  # A pixel's own layers get few weights, so let each count for more.
@@ -36,8 +35,14 @@ class Window(NamedTuple):
 
     def crop(self, planes: Tensor) -> Tensor:
         count, height, width = planes.shape[1:]
-        strips = tf.matmul(self.columns, tf.reshape(planes, [-1, count * height, width]), transpose_b=True)
-        return flatten(tf.matmul(tf.reshape(strips, [-1, _WINDOW * count, height]), self.rows, transpose_b=True))
+        strips = tf.matmul(
+            self.columns, tf.reshape(planes, [-1, count * height, width]), transpose_b=True
+        )
+        return flatten(
+            tf.matmul(
+                tf.reshape(strips, [-1, _WINDOW * count, height]), self.rows, transpose_b=True
+            )
+        )
 
     def paste(self, cells: Tensor) -> Tensor:
         cells = tf.reshape(cells, [-1, _WINDOW, _WINDOW])
@@ -61,14 +66,18 @@ def _blur(pixels: int, radius: float) -> Tensor:
     return (weights / radius).astype(np.float32)
 
 
-def _pixel_logits(layers: Layers, name: str, planes: Tensor, context: Tensor, nearness: Tensor) -> Tensor:
+def _pixel_logits(
+    layers: Layers, name: str, planes: Tensor, context: Tensor, nearness: Tensor
+) -> Tensor:
     """Weighs the planes three ways: at the pixel, around it, and by nearness to the selection."""
     count, height, width = planes.shape[1:]
     queries = _PIXEL_GAIN * layers.dense(f"{name}_queries", context, 3 * count, OUTPUT_GAIN)
     weighed = tf.reshape(queries, [-1, 3, count]) @ tf.reshape(planes, [-1, count, height * width])
     at, around, near = tf.unstack(tf.reshape(weighed, [-1, 3, height, width]), axis=1)
     radius = max(_BLUR_RADIUS * width, 2)
-    around = tf.einsum("yh,bhx->byx", _blur(height, radius), tf.einsum("bhw,wx->bhx", around, _blur(width, radius)))
+    around = tf.einsum(
+        "yh,bhx->byx", _blur(height, radius), tf.einsum("bhw,wx->bhx", around, _blur(width, radius))
+    )
     return flatten(at + around + near * nearness)
 
 
@@ -76,18 +85,25 @@ def _patch_features(layers: Layers, name: str, planes: Tensor, vector: Tensor) -
     count, height, width = planes.shape[1:]
     planes = tf.pad(planes, [[0, 0], [0, 0], [0, -height % _PATCH], [0, -width % _PATCH]])
     rows, columns = planes.shape[2] // _PATCH, planes.shape[3] // _PATCH
-    patches = tf.transpose(tf.reshape(planes, [-1, count, rows, _PATCH, columns, _PATCH]), [0, 2, 4, 1, 3, 5])
+    patches = tf.transpose(
+        tf.reshape(planes, [-1, count, rows, _PATCH, columns, _PATCH]), [0, 2, 4, 1, 3, 5]
+    )
     patches = tf.reshape(patches, [-1, rows, columns, count * _PATCH**2])
     features = layers.dense(f"{name}_patches", patches, _CHANNELS, _SPARSE_GAIN)
-    features = tf.nn.relu(features + layers.dense(f"{name}_summary", vector, _CHANNELS, 0.5)[:, None, None])
-    if os.environ.get("NOCONV"): return features
+    features = tf.nn.relu(
+        features + layers.dense(f"{name}_summary", vector, _CHANNELS, 0.5)[:, None, None]
+    )
     return tf.nn.relu(layers.conv(f"{name}_conv", features, _CHANNELS, 3))
 
 
-def _patch_logits(layers: Layers, name: str, features: Tensor, context: Tensor, size: Size) -> Tensor:
+def _patch_logits(
+    layers: Layers, name: str, features: Tensor, context: Tensor, size: Size
+) -> Tensor:
     rows, columns = features.shape[1:3]
     gate = 1 + layers.dense(f"{name}_gate", context, _CHANNELS, OUTPUT_GAIN)
-    patches = layers.dense(f"{name}_patch_logits", features * gate[:, None, None], _PATCH**2, OUTPUT_GAIN)
+    patches = layers.dense(
+        f"{name}_patch_logits", features * gate[:, None, None], _PATCH**2, OUTPUT_GAIN
+    )
     # Convolutions cannot tell where on the screen they are; this layer can.
     places = layers.dense(f"{name}_place", context, rows * columns, OUTPUT_GAIN)
     patches += tf.reshape(places, [-1, rows, columns, 1])
@@ -109,7 +125,9 @@ def fullyconv_fast(layers: Layers, inputs: dict[str, Tensor], interface: Interfa
 
     state = layers.dense("summary", vector, _STATE)
     for name, window in (("near", near), ("far", far)):
-        state += layers.dense(name, window.crop(images["screen"]) / near_cell**2, _STATE, _SPARSE_GAIN)
+        state += layers.dense(
+            name, window.crop(images["screen"]) / near_cell**2, _STATE, _SPARSE_GAIN
+        )
     for key, patches in features.items():
         state += layers.dense(key, flatten(patches), _STATE, gain=0.5)
     state = tf.nn.relu(layers.dense("state", tf.nn.relu(state), _STATE))
@@ -117,7 +135,9 @@ def fullyconv_fast(layers: Layers, inputs: dict[str, Tensor], interface: Interfa
     def point_logits(name: str, context: Tensor) -> Tensor:
         key = name if name in images else "screen"
         logits = _patch_logits(layers, name, features[key], context, size)
-        logits += _pixel_logits(layers, name, images[key], context, nearness if key == "screen" else 0.0)
+        logits += _pixel_logits(
+            layers, name, images[key], context, nearness if key == "screen" else 0.0
+        )
         if name != "minimap":
             logits += near.paste(layers.dense(f"{name}_near", context, _WINDOW**2, OUTPUT_GAIN))
         return logits

@@ -12,6 +12,10 @@ from sc2agents.spec.actions import Argument
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Interface
 
+# A point has hundreds of choices to a function's few. At full weight, a bonus strong enough to
+# keep every function in use would keep the clicks random.
+POINT_ENTROPY = 0.1
+
 
 class Decision(NamedTuple):
     actions: Tensor
@@ -25,7 +29,7 @@ Chooser = Callable[[Tensor, Argument], Tensor]
 
 def sampling(seed: Tensor) -> Chooser:
     def draw(logits: Tensor, column: int) -> Tensor:
-        return tf.random.stateless_categorical(logits, 1, seed + [0, column], tf.int32)[:, 0]
+        return tf.random.stateless_categorical(logits, 1, tf.add(seed, [0, column]), tf.int32)[:, 0]
 
     def choose(logits: Tensor, head: Argument) -> Tensor:
         if len(head.sizes) == 1:
@@ -70,10 +74,15 @@ class FunctionHeads:
     def __init__(self, interface: Interface, autoregressive: bool) -> None:
         self._interface, self._autoregressive = interface, autoregressive
 
-    def decide(self, layers: Layers, encoding: Encoding, inputs: dict[str, Tensor], choose: Chooser) -> Decision:
+    def decide(
+        self, layers: Layers, encoding: Encoding, inputs: dict[str, Tensor], choose: Chooser
+    ) -> Decision:
         layout, context = self._interface.actions, encoding.state
         head = Argument("function", 0, (len(layout.functions),))
-        logits = masked(layers.dense("function_logits", context, *head.sizes, OUTPUT_GAIN), available_functions(inputs, self._interface))
+        logits = masked(
+            layers.dense("function_logits", context, head.sizes[0], OUTPUT_GAIN),
+            available_functions(inputs, self._interface),
+        )
         function = choose(logits, head)
         log_prob, entropy = log_prob_and_entropy(logits, function)
         context += self._embedding(layers, head, function, context)
@@ -84,15 +93,21 @@ class FunctionHeads:
             value = tf.where(used, choose(logits, head), 0)
             head_log_prob, head_entropy = log_prob_and_entropy(logits, value)
             log_prob += tf.where(used, head_log_prob, 0.0)
-            entropy += tf.where(used, head_entropy, 0.0)
+            entropy += tf.where(used, head_entropy, 0.0) * (
+                POINT_ENTROPY if len(head.sizes) == 2 else 1
+            )
             columns += Size(*head.sizes).unflatten(value) if len(head.sizes) == 2 else [value]
             if layout.uses[layout.uses[:, index], index + 1 :].any():  # Some later head needs it.
-                context += tf.where(used[:, None], self._embedding(layers, head, value, context), 0.0)
+                context += tf.where(
+                    used[:, None], self._embedding(layers, head, value, context), 0.0
+                )
         return Decision(tf.stack(columns, axis=1), log_prob, entropy)
 
-    def _logits(self, layers: Layers, encoding: Encoding, head: Argument, context: Tensor) -> Tensor:
+    def _logits(
+        self, layers: Layers, encoding: Encoding, head: Argument, context: Tensor
+    ) -> Tensor:
         if len(head.sizes) == 1:
-            return layers.dense(f"{head.name}_logits", context, *head.sizes, OUTPUT_GAIN)
+            return layers.dense(f"{head.name}_logits", context, head.sizes[0], OUTPUT_GAIN)
         assert encoding.point_logits
         return encoding.point_logits(head.name, context)
 
@@ -100,5 +115,7 @@ class FunctionHeads:
         if not self._autoregressive:
             return tf.zeros_like(context)
         parts = Size(*head.sizes).unflatten(value) if len(head.sizes) == 2 else [value]
-        coded = tf.concat([tf.one_hot(part, size) for part, size in zip(parts, head.sizes, strict=True)], 1)
+        coded = tf.concat(
+            [tf.one_hot(part, size) for part, size in zip(parts, head.sizes, strict=True)], 1
+        )
         return layers.dense(f"{head.name}_embedding", coded, context.shape[1], gain=1.0)

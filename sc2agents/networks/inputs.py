@@ -79,14 +79,20 @@ def image_planes(inputs: dict[str, Tensor], key: str, interface: Interface) -> T
     def per_plane(values: list[Any], dtype: Any = np.float32) -> Tensor:
         return np.array(values, dtype)[:, None, None]
 
-    layers = tf.cast(tf.gather(inputs[key], [names.index(plane.layer) for plane in planes], axis=1), tf.float32)
+    layers = tf.cast(
+        tf.gather(inputs[key], [names.index(plane.layer) for plane in planes], axis=1), tf.float32
+    )
     categorical = [plane.category is not None for plane in planes]
-    image = tf.cast(tf.equal(layers, per_plane([plane.category or 0 for plane in planes])), tf.float32)
+    image = tf.cast(
+        tf.equal(layers, per_plane([plane.category or 0 for plane in planes])), tf.float32
+    )
     if all(categorical):
         return image
     linear = layers / per_plane([plane.scale - 1 for plane in planes])
     logarithmic = tf.math.log1p(layers) / per_plane([math.log(plane.scale) for plane in planes])
-    scalar = tf.where(per_plane([plane.layer.endswith("_ratio") for plane in planes], bool), linear, logarithmic)
+    scalar = tf.where(
+        per_plane([plane.layer.endswith("_ratio") for plane in planes], bool), linear, logarithmic
+    )
     return tf.where(per_plane(categorical, bool), image, scalar)
 
 

@@ -32,7 +32,14 @@ class Layers:
         return self._apply(name, inputs, gain, keras.layers.Dense, units)
 
     def conv(
-        self, name: str, inputs: Tensor, filters: int, size: int, stride: int = 1, padding: str = "same", gain: float = RELU_GAIN
+        self,
+        name: str,
+        inputs: Tensor,
+        filters: int,
+        size: int,
+        stride: int = 1,
+        padding: str = "same",
+        gain: float = RELU_GAIN,
     ) -> Tensor:
         return self._apply(name, inputs, gain, keras.layers.Conv2D, filters, size, stride, padding)
 
@@ -46,5 +53,7 @@ class Layers:
     @property
     def variables(self) -> dict[str, tf.Variable]:
         return {
-            f"{name}/{weight.name}": weight for name, layer in self.by_name.items() for weight in layer.weights
+            f"{name}/{weight.name}": weight
+            for name, layer in self.by_name.items()
+            for weight in layer.weights
         }

@@ -33,7 +33,10 @@ class Policy:
 
     def _act(self, inputs: Nested, choose: Chooser) -> dict[str, Tensor]:
         encoding = self.model.encode(inputs)
-        return {"actions": self.decide(encoding, inputs, choose).actions, "values": self.value(encoding)}
+        return {
+            "actions": self.decide(encoding, inputs, choose).actions,
+            "values": self.value(encoding),
+        }
 
 
 class PolicyAgent:
@@ -42,5 +45,9 @@ class PolicyAgent:
 
     def act(self, observation: Nested, first: NDArray[np.bool_]) -> NDArray[Any]:
         policy, inputs = self._policy, self._policy.model.inputs(observation)
-        result = policy.most_likely(inputs) if self._greedy else policy.sample(inputs, draw_seed(self._random))
+        result = (
+            policy.most_likely(inputs)
+            if self._greedy
+            else policy.sample(inputs, draw_seed(self._random))
+        )
         return np.array(result["actions"])

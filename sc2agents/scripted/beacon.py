@@ -19,4 +19,8 @@ class BeaconExpert:
         row = (units[..., FeatureUnit.alliance] == PlayerRelative.NEUTRAL).argmax(axis=1)
         beacon = unit_pixels(units[np.arange(count), row], self._interface)
         can_move = observation["available"][:, layout.index("Move_screen"), None]
-        return np.where(can_move, layout.rows(count, "Move_screen", screen=beacon), layout.rows(count, "select_army"))
+        return np.where(
+            can_move,
+            layout.rows(count, "Move_screen", screen=beacon),
+            layout.rows(count, "select_army"),
+        )

@@ -17,6 +17,8 @@ class RandomAgent:
     def act(self, observation: Observation, first: NDArray[np.bool_]) -> Actions:
         games, functions = np.nonzero(observation["available"])
         counts = np.bincount(games)
-        actions = self._random.integers(self._sizes, size=(len(counts), len(self._sizes)), dtype=np.int32)
+        actions = self._random.integers(
+            self._sizes, size=(len(counts), len(self._sizes)), dtype=np.int32
+        )
         actions[:, 0] = functions[counts.cumsum() - counts + self._random.integers(counts)]
         return actions

@@ -5,7 +5,8 @@ through shards, not at them, keeps it walking for all four.
 """
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
@@ -21,6 +22,13 @@ _MARINE_SPEED = 0.140625  # World units per loop.
 _STEPS_PER_ORDER = 4
 _HEADINGS = 32
 _FIELD = (-10.5, 10.5, -10.5, 4.5)  # Left, right, top and bottom, from the screen's centre.
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _compiled(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(cache=True)(function))
 
 
 class Tuning(NamedTuple):
@@ -58,13 +66,17 @@ class ShardsExpert:
         moves = (selected.sum(axis=1) == 1) & ~(just_ordered & (marines.sum(axis=1) > 1))
         moves &= observation["available"][:, layout.index("Move_screen")] > 0
         points = (pixels - self._centre) * self._pixel
-        goals = _choose_goals(points, shards, marines, selected & moves[:, None], self._stride, self._tuning)
+        goals = _choose_goals(
+            points, shards, marines, selected & moves[:, None], self._stride, self._tuning
+        )
         clicks = np.rint(goals / self._pixel + self._centre).clip(0, 2 * self._centre)
         return np.where(moves[:, None], layout.rows(count, "Move_screen", screen=clicks), select)
 
 
-@numba.njit(cache=True)
-def _choose_goals(points: Any, shards: Any, marines: Any, movers: Any, stride: float, tuning: Tuning) -> Any:
+@_compiled
+def _choose_goals(
+    points: Any, shards: Any, marines: Any, movers: Any, stride: float, tuning: Tuning
+) -> Any:
     goals = np.zeros((len(points), 2))
     for game in range(len(points)):
         for row in np.nonzero(movers[game])[0]:
@@ -75,12 +87,12 @@ def _choose_goals(points: Any, shards: Any, marines: Any, movers: Any, stride: f
     return goals
 
 
-@numba.njit(cache=True)
+@_compiled
 def _distance(x: float, y: float) -> float:
     return math.sqrt(x * x + y * y)
 
 
-@numba.njit(cache=True)
+@_compiled
 def _worth(shards: Any, x: float, y: float, partners: Any, tuning: Tuning) -> Any:
     """A shard is worth more if it is ours to take, and if leaving it would mean a long way back."""
     worth = np.ones(len(shards))
@@ -89,13 +101,17 @@ def _worth(shards: Any, x: float, y: float, partners: Any, tuning: Tuning) -> An
     for index, (shard_x, shard_y) in enumerate(shards):
         worth[index] += tuning.outlying * _distance(shard_x - centre_x, shard_y - centre_y)
         for partner_x, partner_y in partners:
-            lead = _distance(shard_x - partner_x, shard_y - partner_y) - _distance(shard_x - x, shard_y - y)
+            lead = _distance(shard_x - partner_x, shard_y - partner_y) - _distance(
+                shard_x - x, shard_y - y
+            )
             worth[index] /= 1 + math.exp(-tuning.rivalry * lead)
     return worth
 
 
-@numba.njit(cache=True)
-def _best_goal(shards: Any, worth: Any, x: float, y: float, stride: float, tuning: Tuning) -> tuple[float, float]:
+@_compiled
+def _best_goal(
+    shards: Any, worth: Any, x: float, y: float, stride: float, tuning: Tuning
+) -> tuple[float, float]:
     left, right, top, bottom = _FIELD
     best, best_value = (x, y), -math.inf
     for heading in range(_HEADINGS):
@@ -108,8 +124,10 @@ def _best_goal(shards: Any, worth: Any, x: float, y: float, stride: float, tunin
     return best
 
 
-@numba.njit(cache=True)
-def _value_of_walk(shards: Any, worth: Any, x: float, y: float, by_x: float, by_y: float, tuning: Tuning) -> float:
+@_compiled
+def _value_of_walk(
+    shards: Any, worth: Any, x: float, y: float, by_x: float, by_y: float, tuning: Tuning
+) -> float:
     walk = max(_distance(by_x, by_y), 1e-6)
     value = 0.0
     for index in range(len(shards)):

@@ -100,7 +100,9 @@ def _command_of(function: actions.Function) -> int:
     return command if function.function_type in forms else NONE
 
 
-def _abilities_by(keys: type[IntEnum], commands: dict[Kind, Command] | dict[Task, Command]) -> list[int]:
+def _abilities_by(
+    keys: type[IntEnum], commands: dict[Kind, Command] | dict[Task, Command]
+) -> list[int]:
     listed = {int(key): ABILITIES[command] for key, command in commands.items()}
     return [listed.get(key, 0) for key in keys]
 

@@ -16,7 +16,6 @@ from sc2agents.sim.state import GAME
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
 
-
 _EVERY_GAME = slice(None)
 
 
@@ -33,7 +32,12 @@ class Games:
         self.state = np.zeros(len(seeds), GAME)
         configure(self.state, scenario)
         self.state["random_state"] = np.array(seeds, np.uint64)
-        self.state["display"] = (*interface.screen_size, *interface.minimap_size, CAMERA_WIDTH, False)
+        self.state["display"] = (
+            *interface.screen_size,
+            *interface.minimap_size,
+            CAMERA_WIDTH,
+            False,
+        )
         self._wanted = _wanted(interface)
         self._all = np.ones(len(seeds), bool)
         self.scores: NDArray[np.int64] = self.state["score"]
@@ -59,7 +63,9 @@ class Games:
     def advance(self, loops: int) -> None:
         entry_points.advance(self.state, loops)
 
-    def observe(self, out: Observation | None = None, chosen: NDArray[np.bool_] | None = None) -> Observation:
+    def observe(
+        self, out: Observation | None = None, chosen: NDArray[np.bool_] | None = None
+    ) -> Observation:
         out = out or self.interface.empty_observation(len(self))
         _observe(self.state, self._all if chosen is None else chosen, self._wanted, out)
         return out
@@ -82,5 +88,7 @@ class Games:
         return out
 
 
-def _observe(games: NDArray[np.void], chosen: NDArray[np.bool_], wanted: Wanted, out: Observation) -> None:
+def _observe(
+    games: NDArray[np.void], chosen: NDArray[np.bool_], wanted: Wanted, out: Observation
+) -> None:
     entry_points.observe(games, chosen, wanted, Arrays(**out), np.empty(1, UNIT_REPORT))

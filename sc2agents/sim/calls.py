@@ -39,7 +39,9 @@ def call_columns(layout: ActionLayout) -> NDArray[np.intp]:
             first = Field.X2 if argument.name == "screen2" else Field.X
             columns[used, first : first + 2] = argument.column, argument.column + 1
         else:
-            columns[used, Field.INDEX if argument.name.endswith("_id") else Field.MODE] = argument.column
+            columns[used, Field.INDEX if argument.name.endswith("_id") else Field.MODE] = (
+                argument.column
+            )
     return columns
 
 
@@ -110,7 +112,10 @@ def _use_interface(game: Game, function: int, call: Call) -> Result:
 @kernel
 def _cancel_in_panel(game: Game, position: int) -> Result:
     producer = game.units[sole_selected(game)]
-    if position >= producer.queue_length or not card_of(game, producer) >> Command.CANCEL_LAST.value & 1:
+    if (
+        position >= producer.queue_length
+        or not card_of(game, producer) >> Command.CANCEL_LAST.value & 1
+    ):
         return Result.Error
     cancel_item(game, producer, position)
     return Result.Success

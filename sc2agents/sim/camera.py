@@ -27,8 +27,10 @@ def from_screen(game: Game, column: int, row: int) -> tuple[float, float]:
     """A pixel stands for its centre."""
     display = game.display
     return (
-        game.camera_x + (column + 0.5 - display.screen_width / 2) * display.camera_width / display.screen_width,
-        game.camera_y - (row + 0.5 - display.screen_height / 2) * display.camera_width / display.screen_width,
+        game.camera_x
+        + (column + 0.5 - display.screen_width / 2) * display.camera_width / display.screen_width,
+        game.camera_y
+        - (row + 0.5 - display.screen_height / 2) * display.camera_width / display.screen_width,
     )
 
 

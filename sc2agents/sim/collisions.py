@@ -79,9 +79,14 @@ def _push(
     unit.crowded |= unit.owner == other.owner
     if unit.moved:
         unit.bumped |= other.moved or not other_gives
-        head_on = other.moved and unit.heading_x * other.heading_x + unit.heading_y * other.heading_y < -0.5
-        if (head_on or not other_gives) and unit.target != other.slot:
+        head_on = (
+            other.moved
+            and unit.heading_x * other.heading_x + unit.heading_y * other.heading_y < -0.5
+        )
+        runs_into = unit.heading_x * x + unit.heading_y * y < 0
+        if runs_into and (head_on or not other_gives) and unit.target != other.slot:
             _slide_along(unit, x, y)
+            x, y = x - y * unit.slide_side, y + x * unit.slide_side  # The way lost goes sideways.
     elif other.moved:
         # Step out of the mover's lane rather than be shoved along it.
         side = math.copysign(1.0, other.heading_x * y - other.heading_y * x)
@@ -96,8 +101,6 @@ def _push(
 
 @kernel
 def _slide_along(unit: Unit, away_x: float, away_y: float) -> None:
-    if unit.heading_x * away_x + unit.heading_y * away_y >= 0:
-        return
     if not unit.slide_loops:  # Keep to one side for as long as the wall lasts.
         unit.slide_side = math.copysign(1.0, away_x * unit.heading_y - away_y * unit.heading_x)
     unit.slide_x, unit.slide_y, unit.slide_loops = away_x, away_y, SLIDE_MEMORY

@@ -53,7 +53,12 @@ def _picks_fights(unit: Unit) -> bool:
 
 @kernel
 def _is_foe(unit: Unit, other: Unit) -> bool:
-    return other.owner != unit.owner and other.owner != NEUTRAL and other.health > 0 and not other.hidden
+    return (
+        other.owner != unit.owner
+        and other.owner != NEUTRAL
+        and other.health > 0
+        and not other.hidden
+    )
 
 
 @kernel
@@ -87,7 +92,9 @@ def _engage(game: Game, unit: Unit, target: Unit) -> None:
     elif gap(game, unit, target) <= weapon.range + _IN_RANGE:
         unit.engaged = True
         distance = max(length(target.x - unit.x, target.y - unit.y), EPSILON)
-        aimed = turn_towards(game, unit, (target.x - unit.x) / distance, (target.y - unit.y) / distance)
+        aimed = turn_towards(
+            game, unit, (target.x - unit.x) / distance, (target.y - unit.y) / distance
+        )
         if aimed and unit.cooldown <= 0:
             unit.windup = math.ceil(weapon.damage_point)
             if not unit.windup:
@@ -98,7 +105,9 @@ def _engage(game: Game, unit: Unit, target: Unit) -> None:
         unit.order.task == Task.IDLE
         and length(unit.x - unit.home_x, unit.y - unit.home_y) > game.rules.leash
     ):
-        orders.give(game, unit, orders.draft(game, Task.MOVE, unit.home_x, unit.home_y, NOBODY), False)
+        orders.give(
+            game, unit, orders.draft(game, Task.MOVE, unit.home_x, unit.home_y, NOBODY), False
+        )
     else:
         approach(game, unit, game.types[target.kind], target.x, target.y, weapon.range)
 
@@ -127,7 +136,11 @@ def _strike(game: Game, unit: Unit, target: Unit) -> None:
         missile = game.missiles[game.missile_count]
         game.missile_count += 1
         missile.x, missile.y, missile.kind, missile.owner = unit.x, unit.y, unit.kind, unit.owner
-        missile.shooter, missile.target = unit.slot, target.slot
+        missile.shooter, missile.target, missile.launch_in = (
+            unit.slot,
+            target.slot,
+            rules.launch_loops,
+        )
     else:
         _hurt(game, target, unit.kind, unit.owner, unit.slot)
 
@@ -144,6 +157,9 @@ def fly_missiles(game: Game) -> None:
 
 @kernel
 def _fly(game: Game, missile: Missile) -> bool:
+    if missile.launch_in:
+        missile.launch_in -= 1
+        return True
     target, speed = game.units[missile.target], game.types[missile.kind].missile_speed
     distance = length(target.x - missile.x, target.y - missile.y)
     if distance <= speed:
@@ -159,7 +175,10 @@ def explode(game: Game, baneling: Unit) -> None:
     reach = game.types[baneling.kind].splash - baneling.radius  # The blast starts at its centre.
     for index in range(unit_count(game)):
         other = nth_unit(game, index)
-        if _is_foe(baneling, other) and gap_to(baneling, game.types[other.kind], other.x, other.y) <= reach:
+        if (
+            _is_foe(baneling, other)
+            and gap_to(baneling, game.types[other.kind], other.x, other.y) <= reach
+        ):
             _hurt(game, other, baneling.kind, baneling.owner, NOBODY)
 
 
@@ -192,5 +211,7 @@ def _retaliate(game: Game, victim: Unit, attacker: int) -> None:
         ally = game.units[slot]
         if ally.owner != victim.owner or ally.target != NOBODY or not _picks_fights(ally):
             continue
-        if slot == victim.slot or (calls_for_help and gap(game, ally, victim) <= game.rules.help_range):
+        if slot == victim.slot or (
+            calls_for_help and gap(game, ally, victim) <= game.rules.help_range
+        ):
             ally.target, ally.must_scan = attacker, True

@@ -45,7 +45,9 @@ def card_of(game: Game, unit: Unit) -> int:
 
 @kernel
 def unaffordable(game: Game) -> int:
-    mask = (game.minerals < game.rules.engineering_bay_minerals) << Command.BUILD_ENGINEERING_BAY.value
+    mask = (
+        game.minerals < game.rules.engineering_bay_minerals
+    ) << Command.BUILD_ENGINEERING_BAY.value
     for command, kind in _PRICED:
         mask |= (game.minerals < game.types[kind].minerals) << command
     return mask

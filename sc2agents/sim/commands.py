@@ -45,7 +45,9 @@ def _obeys(game: Game, unit: Unit, command: int) -> bool:
 
 
 @kernel
-def _order_building(game: Game, command: int, kind: int, x: float, y: float, queued: bool) -> Result:
+def _order_building(
+    game: Game, command: int, kind: int, x: float, y: float, queued: bool
+) -> Result:
     shape = game.types[kind]
     if kind == Kind.Refinery and footprint_at(game, x, y) != NOBODY:
         geyser = game.units[footprint_at(game, x, y)]
@@ -132,7 +134,9 @@ def _formation(game: Game, x: float, y: float) -> tuple[int, bool, float, float]
 
 
 @kernel
-def _command_building(game: Game, building: Unit, command: int, x: float, y: float, target: int) -> None:
+def _command_building(
+    game: Game, building: Unit, command: int, x: float, y: float, target: int
+) -> None:
     if command == Command.CANCEL:
         cancel_building(game, building)
     elif command != Command.HALT:
@@ -143,12 +147,23 @@ def _command_building(game: Game, building: Unit, command: int, x: float, y: flo
 
 @kernel
 def _order_unit(
-    game: Game, unit: Unit, command: int, x: float, y: float, target: int, queued: bool, crowd: float
+    game: Game,
+    unit: Unit,
+    command: int,
+    x: float,
+    y: float,
+    target: int,
+    queued: bool,
+    crowd: float,
 ) -> Result:
     if command == Command.HALT and is_constructing(unit):
         orders.finish(game, unit)
         return Result.Success
-    task = _task_at_point(command) if target == NOBODY else _task_on_unit(game, unit, command, game.units[target])
+    task = (
+        _task_at_point(command)
+        if target == NOBODY
+        else _task_on_unit(game, unit, command, game.units[target])
+    )
     if command == Command.GATHER and task != Task.GATHER:
         return Result.MustTargetResources
     if target != NOBODY and task == Task.IDLE:

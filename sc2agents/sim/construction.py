@@ -21,7 +21,9 @@ def build_order(game: Game, unit: Unit) -> None:
     """Walks to the site, starts the building unless the order has one already, and works on it."""
     order = unit.order
     # A builder that has begun stays at work even if a neighbouring building shoves it aside.
-    if not (unit.on_site or approach(game, unit, game.types[order.building], order.x, order.y, _REACH)):
+    if not (
+        unit.on_site or approach(game, unit, game.types[order.building], order.x, order.y, _REACH)
+    ):
         if unit.stranded:
             _give_up(game, unit, Result.CantBuildLocationInvalid)
     elif order.target == NOBODY:

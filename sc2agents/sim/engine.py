@@ -129,9 +129,14 @@ def _tally_second(game: Game) -> None:
         tally.idle_production_time += is_producer(unit) and not unit.queue_length
     second = game.loop // LOOPS_PER_SECOND % INCOME_SECONDS
     per_minute = _LOOPS_PER_MINUTE / (INCOME_SECONDS * LOOPS_PER_SECOND)
-    tally.collection_rate_minerals = (tally.collected_minerals - game.past_minerals[second]) * per_minute
+    tally.collection_rate_minerals = (
+        tally.collected_minerals - game.past_minerals[second]
+    ) * per_minute
     tally.collection_rate_vespene = (tally.collected_vespene - game.past_gas[second]) * per_minute
-    game.past_minerals[second], game.past_gas[second] = tally.collected_minerals, tally.collected_vespene
+    game.past_minerals[second], game.past_gas[second] = (
+        tally.collected_minerals,
+        tally.collected_vespene,
+    )
 
 
 @kernel

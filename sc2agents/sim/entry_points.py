@@ -26,7 +26,9 @@ def advance(games: Any, loops: int) -> None:
 
 
 @entry_point
-def observe(games: Any, chosen: Any, wanted: observing.Wanted, out: observing.Arrays, scratch: Any) -> None:
+def observe(
+    games: Any, chosen: Any, wanted: observing.Wanted, out: observing.Arrays, scratch: Any
+) -> None:
     for index in range(len(games)):
         if chosen[index]:
             observing.observe(games[index], wanted, out, index, scratch[0])
@@ -47,7 +49,9 @@ def report_units(games: Any, out: Any) -> tuple[int, int]:
 
 
 @entry_point
-def command_in_world(games: Any, command: int, x: float, y: float, target: int, queued: bool) -> int:
+def command_in_world(
+    games: Any, command: int, x: float, y: float, target: int, queued: bool
+) -> int:
     return commands.issue(games[0], command, x, y, target, queued).value
 
 

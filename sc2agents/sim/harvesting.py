@@ -39,7 +39,9 @@ def gather_order(game: Game, unit: Unit) -> None:
         return
     source = game.units[order.target]
     unit.source, order.x, order.y = source.slot, source.x, source.y
-    if not approach(game, unit, game.types[source.kind], source.x, source.y, game.rules.harvest_reach):
+    if not approach(
+        game, unit, game.types[source.kind], source.x, source.y, game.rules.harvest_reach
+    ):
         return
     if unit.cargo:
         _head_home(game, unit)

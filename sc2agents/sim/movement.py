@@ -92,7 +92,10 @@ def _stride(game: Game, unit: Unit, x: float, y: float, remaining: float) -> flo
     if distance < EPSILON:
         return 0.0
     heading_x, heading_y = (x - unit.x) / distance, (y - unit.y) / distance
-    sliding = unit.slide_loops >= SLIDE_MEMORY - _SLIDE_LOOPS and heading_x * unit.slide_x + heading_y * unit.slide_y < 0
+    sliding = (
+        unit.slide_loops >= SLIDE_MEMORY - _SLIDE_LOOPS
+        and heading_x * unit.slide_x + heading_y * unit.slide_y < 0
+    )
     if sliding:
         heading_x, heading_y = -unit.slide_y * unit.slide_side, unit.slide_x * unit.slide_side
     shape = game.types[unit.kind]

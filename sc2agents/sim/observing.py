@@ -1,4 +1,4 @@
-"""Fills the contract's tables with exactly the numbers that PySC2 would derive from the protocol."""
+"""Fills the contract's arrays with exactly what PySC2 would derive from the protocol."""
 
 import math
 from typing import Any, NamedTuple
@@ -114,7 +114,9 @@ def _fill_panels(game: Game, selection: Array, build_queue: Array) -> None:
     for position in range(producer.queue_length):
         build_queue[position, UnitLayer.unit_type.value] = product.type_id
         build_queue[position, UnitLayer.player_relative.value] = rendering.alliance_of(producer)
-    build_queue[0, UnitLayer.build_progress.value] = _percent(producer.training, product.build_loops)
+    build_queue[0, UnitLayer.build_progress.value] = _percent(
+        producer.training, product.build_loops
+    )
 
 
 @kernel
@@ -143,7 +145,10 @@ def _fill_units(game: Game, units: Array, report: UnitReport) -> None:
 def _place_as_pysc2_does(game: Game, report: UnitReport, row: Array) -> None:
     """PySC2 stretches y by height / 24 even on a screen that is not square, unlike the layers."""
     display = game.display
-    scale_x, scale_y = display.screen_width / display.camera_width, display.screen_height / display.camera_width
+    scale_x, scale_y = (
+        display.screen_width / display.camera_width,
+        display.screen_height / display.camera_width,
+    )
     x = np.float64(report.x) - _as_sent(game.camera_x)
     y = (MAP_SIZE - np.float64(report.y)) - (MAP_SIZE - _as_sent(game.camera_y))
     row[FeatureUnit.x.value] = math.floor(x * scale_x + display.screen_width / 2)

@@ -21,8 +21,9 @@ def dtype_of(annotation: Any) -> np.dtype[Any]:
         inner, detail = get_args(annotation)
         if get_origin(inner) is list:
             row = dtype_of(get_args(inner)[0])
-            return np.dtype((row.base, (detail, *row.shape)))
-        return np.dtype(detail)
+            detail = row.base, (detail, *row.shape)
+        described: np.dtype[Any] = np.dtype(detail)
+        return described
     if annotation in _SCALARS:
         return np.dtype(_SCALARS[annotation])
     fields = get_type_hints(annotation, include_extras=True)

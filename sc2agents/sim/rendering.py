@@ -1,6 +1,7 @@
 """Draws the feature layers that were asked for, and no others.
 
-As in the recordings, a unit in a higher slot covers one in a lower, whatever their sizes.
+As in the recordings, on the screen a unit in a higher slot covers one in a lower, whatever their
+sizes, while on the minimap the smaller unit is on top.
 """
 
 import math
@@ -15,6 +16,7 @@ from sc2agents.sim.enums import ENEMY, NOBODY, PLAYER, Task
 from sc2agents.sim.fog import is_seen
 from sc2agents.sim.geometry import cell_of, clamp, length, round_half_up
 from sc2agents.sim.jit import kernel
+from sc2agents.sim.roster import nth_unit, unit_count
 from sc2agents.sim.state import MAP_SIZE, Game, Unit
 
 Image = NDArray[np.int16]  # [row, column]
@@ -176,7 +178,9 @@ def draw_minimap(game: Game, layers: Layers, minimap: Images) -> None:
             _draw_camera(game, minimap[plane])
         elif Layer.visibility_map <= layer <= Layer.buildable:
             _draw_minimap_ground(game, layer, minimap[plane])
-        elif layer <= Layer.selected and (layer != Layer.unit_type or game.display.minimap_unit_types):
+        elif layer <= Layer.selected and (
+            layer != Layer.unit_type or game.display.minimap_unit_types
+        ):
             _draw_minimap_units(game, layer, minimap[plane])
 
 
@@ -189,8 +193,9 @@ def _fill(image: Image, left: int, top: int, width: int, height: int, value: int
 
 @kernel
 def _draw_minimap_units(game: Game, layer: int, image: Image) -> None:
-    for unit in game.units[: game.slots_used]:
-        if unit.alive and is_seen(game, unit):
+    for index in range(unit_count(game)):
+        unit = nth_unit(game, index)
+        if is_seen(game, unit):
             x, y = camera.to_minimap(game, unit.x, unit.y)
             share = 2 * game.types[unit.kind].minimap_radius / MAP_SIZE
             left, width = camera.span_around(x, share * image.shape[1])

@@ -82,7 +82,9 @@ def fill_report(game: Game, unit: Unit, report: UnitReport) -> None:
     report.tag, report.unit_type = tag_of(game, unit.slot), shape.type_id
     report.alliance, report.owner = alliance_of(unit), unit.owner
     report.x, report.y, report.radius = unit.x, unit.y, unit.radius
-    report.facing = math.atan2(-unit.facing_y, -unit.facing_x) + math.pi if shape.speed else 1.25 * math.pi
+    report.facing = (
+        math.atan2(-unit.facing_y, -unit.facing_x) + math.pi if shape.speed else 1.25 * math.pi
+    )
     report.health, report.health_max = unit.health, shape.health
     report.build_progress = 1.0 if unit.finished else unit.progress / shape.build_loops
     report.is_selected = unit.selected and shows_selection(game)
@@ -125,7 +127,12 @@ def _is_field_of(game: Game, base: Unit, slot: int) -> bool:
 def _add_order(report: UnitReport, ability: int, target_tag: int) -> OrderReport:
     order = report.orders[report.order_count]
     report.order_count += 1
-    order.ability_id, order.target_tag, order.has_point, order.progress = ability, target_tag, False, 0.0
+    order.ability_id, order.target_tag, order.has_point, order.progress = (
+        ability,
+        target_tag,
+        False,
+        0.0,
+    )
     return order
 
 

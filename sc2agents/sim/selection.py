@@ -65,7 +65,9 @@ def select_rect(game: Game, add: bool, x0: int, y0: int, x1: int, y1: int) -> No
         roster = game.movers if mobile else game.statics
         for slot in roster.slots[: roster.count]:
             unit = game.units[slot]
-            outside = length(unit.x - clamp(unit.x, left, right), unit.y - clamp(unit.y, bottom, top))
+            outside = length(
+                unit.x - clamp(unit.x, left, right), unit.y - clamp(unit.y, bottom, top)
+            )
             if outside <= unit.radius and unit.owner == PLAYER and not unit.hidden:
                 if not caught:
                     _start_selection(game, add)

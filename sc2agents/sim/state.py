@@ -80,6 +80,7 @@ class Rules:
     minimum_damage: float
     range_slop: float
     point_blank: float
+    launch_loops: int
     help_range: float
     help_loops: int
     leash: float
@@ -258,6 +259,7 @@ class Missile:
     kind: int  # Of the unit that fired it, which may be dead by now.
     owner: int
     shooter: int
+    launch_in: int
     target: int
 
 

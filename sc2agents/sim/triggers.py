@@ -87,7 +87,9 @@ def _distance_to_nearest(game: Game, owner: int, x: float, y: float) -> float:
 
 
 @kernel
-def _draw_away_from(game: Game, area: Area, from_player: float, clearing: bool) -> tuple[float, float]:
+def _draw_away_from(
+    game: Game, area: Area, from_player: float, clearing: bool
+) -> tuple[float, float]:
     """A point in `area` that keeps its distance from both sides' units, and from the clearing."""
     setup = game.setup
     x, y = 0.0, 0.0
@@ -153,7 +155,11 @@ def _check_shards(game: Game) -> None:
                 game.score += game.setup.shard_collected
                 roster.remove(game, shard)
                 collected = True
-        elif shard.scan_phase == phase and shard.kind == Kind.MineralShard and _is_in_reach(game, shard):
+        elif (
+            shard.scan_phase == phase
+            and shard.kind == Kind.MineralShard
+            and _is_in_reach(game, shard)
+        ):
             shard.vanish_in = game.rules.pickup_loops
     if collected and not roster.count_kind(game, Kind.MineralShard):
         _scatter_shards(game)
@@ -229,7 +235,9 @@ def _line_up(game: Game, fresh_marines: int) -> None:
     enemy_x, enemy_y = chance.point_in(game, setup.spawn if swapped else setup.far_spawn)
     # Enemies first, so that even an army that fills the table has someone to fight.
     for index in range(setup.roaches):
-        roster.spawn_near(game, Kind.Roach.value, ENEMY, enemy_x, enemy_y + 0.5 + _place_in_line(index))
+        roster.spawn_near(
+            game, Kind.Roach.value, ENEMY, enemy_x, enemy_y + 0.5 + _place_in_line(index)
+        )
     for index in range(setup.zerglings + setup.banelings):
         kind = Kind.Zergling.value if index < setup.zerglings else Kind.Baneling.value
         roster.spawn_near(game, kind, ENEMY, enemy_x, enemy_y)
@@ -255,6 +263,10 @@ def _start_economy(game: Game) -> None:
     block = setup.far_spawn if chance.below(game, 2) else setup.spawn
     for index in range(setup.scvs):
         x = block.right if index % 2 else block.left
-        slot = roster.spawn_near(game, Kind.SCV.value, PLAYER, x, block.top - index // 2 % _SCV_ROWS)
+        slot = roster.spawn_near(
+            game, Kind.SCV.value, PLAYER, x, block.top - index // 2 % _SCV_ROWS
+        )
         if slot != NOBODY and field != NOBODY:
-            orders.give(game, game.units[slot], orders.draft(game, Task.GATHER, x, block.top, field), False)
+            orders.give(
+                game, game.units[slot], orders.draft(game, Task.GATHER, x, block.top, field), False
+            )

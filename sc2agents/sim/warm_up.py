@@ -38,7 +38,9 @@ def compile_engine() -> None:
     print("Compiling the simulator. This takes about a minute, once.", file=sys.stderr, flush=True)
     # If the helper fails, this process compiles its half too, and shows why.
     with subprocess.Popen(
-        [sys.executable, "-m", __name__], cwd=Path(sc2agents.__file__).parent.parent, stderr=subprocess.DEVNULL
+        [sys.executable, "-m", __name__],
+        cwd=Path(sc2agents.__file__).parent.parent,
+        stderr=subprocess.DEVNULL,
     ):
         games = _no_games()
         games.restart()

@@ -1,6 +1,6 @@
 """Actions name a pixel as (x, y); images hold it at [row, column] = [y, x], flattened by rows."""
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sc2agents.errors import UsageError, check_range
 
@@ -9,7 +9,7 @@ MAX_RESOLUTION = 256
 CAMERA_WIDTH = 24.0  # World units across the screen: PySC2's default.
 
 # Integers, NumPy arrays or tensors.
-Index = TypeVar("Index")
+Index = Any
 
 
 class Size(NamedTuple):
@@ -26,10 +26,10 @@ class Size(NamedTuple):
         return self.width * self.height
 
     def flatten(self, x: Index, y: Index) -> Index:
-        return y * self.width + x  # type: ignore[operator, no-any-return]
+        return y * self.width + x
 
     def unflatten(self, pixel: Index) -> tuple[Index, Index]:
-        return pixel % self.width, pixel // self.width  # type: ignore[operator]
+        return pixel % self.width, pixel // self.width
 
     def __str__(self) -> str:
         return str(self.width) if self.width == self.height else f"{self.width}x{self.height}"

@@ -63,7 +63,7 @@ class Interface:
     def empty_observation(self, *batch: int) -> Observation:
         return {key: np.empty(batch + shape, dtype) for key, (shape, dtype) in self.arrays.items()}
 
-    def observation_space(self) -> spaces.Dict:
+    def observation_space(self) -> spaces.Space[Any]:
         def space(key: str, shape: tuple[int, ...], dtype: Any) -> spaces.Space[Any]:
             if key == "available":
                 return spaces.MultiBinary(shape[0])
@@ -73,5 +73,5 @@ class Interface:
 
         return spaces.Dict({key: space(key, *array) for key, array in self.arrays.items()})
 
-    def action_space(self) -> spaces.MultiDiscrete:
+    def action_space(self) -> spaces.Space[Any]:
         return spaces.MultiDiscrete(self.actions.sizes)

@@ -16,5 +16,7 @@ class Purpose(IntEnum):
 
 def derive_seeds(seed: int, purpose: Purpose, count: int, *branch: int) -> list[int]:
     """32-bit seeds, as the protocol takes them. The first ones don't depend on `count`."""
-    seeds: list[int] = np.random.SeedSequence(seed, spawn_key=(purpose, *branch)).generate_state(count).tolist()
+    seeds: list[int] = (
+        np.random.SeedSequence(seed, spawn_key=(purpose, *branch)).generate_state(count).tolist()
+    )
     return seeds

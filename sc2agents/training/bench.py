@@ -59,7 +59,10 @@ def doors(seconds: float) -> Figures:
             batched = _steps_per_second(_random_steps(env, interface), _GAMES, seconds)
         ours = psutil.Process()
         others = set(ours.children())
-        with simulator_as_game(), open_games(scenario, interface, "sc2", [0], in_process=True) as env:
+        with (
+            simulator_as_game(),
+            open_games(scenario, interface, "sc2", [0], in_process=True) as env,
+        ):
             steps = _random_steps(env, interface)
             next(steps)
             (server,) = set(ours.children()) - others
@@ -73,7 +76,7 @@ def doors(seconds: float) -> Figures:
 
 
 def scaling(seconds: float) -> Figures:
-    """The settings take turns, so that they meet the same part of the episode and the same noise."""
+    """The settings take turns, so they meet the same part of the episode and the same noise."""
     scenario = load_scenario("DefeatRoaches")
     interface = make_interface(scenario)
     settings = (_GAMES, 1), (10 * _GAMES, 1), (10 * _GAMES, 2)
@@ -101,7 +104,9 @@ def _train_for(network: str, seconds: float) -> tuple[float, float]:
     task = task_of(config)
     learner = make_learner(config, task, np.random.default_rng(0))
     with task.open(range(config.games)) as env:
-        pool = Pool(env, make_expert(_SHARDS, task.interface), config.num_agents, config.reward_scale)
+        pool = Pool(
+            env, make_expert(_SHARDS, task.interface), config.num_agents, config.reward_scale
+        )
         learner.update(pool.collect(learner, 0.0)[0], 0.0)  # Compiles.
         samples, in_game, started = 0, 0.0, time.perf_counter()
         while (spent := time.perf_counter() - started) < seconds:
@@ -122,4 +127,8 @@ def training(seconds: float) -> Figures:
     yield f"{_SHARDS}: fullyconv-fast over fullyconv", fast / paper
 
 
-PARTS: dict[str, Callable[[float], Figures]] = {"doors": doors, "scaling": scaling, "training": training}
+PARTS: dict[str, Callable[[float], Figures]] = {
+    "doors": doors,
+    "scaling": scaling,
+    "training": training,
+}

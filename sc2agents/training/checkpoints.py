@@ -33,7 +33,11 @@ class Counters:
 
 def _variables(learner: "Learner") -> dict[str, Any]:
     groups = {"model": learner.model.variables, "training": learner.training_variables}
-    return {f"{group}/{name}": variable for group, named in groups.items() for name, variable in named.items()}
+    return {
+        f"{group}/{name}": variable
+        for group, named in groups.items()
+        for name, variable in named.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,10 @@ class Checkpoint:
     def restore(self, learner: "Learner") -> None:
         for name, variable in _variables(learner).items():
             if name not in self.arrays or self.arrays[name].shape != tuple(variable.shape):
-                raise UsageError(f"The checkpoint does not fit its network: it has no {name} of shape {tuple(variable.shape)}.")
+                raise UsageError(
+                    "The checkpoint does not fit its network: "
+                    f"it has no {name} of shape {tuple(variable.shape)}."
+                )
             variable.assign(self.arrays[name])
 
     def save(self, path: Path) -> None:
@@ -86,4 +93,6 @@ class Checkpoint:
         except UsageError:
             raise
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise UsageError(f"{path} is damaged or is not a checkpoint ({error}). Try the run's other one.") from None
+            raise UsageError(
+                f"{path} is damaged or is not a checkpoint ({error}). Try the run's other one."
+            ) from None

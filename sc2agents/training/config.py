@@ -28,22 +28,46 @@ class Config:
     map: str = option("CollectMineralShards", "A mini-game, or the path of a scenario file.")
     algorithm: str = option("a2c", "The learning algorithm.", choices=ALGORITHMS)
     network: str = option("fullyconv-fast", "The network.", choices=NETWORKS)
-    backend: str = option("auto", "sc2 plays through PySC2; auto does if a game is installed.", choices=BACKENDS)
+    backend: str = option(
+        "auto", "sc2 plays through PySC2; auto does if a game is installed.", choices=BACKENDS
+    )
     num_agents: int = option(28, "Games that the learner plays.", limits=(1, MAX_GAMES))
-    num_scripts: int = option(4, "Games that the map's script plays; 0 alone turns imitation off.", limits=(0, MAX_GAMES))
-    timesteps: int = option(1_000_000, "Stops after this many steps of all games together.", limits=(1, 10**12))
+    num_scripts: int = option(
+        4, "Games that the map's script plays; 0 alone turns imitation off.", limits=(0, MAX_GAMES)
+    )
+    timesteps: int = option(
+        1_000_000, "Stops after this many steps of all games together.", limits=(1, 10**12)
+    )
     minutes: float = option(0.0, "Stops after this much training time.", limits=(0.001, 1e6))
-    resolution: str = option("32", "Pixels per side of the screen and the minimap, or WIDTHxHEIGHT.")
+    resolution: str = option(
+        "32", "Pixels per side of the screen and the minimap, or WIDTHxHEIGHT."
+    )
     step_mul: int = option(8, "Game loops per step.", limits=STEP_MULS)
-    functions: str = option("map", "The map's own set of PySC2 functions, or all of them.", choices=SETS)
-    layers: str = option("map", "The feature layers that vary on the map, or all of them.", choices=SETS)
-    reward_scale: float = option(1.0, "Multiplies rewards for learning; scores stay as they are.", limits=(1e-6, 1e6))
-    seed: int = option(0, "Makes a run repeatable. Drawn at random if not given.", limits=(0, MAX_SEED))
-    eval_every: int = option(0, "Steps between the evaluations that choose the best checkpoint.", limits=(1, 10**12))
+    functions: str = option(
+        "map", "The map's own set of PySC2 functions, or all of them.", choices=SETS
+    )
+    layers: str = option(
+        "map", "The feature layers that vary on the map, or all of them.", choices=SETS
+    )
+    reward_scale: float = option(
+        1.0, "Multiplies rewards for learning; scores stay as they are.", limits=(1e-6, 1e6)
+    )
+    seed: int = option(
+        0, "Makes a run repeatable. Drawn at random if not given.", limits=(0, MAX_SEED)
+    )
+    eval_every: int = option(
+        0, "Steps between the evaluations that choose the best checkpoint.", limits=(1, 10**12)
+    )
     episodes: int = option(100, "Episodes of the closing evaluation.", limits=(1, MAX_EPISODES))
-    log: str = option("tensorboard", "A live bar and TensorBoard, or plain lines.", choices=("tensorboard", "stdout"))
+    log: str = option(
+        "tensorboard",
+        "A live bar and TensorBoard, or plain lines.",
+        choices=("tensorboard", "stdout"),
+    )
     device: str = option("auto", "Where the network runs.", choices=("auto", "cpu", "gpu"))
-    vec_env: str = option("subproc", "dummy runs PySC2 in this process, for debugging.", choices=("subproc", "dummy"))
+    vec_env: str = option(
+        "subproc", "dummy runs PySC2 in this process, for debugging.", choices=("subproc", "dummy")
+    )
 
     @property
     def games(self) -> int:
@@ -56,7 +80,10 @@ class Config:
 
     def to_json(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in options_of(Config)} | asdict(self.settings)
-        return {"options": options, "scenario": {"name": self.scenario.name, "text": self.scenario.text}}
+        return {
+            "options": options,
+            "scenario": {"name": self.scenario.name, "text": self.scenario.text},
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Config":
@@ -65,7 +92,15 @@ class Config:
 
 
 ALL_OPTIONS = options_of(Config, *(algorithm.settings for algorithm in ALGORITHMS.values()))
-_MAY_CHANGE_ON_RESUME = ("timesteps", "minutes", "eval_every", "episodes", "log", "device", "vec_env")
+_MAY_CHANGE_ON_RESUME = (
+    "timesteps",
+    "minutes",
+    "eval_every",
+    "episodes",
+    "log",
+    "device",
+    "vec_env",
+)
 
 
 def _assemble(values: dict[str, Any], scenario: Scenario) -> Config:
@@ -95,9 +130,14 @@ def new_config(typed: dict[str, Any]) -> Config:
     for name in given.keys() - known.keys():
         raise UsageError(f"{name} has no effect on {algorithm}. Leave it out.")
     scenario = load_scenario(given.get("map", Config.map))
-    given |= {"map": scenario.name, "backend": resolve_backend(given.get("backend", "auto"), scenario)}
+    given |= {
+        "map": scenario.name,
+        "backend": resolve_backend(given.get("backend", "auto"), scenario),
+    }
     if given["backend"] == "sim" and "vec_env" in given:
-        raise UsageError("vec_env has no effect on the simulator's backend. Add --backend sc2, or leave it out.")
+        raise UsageError(
+            "vec_env has no effect on the simulator's backend. Add --backend sc2, or leave it out."
+        )
     imitates = _settle_scripts(given, scenario)
     defaults = preset(scenario.base, given["backend"], algorithm, given.get("network"), imitates)
     config = _assemble({"seed": secrets.randbelow(10**6)} | defaults | given, scenario)
@@ -110,15 +150,19 @@ def _settle_scripts(given: dict[str, Any], scenario: Scenario) -> bool:
     scripts, weight = given.get("num_scripts"), given.get("imitation_weight")
     if scenario.base not in EXPERTS and (scripts or weight):
         raise UsageError(
-            f"{scenario.base} has no script to imitate, so leave out num_scripts and imitation_weight. "
+            f"{scenario.base} has no script, so leave out num_scripts and imitation_weight. "
             f"There are scripts for: {', '.join(EXPERTS)}."
         )
     if scripts and weight == 0:
-        raise UsageError("With imitation_weight 0 nothing is learned from the scripts' games. Use --num_scripts 0.")
+        raise UsageError(
+            "With imitation_weight 0 the scripts' games teach nothing. Use --num_scripts 0."
+        )
     imitates = bool(weight) or (scenario.base in EXPERTS and scripts != 0 and weight != 0)
     if not imitates:
         if "imitation_fraction" in given:
-            raise UsageError("imitation_fraction has no effect in a run without imitation. Leave it out.")
+            raise UsageError(
+                "imitation_fraction has no effect in a run without imitation. Leave it out."
+            )
         given.update(num_scripts=0, imitation_weight=0.0)
     return imitates
 
@@ -142,8 +186,8 @@ def resumed_config(stored: Config, typed: dict[str, Any]) -> Config:
     for name, value in given.items():
         if name not in _MAY_CHANGE_ON_RESUME and value != kept.get(name):
             raise UsageError(
-                f"This run has {name} {kept.get(name)}, which cannot change to {value} on resuming. "
-                f"Only these can: {', '.join(_MAY_CHANGE_ON_RESUME)}."
+                f"This run has {name} {kept.get(name)}, and cannot resume with {value}. "
+                f"Only these can change: {', '.join(_MAY_CHANGE_ON_RESUME)}."
             )
     resolve_backend(stored.backend, stored.scenario)
     return replace(stored, **{name: given[name] for name in _MAY_CHANGE_ON_RESUME if name in given})

@@ -25,8 +25,11 @@ class Display:
     def __init__(self, live: bool, progress: float) -> None:
         summary = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
         columns = BarColumn(bar_width=None), TaskProgressColumn(), summary
-        self._bar = Progress(*columns, refresh_per_second=2, disable=not (live and sys.stdout.isatty()))
-        self._task = self._bar.add_task("starting", total=1, completed=progress)
+        self._bar = Progress(
+            *columns, refresh_per_second=2, disable=not (live and sys.stdout.isatty())
+        )
+        self._task = self._bar.add_task("compiling the network", total=1)
+        self._bar.update(self._task, completed=progress)
         self._start: tuple[float, float] | None = None
         self._last_line = -math.inf
 

@@ -30,4 +30,6 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def check_format(path: Path, found: int, known: int) -> None:
     if found > known:
-        raise UsageError(f"{path} has format {found}, and this release reads up to {known}. Upgrade sc2agents.")
+        raise UsageError(
+            f"{path} has format {found}, and this release reads up to {known}. Upgrade sc2agents."
+        )

@@ -17,7 +17,11 @@ def stop_requests() -> Iterator[threading.Event]:
         requested.set()
 
     # Only the main thread gets signals, or may ask for them.
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    signals = (
+        (signal.SIGINT, signal.SIGTERM)
+        if threading.current_thread() is threading.main_thread()
+        else ()
+    )
     previous = {number: signal.signal(number, on_signal) for number in signals}
     try:
         yield requested

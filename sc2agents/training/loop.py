@@ -52,7 +52,13 @@ class Trainer:
             self.folder.write_config(config, self._game, rules_version_of(self._game))
             live = config.log == "tensorboard"
             recorder = Recorder(
-                self.folder, self.counters, self.task.name, self._game, config.games, self.learner.metric_names, live
+                self.folder,
+                self.counters,
+                self.task.name,
+                self._game,
+                config.games,
+                self.learner.metric_names,
+                live,
             )
             self._recorder = opened.enter_context(closing(recorder))
             self._display = opened.enter_context(Display(live, self.progress))
@@ -114,7 +120,9 @@ class Trainer:
 
     def _checkpoint(self) -> Checkpoint:
         state, arrays = dict(self.random.bit_generator.state), Checkpoint.arrays_of(self.learner)
-        return Checkpoint(self.config, self.task.interface, self._game, self.counters, state, arrays)
+        return Checkpoint(
+            self.config, self.task.interface, self._game, self.counters, state, arrays
+        )
 
     def _save(self) -> None:
         self._checkpoint().save(self.folder.latest)

@@ -37,19 +37,30 @@ def _keep_lines(path: Path, lines: Iterable[bytes]) -> None:
 
 
 class Recorder:
-    """Scores of the learner and of the script are kept apart; `monitor.csv` has the learner's only."""
+    """Keeps the learner's scores apart from the script's, which `monitor.csv` leaves out."""
 
     def __init__(
-        self, folder: RunFolder, counters: Counters, name: str, game: str, games: int, metric_names: Sequence[str], tensorboard: bool
+        self,
+        folder: RunFolder,
+        counters: Counters,
+        name: str,
+        game: str,
+        games: int,
+        metric_names: Sequence[str],
+        tensorboard: bool,
     ) -> None:
         self._folder, self._counters, self._game = folder, counters, game
         self._columns = (*_COLUMNS, *metric_names, "game", "rules_version")
-        self._recent: dict[bool, deque[float]] = defaultdict(lambda: deque(maxlen=max(_RECENT_EPISODES, games)))
+        self._recent: dict[bool, deque[float]] = defaultdict(
+            lambda: deque(maxlen=max(_RECENT_EPISODES, games))
+        )
         self._metrics: dict[str, list[float]] = defaultdict(list)
         self._episodes: list[tuple[float, int, float]] = []
         self._since = counters.steps, counters.seconds
         self._game_seconds = 0.0
-        self._events = tf.summary.create_file_writer(str(folder.tensorboard)) if tensorboard else None
+        self._events = (
+            tf.summary.create_file_writer(str(folder.tensorboard)) if tensorboard else None
+        )
         self._start_files(name)
 
     def _start_files(self, name: str) -> None:
@@ -58,13 +69,24 @@ class Recorder:
         if folder.progress.exists():
             header, *rows = folder.progress.read_bytes().splitlines(keepends=True)
             whole = (row for row in rows if row.endswith(b"\n") and row.strip())
-            _keep_lines(folder.progress, [header, *(row for row in whole if int(row.split(b",")[0]) <= counters.steps)])
+            _keep_lines(
+                folder.progress,
+                [header, *(row for row in whole if int(row.split(b",")[0]) <= counters.steps)],
+            )
         else:
             _append(folder.progress, [self._columns])
         if folder.monitor.exists():
-            _keep_lines(folder.monitor, folder.monitor.read_bytes().splitlines(keepends=True)[: 2 + counters.episodes])
+            _keep_lines(
+                folder.monitor,
+                folder.monitor.read_bytes().splitlines(keepends=True)[: 2 + counters.episodes],
+            )
         else:
-            about = {"t_start": time.time(), "env_id": name, "game": self._game, "rules_version": rules_version_of(self._game)}
+            about = {
+                "t_start": time.time(),
+                "env_id": name,
+                "game": self._game,
+                "rules_version": rules_version_of(self._game),
+            }
             folder.monitor.write_text(f"#{json.dumps(about)}\nr,l,t\n", "utf-8")
 
     def add(self, activity: Activity, metrics: dict[str, float]) -> None:
@@ -86,14 +108,28 @@ class Recorder:
         steps, seconds = counters.steps - self._since[0], counters.seconds - self._since[1]
         if not steps:
             return None
-        averaged = self._metrics | {"learner_score": self._recent[False], "script_score": self._recent[True]}
+        averaged = self._metrics | {
+            "learner_score": self._recent[False],
+            "script_score": self._recent[True],
+        }
         figures = {name: statistics.fmean(values) for name, values in averaged.items() if values}
-        figures |= {"steps_per_second": steps / seconds, "game_time_share": self._game_seconds / seconds}
+        figures |= {
+            "steps_per_second": steps / seconds,
+            "game_time_share": self._game_seconds / seconds,
+        }
         if eval_score is not None:
             figures["eval_score"] = eval_score
         row: Row = {name: float(f"{value:.6g}") for name, value in figures.items()}
-        row |= {"steps": counters.steps, "seconds": round(counters.seconds, 3), "updates": counters.updates}
-        row |= {"episodes": counters.episodes, "game": self._game, "rules_version": rules_version_of(self._game)}
+        row |= {
+            "steps": counters.steps,
+            "seconds": round(counters.seconds, 3),
+            "updates": counters.updates,
+        }
+        row |= {
+            "episodes": counters.episodes,
+            "game": self._game,
+            "rules_version": rules_version_of(self._game),
+        }
         _append(self._folder.progress, [[row.get(column) for column in self._columns]])
         _append(self._folder.monitor, self._episodes)
         self._write_events(figures)

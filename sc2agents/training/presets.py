@@ -23,7 +23,9 @@ _REAL_GAME_STEPS = {"MoveToBeacon": 40_000}
 _PAPER_NETWORK: Options = {"layers": "all", "lr": 5e-4}
 
 
-def preset(map_name: str, backend: str, algorithm: str, network: str | None, imitates: bool) -> Options:
+def preset(
+    map_name: str, backend: str, algorithm: str, network: str | None, imitates: bool
+) -> Options:
     options = _MAPS[map_name] | (_WITH_SCRIPT if imitates else _WITHOUT_SCRIPT)
     if backend == "sc2":
         options |= _REAL_GAME | {"timesteps": _REAL_GAME_STEPS.get(map_name, 150_000)}

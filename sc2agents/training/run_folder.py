@@ -28,21 +28,30 @@ class RunFolder:
         """A place for a new run; by default a new folder under `runs`. Writes nothing yet."""
         if path is None:
             name = f"{Path(config.map).stem}-{config.algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
-            paths = (Path("runs", f"{name}-{number}" if number > 1 else name) for number in count(1))
+            paths = (
+                Path("runs", f"{name}-{number}" if number > 1 else name) for number in count(1)
+            )
             return cls(next(path for path in paths if not path.exists()))
         folder = cls(path)
         if folder.config.exists():
-            raise UsageError(f"{folder.path} already holds a run. Add --resume to continue it, or choose another --run_dir.")
+            raise UsageError(
+                f"{folder.path} already holds a run. "
+                "Add --resume to continue it, or choose another --run_dir."
+            )
         ours = (folder.progress, folder.monitor, folder.evaluation, folder.best, folder.latest)
         for taken in filter(Path.exists, ours):
-            raise UsageError(f"A run in {folder.path} would overwrite {taken.name}. Choose another --run_dir.")
+            raise UsageError(
+                f"A run in {folder.path} would overwrite {taken.name}. Choose another --run_dir."
+            )
         return folder
 
     def create(self) -> None:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise UsageError(f"Cannot create {self.path}: {error.strerror}. Choose another --run_dir.") from None
+            raise UsageError(
+                f"Cannot create {self.path}: {error.strerror}. Choose another --run_dir."
+            ) from None
 
     def write_config(self, config: Config, game: str, rules_version: int | None) -> None:
         stamp = {"format": FORMAT_VERSION, "game": game, "rules_version": rules_version}
@@ -54,5 +63,8 @@ class RunFolder:
         if wants_best and self.best.is_file():
             return Checkpoint.load(self.best)
         if not self.latest.is_file():
-            raise UsageError(f"{self.path} holds no {self.latest.name}. Give --run_dir the folder that training printed.")
+            raise UsageError(
+                f"{self.path} holds no {self.latest.name}. "
+                "Give --run_dir the folder that training printed."
+            )
         return Checkpoint.load(self.latest)

@@ -36,7 +36,9 @@ class MapTask:
         return self.scenario.name
 
     def open(self, seeds: Sequence[int]) -> VecEnv:
-        return open_games(self.scenario, self.interface, self.backend, seeds, in_process=self.in_process)
+        return open_games(
+            self.scenario, self.interface, self.backend, seeds, in_process=self.in_process
+        )
 
 
 def task_of(config: Config, interface: Interface | None = None) -> MapTask:
@@ -57,5 +59,7 @@ def make_learner(config: Config, task: MapTask, random: np.random.Generator) -> 
     from sc2agents.networks.model import Model
 
     model = Model(task.interface, config.network, derive_seeds(config.seed, Purpose.LEARNER, 1)[0])
-    learner: Learner = pkgutil.resolve_name(ALGORITHMS[config.algorithm].learner)(model, config.settings, random)
+    learner: Learner = pkgutil.resolve_name(ALGORITHMS[config.algorithm].learner)(
+        model, config.settings, random
+    )
     return learner

@@ -29,7 +29,9 @@ def train(*, run_dir: str | Path | None = None, resume: bool = False, **options:
 
     Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`.
     """
-    config, folder, resumed = _resumed_run(run_dir, options) if resume else _new_run(run_dir, options)
+    config, folder, resumed = (
+        _resumed_run(run_dir, options) if resume else _new_run(run_dir, options)
+    )
     _announce(config, folder, options.get("backend", "auto") == "auto" and not resume)
     prepare_backend(config.backend)
     prepare_tensorflow(config.network)
@@ -40,13 +42,17 @@ def train(*, run_dir: str | Path | None = None, resume: bool = False, **options:
         print(f"Stopped and saved at {trainer.counters.steps:,} steps. To continue:")
         print(f"  {_command(folder, '--resume')}", flush=True)
         raise KeyboardInterrupt
-    print(f"Evaluating the best checkpoint over {config.episodes} episodes on unseen seeds.", flush=True)
+    print(
+        f"Evaluating the best checkpoint over {config.episodes} episodes on unseen seeds.",
+        flush=True,
+    )
     folder.load("best").restore(trainer.learner)
     agent = trainer.learner.agent(config.seed, greedy=False)
     scores = score(agent, trainer.task, config.episodes, config.seed, Purpose.REPORTING)
     imitated = config.settings.imitation_weight > 0
     write_json(folder.evaluation, scores.as_dict() | {"learned_from_script": imitated})
-    print(f"{scores}. The learner played alone, and learned {'with' if imitated else 'without'} a script.")
+    teacher = "with" if imitated else "without"
+    print(f"{scores}. The learner played alone, and learned {teacher} a script.")
     _suggest(config, folder)
     return Run(folder.path, scores)
 
@@ -56,7 +62,9 @@ def _new_run(run_dir: str | Path | None, options: dict[str, Any]) -> tuple[Confi
     return config, RunFolder.unused(run_dir, config), None
 
 
-def _resumed_run(run_dir: str | Path | None, options: dict[str, Any]) -> tuple[Config, RunFolder, Checkpoint]:
+def _resumed_run(
+    run_dir: str | Path | None, options: dict[str, Any]
+) -> tuple[Config, RunFolder, Checkpoint]:
     if run_dir is None:
         raise UsageError("To resume, give --run_dir the folder of the run.")
     folder = RunFolder(run_dir)
@@ -64,17 +72,28 @@ def _resumed_run(run_dir: str | Path | None, options: dict[str, Any]) -> tuple[C
     config, done = resumed_config(checkpoint.config, options), checkpoint.counters
     if config.progress(done.steps, done.seconds) == 1:
         raise UsageError(
-            f"The run in {folder.path} has finished, after {done.steps:,} steps and {done.seconds / 60:.1f} "
-            "minutes. To train it further, give a greater --timesteps or --minutes."
+            f"The run in {folder.path} has finished, after {done.steps:,} steps and "
+            f"{done.seconds / 60:.1f} minutes. To go on, give a greater --timesteps or --minutes."
         )
     return config, folder, checkpoint
 
 
 def _announce(config: Config, folder: RunFolder, chosen_automatically: bool) -> None:
-    why = " (--backend auto found no game that plays it)" if chosen_automatically and config.backend == "sim" else ""
-    print(f"Training {config.algorithm} on {config.map} in {describe_backend(config.backend)}{why}.")
-    games = f"{config.num_agents} learner games" + (f" and {config.num_scripts} scripted" if config.num_scripts else "")
-    print(f"{games}, network {config.network}, seed {config.seed}. Run folder: {folder.path}", flush=True)
+    why = (
+        " (--backend auto found no game that plays it)"
+        if chosen_automatically and config.backend == "sim"
+        else ""
+    )
+    print(
+        f"Training {config.algorithm} on {config.map} in {describe_backend(config.backend)}{why}."
+    )
+    games = f"{config.num_agents} learner games" + (
+        f" and {config.num_scripts} scripted" if config.num_scripts else ""
+    )
+    print(
+        f"{games}, network {config.network}, seed {config.seed}. Run folder: {folder.path}",
+        flush=True,
+    )
 
 
 def _command(folder: RunFolder, *words: str) -> str:
@@ -88,4 +107,5 @@ def _suggest(config: Config, folder: RunFolder) -> None:
     print(f"Next:\n  {_command(folder, 'eval')}")
     if config.log == "tensorboard":
         print(f"  {shlex.join(['tensorboard', '--logdir', str(folder.path)])}")
-    print(f"  {_command(folder, '--resume', '--timesteps', str(2 * folder.load('latest').counters.steps))}")
+    twice_as_long = str(2 * folder.load("latest").counters.steps)
+    print(f"  {_command(folder, '--resume', '--timesteps', twice_as_long)}")

@@ -81,7 +81,9 @@ def _vary(typed: dict[str, Any], name: str, text: str) -> Scenario:
             "Correct it, or upgrade sc2agents."
         )
     if "base" not in changes:
-        raise UsageError(f'The key base is missing. Add base = "..." with one of: {", ".join(MINI_GAMES)}.')
+        raise UsageError(
+            f'The key base is missing. Add base = "..." with one of: {", ".join(MINI_GAMES)}.'
+        )
     base = choose("base", changes["base"], MINI_GAMES)
     built_in = _built_in(base)
     time_limit = changes.get("time_limit", built_in["time_limit"])
@@ -100,7 +102,9 @@ def _vary_table(table: str, defaults: dict[str, int], typed: Any, base: str) -> 
     if typed and not defaults:
         raise UsageError(f"{base} has no [{table}]. Remove that table.")
     if not isinstance(typed, dict):
-        raise UsageError(f"{table} must be a table, [{table}], with keys from: {', '.join(defaults)}.")
+        raise UsageError(
+            f"{table} must be a table, [{table}], with keys from: {', '.join(defaults)}."
+        )
     changes = _known_keys(typed, f"[{table}] key", list(defaults))
     low, high = _TABLES[table]
     for key, value in changes.items():

@@ -47,7 +47,10 @@ def carry_out(match: Match, action: Any) -> int:
         action.game_loop = match.games.loops[0] + 1
         match.executed.append(action)
     else:
-        ability = action.action_raw.unit_command.ability_id or action.action_feature_layer.unit_command.ability_id
+        ability = (
+            action.action_raw.unit_command.ability_id
+            or action.action_feature_layer.unit_command.ability_id
+        )
         match.errors.append(api.ActionError(ability_id=max(ability, 0), result=result))
     return result
 
@@ -89,7 +92,9 @@ def _spatial_call(match: Match, spatial: Any) -> Call:
     if kind == "camera_move":
         return _call(Function.move_camera) | _point(detail.center_minimap, minimap)
     if kind == "unit_selection_point":
-        return _call(Function.select_point, detail.type - 1) | _point(detail.selection_screen_coord, screen)
+        return _call(Function.select_point, detail.type - 1) | _point(
+            detail.selection_screen_coord, screen
+        )
     if kind == "unit_selection_rect":
         if not detail.selection_screen_coord:
             raise _RefusedError
@@ -111,7 +116,9 @@ def _panel_call(ui: Any) -> Call:
             group = _index(ui.control_group.control_group_index, CONTROL_GROUPS)
             return _call(Function.select_control_group, ui.control_group.action - 1) | group
         case "multi_panel":
-            return _call(Function.select_unit, ui.multi_panel.type - 1) | _index(ui.multi_panel.unit_index)
+            return _call(Function.select_unit, ui.multi_panel.type - 1) | _index(
+                ui.multi_panel.unit_index
+            )
         case "select_idle_worker":
             return _call(Function.select_idle_worker, ui.select_idle_worker.type - 1)
         case "select_army":
@@ -163,7 +170,9 @@ def _command_units(match: Match, action: Any) -> int:
     before = selected.copy()
     selected[:] = False
     selected[slots] = True
-    result = entry_points.command_in_world(match.games.state, int(command), x, y, target, order.queue_command)
+    result = entry_points.command_in_world(
+        match.games.state, int(command), x, y, target, order.queue_command
+    )
     if not match.options.raw_affects_selection:
         selected[:] = before
     if match.has_layers:

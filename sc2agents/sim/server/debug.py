@@ -40,7 +40,10 @@ def _create(match: Match, order: Any) -> None:
     kind = _KIND_OF_TYPE[order.unit_type]
     owner = NEUTRAL if unit_types()["invulnerable"][kind] else _OWNERS[order.owner]
     for _ in range(order.quantity):
-        if entry_points.create_unit(match.games.state, int(kind), owner, order.pos.x, order.pos.y) == NOBODY:
+        if (
+            entry_points.create_unit(match.games.state, int(kind), owner, order.pos.x, order.pos.y)
+            == NOBODY
+        ):
             raise UnsupportedError(
                 f"There is no room for another {kind.name}: a building needs a free site, "
                 f"and more than {MAX_UNITS} units are unsupported."

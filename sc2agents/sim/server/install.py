@@ -22,7 +22,10 @@ def holds_simulator(folder: Path) -> bool:
 def _launcher() -> str:
     # The package's folder goes last on the path, for a checkout that is used without installing.
     root = str(Path(sc2agents.__file__).parent.parent)
-    program = f"import runpy, sys; sys.path.append({root!r}); runpy.run_module('sc2agents.sim.server', run_name='__main__')"
+    program = (
+        f"import runpy, sys; sys.path.append({root!r}); "
+        "runpy.run_module('sc2agents.sim.server', run_name='__main__')"
+    )
     return f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", "-c", program])} "$@"\n'
 
 
@@ -36,7 +39,9 @@ def install_sim(folder: str | Path) -> Path:
             raise UsageError(f"{root} is not empty, so nothing was written. Choose a new folder.")
         _write_files(root)
     except OSError as error:
-        raise UsageError(f"Cannot write to {root}: {error.strerror}. Choose another folder.") from None
+        raise UsageError(
+            f"Cannot write to {root}: {error.strerror}. Choose another folder."
+        ) from None
     return root
 
 

@@ -36,7 +36,9 @@ def _check_options(options: Any) -> None:
     if not all(1 <= side <= MAX_SIDE for size in sizes for side in (size.x, size.y)):
         raise UnsupportedError(f"Resolutions outside 1 to {MAX_SIDE} pixels are unsupported.")
     if layers.HasField("width") and not CAMERA_WIDTHS[0] <= layers.width <= CAMERA_WIDTHS[1]:
-        raise UnsupportedError("Camera widths outside {} to {} are unsupported.".format(*CAMERA_WIDTHS))
+        raise UnsupportedError(
+            "Camera widths outside {} to {} are unsupported.".format(*CAMERA_WIDTHS)
+        )
 
 
 class Match:

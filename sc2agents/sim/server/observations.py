@@ -22,7 +22,9 @@ GROUND_HEIGHT = 8.0
 
 _REPORT_FIELDS = list(UNIT_REPORT.names or ())
 _PLAIN_FIELDS = _REPORT_FIELDS[: _REPORT_FIELDS.index("x")]
-_TRAINING_ABILITY = dict(zip(unit_types()["type_id"].tolist(), ABILITY_TO_MAKE.tolist(), strict=True))
+_TRAINING_ABILITY = dict(
+    zip(unit_types()["type_id"].tolist(), ABILITY_TO_MAKE.tolist(), strict=True)
+)
 
 
 class Observer:
@@ -58,7 +60,9 @@ class Observer:
             setattr(observation.player_common, name, value)
         for command, ability in ABILITIES.items():
             if commands >> command & 1:
-                observation.abilities.add(ability_id=ability, requires_point=command in NEEDS_TARGET)
+                observation.abilities.add(
+                    ability_id=ability, requires_point=command in NEEDS_TARGET
+                )
         self._write_score(observation.score)
         if match.has_layers:
             self._write_layers(seen, observation.feature_layer_data)
@@ -73,7 +77,10 @@ class Observer:
         tally = game["tally"]
         for name, value in zip(tally.dtype.names, tally.item(), strict=True):
             setattr(details, name, value)
-        details.food_used.army, details.food_used.economy = game["army_supply"], game["worker_supply"]
+        details.food_used.army, details.food_used.economy = (
+            game["army_supply"],
+            game["worker_supply"],
+        )
         details.total_damage_dealt.life = game["damage_dealt"]
         details.total_damage_taken.life = game["damage_taken"]
 
@@ -90,7 +97,9 @@ class Observer:
         raw_data.map_state.visibility.data = game["sight"].tobytes()
         rows = zip(self._plain[:count].tolist(), self._rest[:count].tolist(), strict=True)
         for index, (plain, (x, y, buff, order_count)) in enumerate(rows):
-            fields = {name: value for name, value in zip(_PLAIN_FIELDS, plain, strict=True) if value}
+            fields = {
+                name: value for name, value in zip(_PLAIN_FIELDS, plain, strict=True) if value
+            }
             unit = raw_data.units.add(display_type=raw.Visible, cloak=raw.NotCloaked, **fields)
             position = unit.pos
             position.x, position.y, position.z = x, y, GROUND_HEIGHT
@@ -137,10 +146,15 @@ def _write_panels(seen: Observation, ui: Any) -> None:
     selection, queue = _unit_infos(seen["selection"]), _unit_infos(seen["build_queue"])
     if queue:
         items = [
-            {"ability_id": _TRAINING_ABILITY[unit["unit_type"]], "build_progress": unit.get("build_progress", 0)}
+            {
+                "ability_id": _TRAINING_ABILITY[unit["unit_type"]],
+                "build_progress": unit.get("build_progress", 0),
+            }
             for unit in queue
         ]
-        panel = {"production": {"unit": selection[0], "build_queue": queue, "production_queue": items}}
+        panel = {
+            "production": {"unit": selection[0], "build_queue": queue, "production_queue": items}
+        }
     elif len(selection) == 1:
         panel = {"single": {"unit": selection[0]}}
     elif selection:

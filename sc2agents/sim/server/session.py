@@ -81,7 +81,9 @@ class Session:
         if name is None:
             response.error.append("The request is empty.")
         elif name == "save_replay":
-            raise UnsupportedError("save_replay is unsupported: only the real game can make a .SC2Replay.")
+            raise UnsupportedError(
+                "save_replay is unsupported: only the real game can make a .SC2Replay."
+            )
         elif name not in _ALLOWED_IN:
             raise UnsupportedError(f"The request {name} is unsupported.")
         elif self._status in _ALLOWED_IN[name]:
@@ -90,7 +92,9 @@ class Session:
         elif self._status == api.ended and _ALLOWED_IN[name] is _PLAYING:
             response.error.append("Game has already ended")  # PySC2 looks for these words.
         else:
-            response.error.append(f"{name} is not allowed in the state {api.Status.Name(self._status)}.")
+            response.error.append(
+                f"{name} is not allowed in the state {api.Status.Name(self._status)}."
+            )
 
     def _ping(self, _: Any, response: Any) -> None:
         response.game_version, response.data_version = SIMULATOR, f"rules {RULES_VERSION}"
@@ -129,7 +133,9 @@ class Session:
 
     def _join_game(self, request: Any, response: Any) -> None:
         try:
-            self._match = Match(self._scenario, request.options, self._seed(), self._created.disable_fog)
+            self._match = Match(
+                self._scenario, request.options, self._seed(), self._created.disable_fog
+            )
         except UnsupportedError as error:
             response.error, response.error_details = response.FeatureUnsupported, str(error)
             return

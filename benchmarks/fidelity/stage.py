@@ -6,9 +6,11 @@ from typing import Any
 from sc2agents.envs.factory import make_interface
 from sc2agents.sim import entry_points
 from sc2agents.sim.batch import Games
+from sc2agents.sim.calls import call_columns
 from sc2agents.sim.catalog import unit_types
 from sc2agents.sim.enums import NOBODY, PLAYER, Command, Kind, Result, Script
 from sc2agents.sim.scenarios import load_scenario
+from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.batches import take
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Observation
@@ -70,6 +72,15 @@ class Stage:
                 self.games.state, int(command), float(x), float(y), int(slot), queued
             )
         )
+
+    def call(self, function: str, **arguments: Any) -> Result:
+        """Calls a PySC2 function, as an agent would."""
+        layout = self.games.interface.actions
+        (action,) = layout.rows(1, function, **arguments)
+        return Result(self.games.perform(action[call_columns(layout)[action[:1]]])[0])
+
+    def offered(self) -> set[str]:
+        return {FUNCTIONS[int(index)].name for index in self.observe()["available"].nonzero()[0]}
 
     def run(self, loops: int) -> None:
         self.games.advance(loops)

@@ -21,6 +21,8 @@ NETWORKS = {
 
 
 def prepare_tensorflow(network: str) -> None:
-    """Has an effect only before TensorFlow loads. oneDNN is off by default on AMD processors."""
-    if NETWORKS[network].large_convolutions:
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    """Has an effect only before TensorFlow loads.
+
+    oneDNN's default depends on the processor. It only slows down XLA's compiling.
+    """
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(NETWORKS[network].large_convolutions)))

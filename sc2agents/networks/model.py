@@ -37,5 +37,9 @@ class Model:
         example = self.inputs(map_arrays(np.ones_like, self.interface.empty_observation(1)))
         tf.function(forward, autograph=False).get_concrete_function(example)
 
+    @property
+    def uses_xla(self) -> bool:
+        return not self._network.large_convolutions
+
     def compile(self, function: Callable[..., Any]) -> Compiled:
-        return Compiled(function, use_xla=not self._network.large_convolutions)
+        return Compiled(function, self.uses_xla)

@@ -69,9 +69,8 @@ def evaluate(
         task = _task_for(loaded, map, backend, resolution, step_mul)
         return score(_agent_of(loaded, seed, greedy), task, episodes, seed, Purpose.REPORTING)
     if greedy or checkpoint:
-        raise UsageError(
-            f"{'greedy' if greedy else 'checkpoint'} has an effect only with --run_dir. Leave it out."
-        )
+        needless = "greedy" if greedy else "checkpoint"
+        raise UsageError(f"{needless} has an effect only with --run_dir. Leave it out.")
     step_mul = Config.step_mul if step_mul is None else step_mul
     return _score_fixed_agent(
         str(agent).strip(), load_scenario(str(map)), backend, resolution, step_mul, episodes, seed

@@ -1,0 +1,60 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from sc2agents.envs.factory import make_interface, open_games
+from sc2agents.sim.scenarios import load_scenario
+from sc2agents.spec.minigames import MINI_GAMES
+
+ROOT = Path(__file__).parent.parent
+MAPS = list(MINI_GAMES)
+
+
+def open_map(name, seeds, backend="sim", in_process=True, **options):
+    scenario = load_scenario(name)
+    interface = make_interface(scenario, **options)
+    return open_games(scenario, interface, backend, seeds, in_process=in_process), interface
+
+
+def first_observation(name, games=1, **options):
+    env, interface = open_map(name, range(games), **options)
+    with env:
+        return env.reset(), interface
+
+
+def assert_same(ours, theirs):
+    assert ours.keys() == theirs.keys()
+    for key in ours:
+        np.testing.assert_array_equal(ours[key], theirs[key], err_msg=key, strict=True)
+
+
+def write_scenario(folder, base, text=""):
+    path = folder / "game.toml"
+    path.write_text(f'base = "{base}"\n{text}\n')
+    return str(path)
+
+
+def run_python(*arguments, cwd=ROOT):
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=400
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "It never happened"
+        time.sleep(0.05)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

@@ -1,0 +1,102 @@
+"""The installed executable, on a real loopback socket."""
+
+import socket
+import subprocess
+import sys
+
+import portpicker
+import psutil
+import pytest
+from pysc2.lib import actions, features
+from s2clientprotocol import sc2api_pb2 as api
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+from sc2agents import UsageError
+from sc2agents.envs.pysc2_env import launch
+from sc2agents.sim.scenarios import load_scenario
+from sc2agents.sim.server.install import install_sim
+from sc2agents.sim.server.transport import MAX_MESSAGE_BYTES
+from tests.helpers import has_ended, wait_until
+
+PING = api.Request(ping={}).SerializeToString()
+
+
+@pytest.fixture
+def executable(simulator_folder):
+    return str(simulator_folder / "Versions" / "Base75689" / "SC2_x64")
+
+
+def listens(process):
+    return any(each.status == psutil.CONN_LISTEN for each in process.net_connections())
+
+
+def open_client(port):
+    sock = socket.create_connection(("127.0.0.1", port))
+    return connect(f"ws://127.0.0.1:{port}/sc2api", sock=sock, open_timeout=60)
+
+
+def ask(client, message):
+    client.send(message)
+    return api.Response.FromString(client.recv(60))
+
+
+def test_it_outlives_garbage_and_an_oversized_message_and_quits_when_told(executable):
+    port = portpicker.pick_unused_port()
+    server = psutil.Popen([executable, "-listen", "127.0.0.1", "-port", str(port), "-verbose"])
+    try:
+        wait_until(lambda: listens(server))
+        with open_client(port) as client:
+            assert "not a Request" in ask(client, b"\xff\xff\xff").error[0]
+            with pytest.raises(ConnectionClosed):
+                ask(client, bytes(MAX_MESSAGE_BYTES + 1))
+        with open_client(port) as client:
+            assert ask(client, PING).ping.game_version == "simulator"
+            client.send(api.Request(quit={}).SerializeToString())
+        assert server.wait(60) == 0
+    finally:
+        if server.poll() is None:
+            server.kill()
+
+
+def test_it_refuses_to_listen_beyond_loopback(executable):
+    result = subprocess.run(
+        [executable, "-listen", "0.0.0.0", "-port", "0"], capture_output=True, text=True, timeout=60
+    )
+    assert result.returncode == 1
+    assert "loopback only" in result.stderr
+
+
+def test_it_exits_with_its_parent(executable):
+    program = "import subprocess, sys; subprocess.run(sys.argv[1:])"
+    parent = psutil.Popen([sys.executable, "-c", program, executable, "-port", "0"])
+    wait_until(lambda: any(map(listens, parent.children())))
+    (server,) = parent.children()
+    parent.kill()
+    parent.wait()
+    wait_until(lambda: has_ended(server))
+
+
+def test_installing_leaves_a_folder_in_use_alone(tmp_path):
+    (tmp_path / "Versions").mkdir()
+    with pytest.raises(UsageError, match="is not empty"):
+        install_sim(tmp_path)
+    assert [path.name for path in tmp_path.rglob("*")] == ["Versions"]
+
+
+@pytest.mark.usefixtures("protocol_door")
+def test_pysc2_reads_panels_last_actions_and_errors():
+    agent_format = features.AgentInterfaceFormat(features.Dimensions(84, 64), use_raw_units=True)
+    with launch(load_scenario("CollectMineralsAndGas"), agent_format, 8, 0) as env:
+
+        def after(call):
+            return env.step([call])[0].observation
+
+        assert len(env.reset()[0].observation.raw_units) == 33
+        assert len(after(actions.FUNCTIONS.select_idle_worker("select_all")).multi_select) == 12
+        refused = after(actions.FUNCTIONS.Harvest_Gather_screen("now", (42, 5)))
+        assert (refused.action_result.tolist(), len(refused.last_actions)) == ([89], 0)
+        after(actions.FUNCTIONS.select_point("select", (33, 33)))
+        seen = after(actions.FUNCTIONS.Train_SCV_quick("now"))
+        assert seen.last_actions.tolist() == [actions.FUNCTIONS.Train_SCV_quick.id]
+        assert (seen.single_select[0].unit_type, seen.build_queue[0].unit_type) == (18, 45)

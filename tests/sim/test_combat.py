@@ -1,0 +1,92 @@
+import pytest
+
+from benchmarks.fidelity.stage import Stage
+from sc2agents.sim.enums import ENEMY, PLAYER, Command, Kind, Outcome
+
+
+@pytest.fixture
+def stage():
+    return Stage("DefeatRoaches")
+
+
+def kill(stage, units):
+    for unit in units:
+        unit["health"] = 0
+    stage.game["casualties"] = True
+    stage.run(1)
+
+
+def test_a_marine_fires_every_13_to_16_loops_for_6_less_armour(stage):
+    marine, depot = stage.add(Kind.Marine, 25, 28), stage.add(Kind.SupplyDepot, 29, 28)
+    stage.order([marine], Command.ATTACK, depot)
+    waits = [
+        stage.run_until(lambda left=400 - 5 * hit: depot["health"] == left) for hit in range(1, 30)
+    ]
+    assert set(waits[1:]) <= {12, 13, 14, 15, 16}
+    assert sum(waits[1:]) / 28 == pytest.approx(13.77 + 0.5, abs=0.5)
+
+
+def test_a_roachs_missile_flies_and_kills_in_three_hits(stage):
+    marine = stage.add(Kind.Marine, 25, 28, cooldown=1e6)
+    stage.add(Kind.Roach, 29.5, 28, ENEMY)
+    stage.run_until(lambda: stage.game["missile_count"])
+    assert stage.run_until(lambda: marine["health"] == 45 - 16) > 3
+    stage.run_until(lambda: marine["health"] == 45 - 32)
+    stage.run_until(lambda: not marine["alive"])
+    assert stage.game["score"] == -1
+
+
+def test_zerg_regenerate_and_marines_do_not(stage):
+    marine = stage.add(Kind.Marine, 23, 21, health=10)
+    roach = stage.add(Kind.Roach, 43, 35, ENEMY, health=10)
+    stage.run(160)
+    assert (marine["health"], roach["health"]) == pytest.approx((10, 12.734), abs=0.01)
+
+
+def test_a_killed_baneling_splashes_foes_within_its_radius_and_no_friend(stage):
+    near, far = stage.add(Kind.Marine, 32, 28), stage.add(Kind.Marine, 27, 28)
+    friend = stage.add(Kind.Zergling, 30, 29, ENEMY)
+    kill(stage, [stage.add(Kind.Baneling, 30, 28, ENEMY)])
+    assert (near["health"], far["health"], friend["health"]) == (10, 45, 35)
+
+
+@pytest.mark.parametrize(("command", "fires"), [(Command.MOVE, False), (Command.ATTACK, True)])
+def test_only_an_attack_move_fires_on_the_way(stage, command, fires):
+    marine = stage.add(Kind.Marine, 25, 28)
+    roach = stage.add(Kind.Roach, 28, 32, ENEMY, cooldown=1e6)
+    stage.order([marine], command, (43, 28))
+    stage.run(40)
+    assert (roach["health"] < 145) == fires
+
+
+def test_a_hurt_unit_calls_only_its_neighbours(stage):
+    marine = stage.add(Kind.Marine, 25, 28)
+    victim, near, far = (stage.add(Kind.Roach, x, 28, ENEMY) for x in (30.8, 34, 42))
+    stage.order([marine], Command.ATTACK, victim)
+    stage.run(12)
+    assert near["x"] < 34
+    assert far["x"] == 42
+
+
+def test_a_cleared_wave_pays_and_brings_marines_while_survivors_keep_their_wounds():
+    stage = Stage("DefeatRoaches", empty=False)
+    stage.all(Kind.Marine)[0]["health"] = 13
+    kill(stage, [*stage.all(Kind.Roach), stage.all(Kind.Marine)[1]])
+    marines = stage.all(Kind.Marine)
+    assert stage.game["score"] == 4 * 10 - 1
+    assert sorted(marine["health"] for marine in marines) == [13] + [45] * 12
+    assert all(marine["selected"] for marine in marines)
+    assert len(stage.all(Kind.Roach)) == 4
+
+
+def test_losing_every_marine_is_a_defeat():
+    stage = Stage("DefeatZerglingsAndBanelings", empty=False)
+    kill(stage, stage.all(Kind.Marine))
+    assert (stage.game["outcome"], stage.game["score"]) == (Outcome.DEFEAT, -9)
+
+
+def test_the_unit_table_holds_the_army_of_a_player_who_wins_a_wave_every_3_seconds():
+    stage = Stage("DefeatRoaches", empty=False)  # The best known score, 303, is 8 waves.
+    for _ in range(40):
+        kill(stage, stage.all(Kind.Roach))
+    assert (stage.units["alive"] & (stage.units["owner"] == PLAYER)).sum() == 9 + 40 * 5

@@ -1,0 +1,97 @@
+import pytest
+
+from benchmarks.fidelity.stage import Stage
+from sc2agents.sim.enums import Command, Kind, Result, Task
+
+
+@pytest.fixture
+def stage():
+    stage = Stage("CollectMineralsAndGas", empty=False)
+    stage.run(1)
+    return stage
+
+
+def test_the_start_is_as_recorded(stage):
+    assert stage.observe()["player"].tolist() == [1, 50, 0, 12, 15, 0, 12, 12, 0, 0, 0]
+
+
+def test_a_load_of_minerals_moves_from_the_field_to_the_bank_and_the_score(stage):
+    worker, field = stage.all(Kind.SCV)[0], stage.all(Kind.MineralField)[0]
+    stage.order([worker], Command.GATHER, field)
+    stage.run_until(lambda: stage.game["score"])
+    assert (field["contents"], stage.game["minerals"], stage.game["score"]) == (1795, 55, 5)
+
+
+def test_a_reset_leaves_less_in_the_fields(stage):
+    stage.games.restart()
+    assert {field["contents"] for field in stage.all(Kind.MineralField)} == {1500}
+
+
+def test_a_refinerys_builder_goes_on_to_gather_gas(stage):
+    stage.game["minerals"] = 75
+    stage.order(stage.all(Kind.SCV)[:1], Command.BUILD_REFINERY, stage.all(Kind.VespeneGeyser)[0])
+    stage.run_until(lambda: stage.game["gas"])
+    assert (stage.game["gas"], stage.game["minerals"], stage.game["score"]) == (4, 0, 4)
+
+
+@pytest.mark.parametrize(
+    ("command", "site", "result"),
+    [
+        (Command.BUILD_SUPPLY_DEPOT, (31, 28), Result.CantBuildLocationInvalid),
+        (Command.BUILD_REFINERY, (36, 28), Result.CantBuildLocationInvalid),
+        (Command.BUILD_COMMAND_CENTER, (37.5, 27.5), Result.CantBuildTooCloseToResources),
+        (Command.BUILD_COMMAND_CENTER, (35.5, 27.5), Result.Success),
+        (Command.BUILD_BARRACKS, (36, 28), Result.NotSupported),  # There is no Depot yet.
+    ],
+)
+def test_a_building_is_paid_for_only_if_it_may_go_there(stage, command, site, result):
+    stage.game["minerals"] = 400
+    assert stage.order(stage.all(Kind.SCV)[:1], command, site) == result
+    assert stage.game["minerals"] == (0 if result == Result.Success else 400)
+
+
+def test_a_dropped_plan_is_paid_back_whole_and_a_cancelled_building_in_part(stage):
+    worker, stage.game["minerals"] = stage.all(Kind.SCV)[:1], 100
+    stage.order(worker, Command.BUILD_SUPPLY_DEPOT, (33, 34))
+    stage.order(worker, Command.STOP)
+    assert stage.game["minerals"] == 100
+    stage.order(worker, Command.BUILD_SUPPLY_DEPOT, (33, 34))
+    stage.run_until(lambda: stage.all(Kind.SupplyDepot))
+    stage.order(stage.all(Kind.SupplyDepot), Command.CANCEL)
+    stage.run(1)
+    assert (stage.game["minerals"], stage.all(Kind.SupplyDepot)) == (75, [])
+
+
+def test_a_queue_holds_five_and_waits_for_supply(stage):
+    base, stage.game["minerals"] = stage.all(Kind.CommandCenter), 1000
+    results = [stage.order(base, Command.TRAIN_SCV) for _ in range(6)]
+    assert results == [Result.Success] * 5 + [Result.QueueIsFull]
+    stage.run(2000)
+    assert (len(stage.all(Kind.SCV)), base[0]["queue_length"]) == (15, 2)
+    stage.add(Kind.SupplyDepot, 33, 34)
+    stage.run(600)
+    assert len(stage.all(Kind.SCV)) == 17
+
+
+def test_a_rally_on_minerals_puts_new_workers_to_work(stage):
+    base = stage.all(Kind.CommandCenter)
+    stage.order(base, Command.RALLY_WORKERS, stage.all(Kind.MineralField)[0])
+    stage.order(base, Command.TRAIN_SCV)
+    stage.run_until(lambda: len(stage.all(Kind.SCV)) == 13)
+    assert stage.all(Kind.SCV)[-1]["order"]["task"] == Task.GATHER
+
+
+def test_build_marines_offers_its_stripped_cards_by_the_bank():
+    stage = Stage("BuildMarines", empty=False)
+    stage.run(1)
+    always = stage.offered()
+    stage.select(stage.all(Kind.SCV)[0])
+    assert stage.offered() - always == {"Harvest_Gather_screen"}
+    stage.game["minerals"] = 150
+    assert stage.offered() - always == {"Harvest_Gather_screen", "Build_SupplyDepot_screen"}
+    stage.add(Kind.SupplyDepot, 40, 22)
+    assert "Build_Barracks_screen" in stage.offered()
+    stage.order([stage.add(Kind.Barracks, 38.5, 28.5)], Command.TRAIN_MARINE)
+    assert stage.offered() - always == {"Train_Marine_quick", "build_queue"}
+    stage.run(400)
+    assert stage.game["score"] == 1

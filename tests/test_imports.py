@@ -1,0 +1,44 @@
+import ast
+
+from tests.helpers import ROOT, run_python
+
+LAYERS = [
+    {"cli"},
+    {"training"},
+    {"evaluation"},
+    {"algorithms", "scripted", "envs"},
+    {"networks", "sim"},
+    {"spec"},
+    {"options"},
+    {"errors", "compat"},
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+
+
+def imports():
+    for path in (ROOT / "sc2agents").glob("*/**/*.py"):
+        package = path.relative_to(ROOT).parts[1]
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((path, package, (prefix + name.name).split(".")) for name in node.names)
+
+
+def test_imports_point_one_way():
+    for path, package, (library, *inside) in imports():
+        if library == "sc2agents" and inside and inside[0] != package:
+            assert DEPTH[inside[0]] > DEPTH[package], f"{path} imports {inside[0]}"
+
+
+def test_only_learning_code_imports_tensorflow():
+    users = {package for _, package, name in imports() if name[0] in ("tensorflow", "keras")}
+    assert users == {"networks", "algorithms", "training"}
+
+
+def test_help_and_scripted_play_do_not_load_tensorflow():
+    program = (
+        "import sys; from sc2agents.cli.main import main; main(['--help']); "
+        "main('eval --map MoveToBeacon --agent scripted --episodes 1'.split()); "
+        "print('tensorflow' in sys.modules)"
+    )
+    assert run_python("-c", program).stdout.endswith("False\n")

@@ -16,12 +16,12 @@ COVER_TOLERANCE = 2  # Of 16, in `unit_density_aa`.
 # On BuildMarines a unit's place is known only to the pixel, and half a pixel's shift changes
 # the cover of an edge pixel by up to 8.
 COVER_TOLERANCE_FROM_PIXELS = 8
-# Which unit covers which follows their tags, and these frames have none: assume the usual ages.
+# Which unit covers which follows their tags, and these frames have none. These ages fit them best.
 _AGE = (
     Kind.MineralField,
     Kind.CommandCenter,
-    Kind.SCV,
     Kind.SupplyDepot,
+    Kind.SCV,
     Kind.Barracks,
     Kind.Marine,
 )

@@ -32,6 +32,7 @@ ABILITIES = {
     Command.REPAIR: 316,
     Command.BUILD_ENGINEERING_BAY: 322,
     Command.LIFT: 417,
+    Command.LAND: 419,
     Command.LOAD_ALL: 416,
 }
 BUILD_COMMANDS = {
@@ -50,6 +51,7 @@ _TASK_COMMANDS = {
     Task.HOLD: Command.HOLD,
     Task.GATHER: Command.GATHER,
     Task.RETURN: Command.RETURN,
+    Task.LAND: Command.LAND,
 }
 NONE = -1
 

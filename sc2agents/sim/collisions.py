@@ -4,6 +4,7 @@ import math
 
 from sc2agents.sim.enums import NOBODY, Task
 from sc2agents.sim.geometry import EPSILON, inside, length, nearest_on_footprint
+from sc2agents.sim.harvesting import is_working
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.movement import SLIDE_MEMORY
 from sc2agents.sim.state import Game, Unit
@@ -24,7 +25,9 @@ def resolve_collisions(game: Game) -> None:
         if not unit.stirred:
             continue
         unit.stirred = False
-        if _is_solid(unit):
+        if game.types[unit.kind].flying:
+            continue
+        if _is_solid(game, unit):
             _separate_from_others(game, unit)
         if game.obstacles:
             _leave_footprints(game, unit)
@@ -32,8 +35,8 @@ def resolve_collisions(game: Game) -> None:
 
 
 @kernel
-def _is_solid(unit: Unit) -> bool:
-    return not (unit.order.task == Task.GATHER or unit.order.task == Task.RETURN or unit.hidden)
+def _is_solid(game: Game, unit: Unit) -> bool:
+    return not (is_working(unit) or unit.hidden or game.types[unit.kind].flying)
 
 
 @kernel
@@ -43,7 +46,7 @@ def _separate_from_others(game: Game, unit: Unit) -> None:
         other = game.units[slot]
         apart_x, apart_y = unit.x - other.x, unit.y - other.y
         touching = apart_x * apart_x + apart_y * apart_y < (reach + other.radius) ** 2
-        if touching and slot != unit.slot and _is_solid(other):
+        if touching and slot != unit.slot and _is_solid(game, other):
             _separate(game, unit, other)
 
 

@@ -30,7 +30,7 @@ def fight(game: Game, unit: Unit) -> bool:
         return True
     if unit.order.task == Task.ATTACK:
         unit.target = unit.order.target
-    elif _picks_fights(unit) and (unit.must_scan or _is_scanning(game, unit)):
+    elif _picks_fights(game, unit) and (unit.must_scan or _is_scanning(game, unit)):
         _scan(game, unit)
     if unit.target == NOBODY:
         return False
@@ -44,20 +44,29 @@ def _is_scanning(game: Game, unit: Unit) -> bool:
 
 
 @kernel
-def _picks_fights(unit: Unit) -> bool:
+def _picks_fights(game: Game, unit: Unit) -> bool:
     task = unit.order.task
+    if not game.types[unit.kind].damage:
+        return False
     if task == Task.ATTACK_MOVE:
         return True
     return unit.kind != Kind.SCV and (task == Task.IDLE or task == Task.PATROL or task == Task.HOLD)
 
 
 @kernel
-def _is_foe(unit: Unit, other: Unit) -> bool:
+def can_hit(game: Game, unit: Unit, other: Unit) -> bool:
+    body = game.types[other.kind]
+    return not body.invulnerable and (game.types[unit.kind].hits_air or not body.flying)
+
+
+@kernel
+def _is_foe(game: Game, unit: Unit, other: Unit) -> bool:
     return (
         other.owner != unit.owner
         and other.owner != NEUTRAL
         and other.health > 0
         and not other.hidden
+        and can_hit(game, unit, other)
     )
 
 
@@ -78,7 +87,7 @@ def _scan(game: Game, unit: Unit) -> None:
         best_rank, best_gap = _rank(game, game.units[unit.target]), -math.inf
     for index in range(unit_count(game)):
         other = nth_unit(game, index)
-        if _is_foe(unit, other):
+        if _is_foe(game, unit, other):
             distance, rank = gap(game, unit, other), _rank(game, other)
             if distance <= reach and (rank, -distance) > (best_rank, -best_gap):
                 unit.target, best_rank, best_gap = other.slot, rank, distance
@@ -176,7 +185,7 @@ def explode(game: Game, baneling: Unit) -> None:
     for index in range(unit_count(game)):
         other = nth_unit(game, index)
         if (
-            _is_foe(baneling, other)
+            _is_foe(game, baneling, other)
             and gap_to(baneling, game.types[other.kind], other.x, other.y) <= reach
         ):
             _hurt(game, other, baneling.kind, baneling.owner, NOBODY)
@@ -209,7 +218,7 @@ def _retaliate(game: Game, victim: Unit, attacker: int) -> None:
         victim.next_help_loop = game.loop + game.rules.help_loops
     for slot in game.movers.slots[: game.movers.count]:
         ally = game.units[slot]
-        if ally.owner != victim.owner or ally.target != NOBODY or not _picks_fights(ally):
+        if ally.owner != victim.owner or ally.target != NOBODY or not _picks_fights(game, ally):
             continue
         if slot == victim.slot or (
             calls_for_help and gap(game, ally, victim) <= game.rules.help_range

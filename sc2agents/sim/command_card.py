@@ -55,12 +55,14 @@ def unaffordable(game: Game) -> int:
 
 @kernel
 def unlocked_commands(game: Game) -> int:
-    """What the selection could do, given the minerals."""
-    card, has_depot = 0, False
+    """What the selection could do, given the minerals: the card of its leading type."""
+    card, leading, has_depot = 0, 0, False
     for index in range(unit_count(game)):
         unit = nth_unit(game, index)
-        if is_commanded(unit):
-            card |= card_of(game, unit)
+        subgroup = game.types[unit.kind].subgroup
+        if is_commanded(unit) and subgroup >= leading:
+            card = card_of(game, unit) | (card if subgroup == leading else 0)
+            leading = subgroup
         has_depot |= unit.kind == Kind.SupplyDepot and unit.finished and unit.owner == PLAYER
     return card if has_depot else card & ~(1 << Command.BUILD_BARRACKS.value)
 

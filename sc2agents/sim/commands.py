@@ -4,9 +4,11 @@ import math
 
 from sc2agents.sim import orders
 from sc2agents.sim.abilities import NONE
+from sc2agents.sim.combat import can_hit
 from sc2agents.sim.command_card import card_of, product_of_command, unaffordable, unlocked_commands
 from sc2agents.sim.construction import builder_of, cancel_building, is_constructing
 from sc2agents.sim.enums import ENEMY, NOBODY, PLAYER, Command, Kind, Result, Task
+from sc2agents.sim.flight import grounded_kind, lift
 from sc2agents.sim.geometry import inside, length
 from sc2agents.sim.harvesting import is_source
 from sc2agents.sim.jit import kernel
@@ -31,6 +33,11 @@ def issue(game: Game, command: int, x: float, y: float, target: int, queued: boo
         if aimed.kind == Kind.Beacon or aimed.kind == Kind.MineralShard:
             target = NOBODY  # They count as ground.
     x, y = inside(game.setup.playable, x, y, 0.0)
+    if command == Command.LIFT:
+        _lift_selection(game)
+        return Result.Success
+    if command == Command.LAND:
+        return _order_landing(game, x, y, queued)
     product = product_of_command(command)
     if product != NONE and game.types[product].structure:
         return _order_building(game, command, product, x, y, queued)
@@ -71,6 +78,29 @@ def _order_building(
 
 
 @kernel
+def _lift_selection(game: Game) -> None:
+    for unit in game.units[: game.slots_used]:  # Not by roster, since lifting changes those.
+        if _obeys(game, unit, Command.LIFT.value):
+            lift(game, unit)
+
+
+@kernel
+def _order_landing(game: Game, x: float, y: float, queued: bool) -> Result:
+    """The first selected building that is in the air takes the site."""
+    for slot in game.movers.slots[: game.movers.count]:
+        unit = game.units[slot]
+        if _obeys(game, unit, Command.LAND.value):
+            shape = game.types[grounded_kind(unit)]
+            x, y = snap_to_grid(x, shape.half_width), snap_to_grid(y, shape.half_height)
+            result = check_site(game, grounded_kind(unit), x, y)
+            if result != Result.Success:
+                return result
+            given = orders.give(game, unit, orders.draft(game, Task.LAND, x, y, NOBODY), queued)
+            return Result.Success if given else Result.QueueIsFull
+    return Result.Error
+
+
+@kernel
 def _change_queue(game: Game, command: int, product: int) -> Result:
     """Adds to the shortest selected queue, or cancels from the longest."""
     sign = -1 if product == NONE else 1
@@ -100,7 +130,7 @@ def _order_each(game: Game, command: int, x: float, y: float, target: int, queue
         unit = nth_unit(game, index)
         if not _obeys(game, unit, command):
             continue
-        if game.types[unit.kind].structure:
+        if not game.types[unit.kind].speed:
             _command_building(game, unit, command, x, y, target)
             outcome = Result.Success
         elif in_formation and target == NOBODY:
@@ -201,8 +231,10 @@ def _task_on_unit(game: Game, unit: Unit, command: int, target: Unit) -> Task:
     if target.slot == unit.slot:
         return Task.IDLE
     smart = command == Command.SMART
-    if command == Command.ATTACK or (smart and target.owner == ENEMY):
-        return Task.IDLE if game.types[target.kind].invulnerable else Task.ATTACK
+    if command == Command.ATTACK or (
+        smart and target.owner == ENEMY and game.types[unit.kind].damage > 0
+    ):
+        return Task.ATTACK if can_hit(game, unit, target) else Task.IDLE
     if unit.kind == Kind.SCV and (smart or command == Command.GATHER):
         if is_source(target) or (command == Command.GATHER and target.kind == Kind.Refinery):
             return Task.GATHER

@@ -4,6 +4,7 @@ from sc2agents.sim import chance, combat, fog, harvesting, movement, orders, ros
 from sc2agents.sim.collisions import resolve_collisions
 from sc2agents.sim.construction import build_order
 from sc2agents.sim.enums import NOBODY, PLAYER, Outcome, Task
+from sc2agents.sim.flight import land_order
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.production import is_producer, train
 from sc2agents.sim.state import INCOME_SECONDS, LOOPS_PER_SECOND, Game, Unit
@@ -61,7 +62,9 @@ def _play_loop(game: Game) -> None:
     count = game.movers.count
     first = chance.below(game, count)
     for turn in range(first, first + count):
-        _update_mover(game, game.units[game.movers.slots[turn - count if turn >= count else turn]])
+        position = turn - count if turn >= count else turn
+        if position < game.movers.count:  # A building may have landed.
+            _update_mover(game, game.units[game.movers.slots[position]])
     resolve_collisions(game)
     combat.fly_missiles(game)
     if game.obstacles:
@@ -107,6 +110,8 @@ def _carry_out_order(game: Game, unit: Unit) -> None:
         harvesting.return_order(game, unit)
     elif task == Task.BUILD:
         build_order(game, unit)
+    elif task == Task.LAND:
+        land_order(game, unit)
     elif unit.queued:  # Holding position lasts only until there is something else to do.
         orders.finish(game, unit)
 

@@ -22,6 +22,8 @@ class Kind(IntEnum):
     VespeneGeyser = 10
     Beacon = 11
     MineralShard = 12
+    CommandCenterFlying = 13
+    BarracksFlying = 14
 
 
 class Command(IntEnum):
@@ -47,11 +49,12 @@ class Command(IntEnum):
     CANCEL_LAST = 17
     CANCEL = 18
     HALT = 19
+    LIFT = 20
+    LAND = 21
     # Offered, so that agents see the real game's functions, but refused when used.
-    REPAIR = 20
-    BUILD_ENGINEERING_BAY = 21
-    LIFT = 22
-    LOAD_ALL = 23
+    REPAIR = 22
+    BUILD_ENGINEERING_BAY = 23
+    LOAD_ALL = 24
 
 
 class Task(IntEnum):
@@ -67,6 +70,7 @@ class Task(IntEnum):
     GATHER = 7
     RETURN = 8
     BUILD = 9
+    LAND = 10
 
 
 class Script(IntEnum):

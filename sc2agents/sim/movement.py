@@ -51,6 +51,13 @@ def walk_order(game: Game, unit: Unit) -> None:
 
 
 @kernel
+def walk_towards(game: Game, unit: Unit, x: float, y: float) -> bool:
+    """True once it is there."""
+    distance = length(x - unit.x, y - unit.y)
+    return distance - _travel(game, unit, distance, (x, y, 0.0, 0.0)) <= _ARRIVED
+
+
+@kernel
 def follow_order(game: Game, unit: Unit) -> None:
     leader = game.units[unit.order.target]
     shape = game.types[leader.kind]
@@ -74,7 +81,7 @@ def approach(game: Game, unit: Unit, shape: UnitType, x: float, y: float, reach:
 @kernel
 def _travel(game: Game, unit: Unit, remaining: float, goal: Goal) -> float:
     """One loop's way towards the goal, at most `remaining`. Returns how much of that it covered."""
-    if game.obstacles:
+    if game.obstacles and not game.types[unit.kind].flying:
         to_waypoint = length(unit.waypoint_x - unit.x, unit.waypoint_y - unit.y)
         if unit.replan_in <= 0 or (unit.detouring and to_waypoint < _WAYPOINT_REACH):
             plan_route(game, unit, goal)

@@ -44,6 +44,7 @@ class UnitReport:
     is_selected: bool
     is_on_screen: bool
     is_active: bool
+    is_flying: bool
     mineral_contents: int
     vespene_contents: int
     assigned_harvesters: int
@@ -91,11 +92,11 @@ def fill_report(game: Game, unit: Unit, report: UnitReport) -> None:
     report.is_on_screen, report.is_active = is_on_screen(game, unit), is_active(unit)
     report.mineral_contents = unit.contents if unit.kind == Kind.MineralField else 0
     report.vespene_contents = unit.contents - report.mineral_contents
-    report.buff = buff_of(unit)
+    report.buff, report.is_flying = buff_of(unit), shape.flying
     report.weapon_cooldown = max(unit.cooldown, 0.0) if own else 0.0
     report.engaged_target_tag = tag_of(game, unit.target) if own else 0
     report.assigned_harvesters = report.ideal_harvesters = report.order_count = 0
-    if own and shape.structure:
+    if own and not shape.speed:
         _report_harvesters(game, unit, report)
         _report_training(game, unit, report)
     elif own:

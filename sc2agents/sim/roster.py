@@ -40,7 +40,9 @@ def is_idle_worker(unit: Unit) -> bool:
 
 @kernel
 def is_army(game: Game, unit: Unit) -> bool:
-    return unit.owner == PLAYER and unit.kind != Kind.SCV and game.types[unit.kind].speed > 0
+    shape = game.types[unit.kind]
+    is_troop = shape.speed > 0 and not shape.structure
+    return is_troop and unit.owner == PLAYER and unit.kind != Kind.SCV
 
 
 @kernel
@@ -104,7 +106,8 @@ def is_free(game: Game, x: float, y: float, radius: float) -> bool:
         return False
     for slot in game.movers.slots[: game.movers.count]:
         other = game.units[slot]
-        if length(other.x - x, other.y - y) < radius + other.radius - game.rules.settle:
+        touches = length(other.x - x, other.y - y) < radius + other.radius - game.rules.settle
+        if touches and not game.types[other.kind].flying:
             return False
     return True
 
@@ -180,12 +183,28 @@ def _enrol(game: Game, roster: Roster, unit: Unit) -> None:
 
 
 @kernel
-def remove(game: Game, unit: Unit) -> None:
-    roster, kept = _roster_of(game, unit), 0
+def _strike_off(roster: Roster, unit: Unit) -> None:
+    kept = 0
     for slot in roster.slots[: roster.count]:
         roster.slots[kept] = slot
         kept += slot != unit.slot
     roster.count = kept
+
+
+@kernel
+def morph(game: Game, unit: Unit, kind: int) -> None:
+    """A building takes off or lands. It keeps its tag, and whatever was aimed at it lets go."""
+    _strike_off(_roster_of(game, unit), unit)
+    unit.kind = kind
+    _enrol(game, _roster_of(game, unit), unit)
+    _settle_on_ground(game, unit)
+    for index in range(unit_count(game)):
+        _forget(game, nth_unit(game, index), unit.slot)
+
+
+@kernel
+def remove(game: Game, unit: Unit) -> None:
+    _strike_off(_roster_of(game, unit), unit)
     unit.alive = unit.selected = False
     orders.stop_harvesting(game, unit)
     if unit.owner == PLAYER:

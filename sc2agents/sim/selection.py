@@ -62,9 +62,10 @@ def select_rect(game: Game, add: bool, x0: int, y0: int, x1: int, y1: int) -> No
     right, bottom = camera.from_screen(game, max(x0, x1), max(y0, y1))
     for mobile in (True, False):  # Buildings are caught only when no unit is.
         caught = False
-        roster = game.movers if mobile else game.statics
-        for slot in roster.slots[: roster.count]:
-            unit = game.units[slot]
+        for index in range(unit_count(game)):
+            unit = nth_unit(game, index)
+            if game.types[unit.kind].structure == mobile:
+                continue
             outside = length(
                 unit.x - clamp(unit.x, left, right), unit.y - clamp(unit.y, bottom, top)
             )

@@ -39,8 +39,11 @@ class UnitType:
     armor: float
     light: bool
     structure: bool
+    flying: bool
+    hits_air: bool
     invulnerable: bool
     priority: int
+    subgroup: int
     sight: float
     minimap_radius: float
     damage: float
@@ -95,6 +98,7 @@ class Rules:
     starting_health: float
     cancel_refund: float
     queue_limit: int
+    lift_loops: int
     supply_limit: int
     engineering_bay_minerals: int
 
@@ -199,7 +203,7 @@ class Unit:
     crowded: bool  # It touched an ally.
     detouring: bool  # It heads for a waypoint, not for its goal.
     stranded: bool  # It is as near to its goal as it can get.
-    on_site: bool  # It has arrived where its order has it build or wait to mine.
+    on_site: bool  # It has arrived where its order has it build, land or wait to mine.
     must_scan: bool
     carries_gas: bool
     has_rally: bool

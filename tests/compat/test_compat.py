@@ -9,7 +9,7 @@ from tests.helpers import ROOT, run_python
 def test_one_import_makes_pysc2_load_and_leaves_the_standard_library_alone():
     program = (
         "import random; shuffle = random.shuffle; import sc2agents.compat; "
-        "from pysc2.env import sc2_env; from pysc2.lib.replay import sc2_replay; "
+        "from pysc2.env import sc2_env; from s2protocol import versions; versions.latest(); "
         "from s2clientprotocol import sc2api_pb2 as api; "
         "print(random.shuffle is shuffle, api.Request(step={'count': 8}).step.count)"
     )

@@ -81,6 +81,27 @@ def test_a_rally_on_minerals_puts_new_workers_to_work(stage):
     assert stage.all(Kind.SCV)[-1]["order"]["task"] == Task.GATHER
 
 
+def test_a_lifted_base_takes_no_deliveries_until_it_lands(stage):
+    (base,), worker = stage.all(Kind.CommandCenter), stage.all(Kind.SCV)[:1]
+    stage.order(worker, Command.GATHER, stage.all(Kind.MineralField)[0])
+    stage.order([base], Command.LIFT)
+    stage.run(400)
+    assert (base["kind"], stage.game["score"]) == (Kind.CommandCenterFlying, 0)
+    assert stage.observe()["player"][[4, 8]].tolist() == [15, 0]  # Supply, but no army.
+    assert stage.order([base], Command.LAND, (26, 27)) == Result.CantBuildLocationInvalid
+    stage.order([base], Command.LAND, (35.4, 27.4))
+    stage.run_until(lambda: base["kind"] == Kind.CommandCenter)
+    assert (base["x"], base["y"]) == (35.5, 27.5)
+    stage.order(worker, Command.RETURN)
+    stage.run_until(lambda: stage.game["score"] == 5)
+
+
+def test_a_mixed_selection_offers_the_card_of_its_leading_type(stage):
+    stage.select(stage.all(Kind.CommandCenter)[0], stage.all(Kind.SCV)[0])
+    assert "Harvest_Gather_screen" in stage.offered()
+    assert "Train_SCV_quick" not in stage.offered()
+
+
 def test_build_marines_offers_its_stripped_cards_by_the_bank():
     stage = Stage("BuildMarines", empty=False)
     stage.run(1)

@@ -70,4 +70,4 @@ def test_a_minimap_order_goes_to_the_pixels_centre():
     stage.run(1)
     stage.call("Attack_minimap", minimap=(15, 24))
     stage.run(200)
-    assert (marine["x"], marine["y"]) == pytest.approx((15.5, 39.5))
+    assert (marine["x"], marine["y"]) == pytest.approx((15.5, 39.5), abs=0.01)

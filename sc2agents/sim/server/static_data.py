@@ -83,7 +83,8 @@ def _write_unit_type(kind: Kind, entry: Any) -> None:
     attributes = {data.Light: "light", data.Armored: "armor", data.Structure: "structure"}
     entry.attributes.extend(attribute for attribute, key in attributes.items() if figures[key])
     if figures["damage"]:
-        weapon = entry.weapons.add(type=data.Weapon.Ground, attacks=1, damage=figures["damage"])
+        reach = data.Weapon.Any if figures["hits_air"] else data.Weapon.Ground
+        weapon = entry.weapons.add(type=reach, attacks=1, damage=figures["damage"])
         weapon.range, weapon.speed = figures["range"], figures["period"] / LOOPS_PER_SECOND
         if figures["light_bonus"]:
             weapon.damage_bonus.add(attribute=data.Light, bonus=figures["light_bonus"])

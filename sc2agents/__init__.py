@@ -14,13 +14,28 @@ from sc2agents.errors import GameError, UsageError
 from sc2agents.spec.minigames import MINI_GAMES as _MINI_GAMES
 
 if TYPE_CHECKING:
+    from sc2agents.envs.dummy_vec_env import DummyVecEnv
+    from sc2agents.envs.make_vec_env import make_vec_env
+    from sc2agents.envs.subproc_vec_env import SubprocVecEnv
     from sc2agents.training.train import train
     from sc2agents.training.trained_agents import evaluate, load_agent
 
-__all__ = ["GameError", "UsageError", "evaluate", "load_agent", "train"]
+__all__ = [
+    "DummyVecEnv",
+    "GameError",
+    "SubprocVecEnv",
+    "UsageError",
+    "evaluate",
+    "load_agent",
+    "make_vec_env",
+    "train",
+]
 
 # Imported on first use, so that game processes load only what they need.
 _HOMES = {
+    "DummyVecEnv": "envs.dummy_vec_env",
+    "SubprocVecEnv": "envs.subproc_vec_env",
+    "make_vec_env": "envs.make_vec_env",
     "train": "training.train",
     "evaluate": "training.trained_agents",
     "load_agent": "training.trained_agents",

@@ -1,26 +1,43 @@
-"""What the actor-critic algorithms share: acting, advantages, and all of the loss but one term."""
+"""What the actor-critic algorithms share: acting, advantages and the loss."""
 
-from abc import abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.algorithms import losses
-from sc2agents.algorithms.learner import Learner, Notes
+from sc2agents.algorithms.learner import Learner
 from sc2agents.algorithms.returns import Floats, generalized_advantages, standardized
-from sc2agents.algorithms.rollout import Rollout
-from sc2agents.algorithms.settings import ActorCriticSettings
-from sc2agents.networks.heads import following
-from sc2agents.networks.layers import Tensor
+from sc2agents.algorithms.rollout import Rollout, merge_time
+from sc2agents.algorithms.settings import PolicySettings
+from sc2agents.networks.choosing import Following
+from sc2agents.networks.heads import Decision
+from sc2agents.networks.layers import Encoding, Tensor
 from sc2agents.networks.model import Model
 from sc2agents.networks.policy import Policy, PolicyAgent, draw_seed
+from sc2agents.networks.variables import Arrays
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Nested, take
 
-# Flat, time-major samples: inputs, actions, labels (if imitating), advantages, returns, on_policy.
+# inputs, actions, log_probs, labels (if imitating), advantages, returns and on_policy.
 Batch = dict[str, Any]
+
+
+def flattened(batch: Batch) -> Batch:
+    """From [time, game] to samples. A recurrent network starts from its first step's memory."""
+    samples: Batch = merge_time(batch)
+    if "memory" in batch["inputs"]:
+        samples["inputs"]["memory"] = batch["inputs"]["memory"][0]
+    return samples
+
+
+class Appraisal(NamedTuple):
+    """What the network now makes of a batch."""
+
+    encoding: Encoding
+    taken: Decision
+    values: Tensor
 
 
 class ActorCritic(Learner):
@@ -29,69 +46,75 @@ class ActorCritic(Learner):
         "learning_rate", "gradient_norm",
     )  # fmt: skip
 
-    def __init__(
-        self, model: Model, settings: ActorCriticSettings, random: np.random.Generator
-    ) -> None:
+    def __init__(self, model: Model, settings: PolicySettings, random: np.random.Generator) -> None:
         self.model, self.settings, self.random = model, settings, random
-        self.policy = Policy(model, settings.ar)
+        self.policy = Policy(model, settings.ar, settings.epsilon)
         self.rollout_steps = settings.nsteps
+        self._memory = None
 
     def agent(self, seed: int, greedy: bool) -> Agent:
         return PolicyAgent(self.policy, seed, greedy)
 
-    def uses_labels(self, progress: float) -> bool:
-        return self.settings.imitation(progress) > 0
-
     def act(
         self, inputs: Nested, observation: Nested, first: NDArray[np.bool_], progress: float
-    ) -> tuple[NDArray[Any], Notes]:
-        notes = self.policy.sample(inputs, draw_seed(self.random))
+    ) -> tuple[NDArray[Any], Arrays]:
+        inputs = self.model.with_memory(inputs, first, self._memory)
+        notes = self.policy.explore(inputs, draw_seed(self.random))
+        if self.model.is_recurrent:
+            self._memory, notes["memory_before"] = notes["memory"], inputs["memory"]
         return notes.pop("actions"), notes
 
     def batch_of(self, rollout: Rollout) -> Batch:
-        settings, values, on_policy = self.settings, rollout.notes["values"], rollout.on_policy
+        """Arrays are [time, game]."""
+        settings, notes, on_policy = self.settings, rollout.notes, rollout.on_policy
         advantages = generalized_advantages(
             rollout.rewards,
-            values,
+            notes["values"],
             self._next_values(rollout),
             rollout.terminated,
             rollout.truncated,
             settings.gamma,
             settings.gae_lambda,
         )
+        inputs, first = take(rollout.inputs, slice(-1)), rollout.first[:-1]
         batch = {
-            "inputs": take(rollout.inputs, slice(-1)),
+            "inputs": self.model.with_memory(inputs, first, notes.get("memory_before")),
             "actions": rollout.actions,
+            "log_probs": notes["log_probs"],
             "advantages": standardized(advantages, on_policy),
-            "returns": advantages + values,
+            "returns": advantages + notes["values"],
             "on_policy": on_policy,
         }
-        if rollout.labels is not None:
-            batch["labels"] = rollout.labels
-        return dict(tf.nest.map_structure(lambda array: array.reshape(-1, *array.shape[2:]), batch))
+        return batch if rollout.labels is None else batch | {"labels": rollout.labels}
 
     def _next_values(self, rollout: Rollout) -> Floats:
-        def values_of(inputs: Nested) -> Floats:
-            return np.asarray(self.policy.sample(inputs, draw_seed(self.random))["values"])
+        def values_after(step: int, inputs: Nested) -> Floats:
+            memory = rollout.notes["memory"][step] if self.model.is_recurrent else None
+            inputs = self.model.with_memory(inputs, np.zeros_like(rollout.first[0]), memory)
+            return np.asarray(self.policy.explore(inputs, draw_seed(self.random))["values"])
 
-        next_values = np.vstack([rollout.notes["values"][1:], values_of(take(rollout.inputs, -1))])
-        for step, inputs in rollout.cut_inputs.items():
-            cut = rollout.truncated[step]
-            next_values[step, cut] = values_of(inputs)[cut]
-        return next_values
+        next_values = np.roll(rollout.notes["values"], -1, axis=0)
+        return rollout.bootstrapped(next_values, values_after)
 
-    @abstractmethod
-    def policy_loss(self, log_probs: Tensor, batch: Batch, weights: Tensor) -> Tensor: ...
-
-    def loss(self, batch: Batch, imitation_weight: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        """The script's own games count only for imitation: they say nothing about this policy."""
-        inputs, settings = batch["inputs"], self.settings
+    def appraise(self, batch: Batch) -> Appraisal:
+        inputs = batch["inputs"]
         encoding = self.model.encode(inputs)
-        taken = self.policy.decide(encoding, inputs, following(batch["actions"]))
+        following = Following(batch["actions"], self.settings.epsilon)
+        taken = self.policy.decide(encoding, inputs, following)
+        return Appraisal(encoding, taken, self.policy.value(encoding))
+
+    def policy_terms(self, log_probs: Tensor, batch: Batch, weights: Tensor) -> dict[str, Tensor]:
+        """`policy_loss`, and any figures to report beside it."""
+        return {"policy_loss": losses.policy_gradient_loss(log_probs, batch["advantages"], weights)}
+
+    def loss(
+        self, batch: Batch, appraisal: Appraisal, imitation_weight: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """The script's own games count only for imitation: they say nothing about this policy."""
+        (encoding, taken, values), settings = appraisal, self.settings
         weights = losses.mean_weights(batch["on_policy"])
-        parts = {
-            "policy_loss": self.policy_loss(taken.log_prob, batch, weights),
-            "value_loss": losses.value_loss(self.policy.value(encoding), batch["returns"], weights),
+        parts = self.policy_terms(taken.log_prob, batch, weights) | {
+            "value_loss": losses.value_loss(values, batch["returns"], weights),
             "entropy": losses.weighted_sum(taken.entropy, weights),
         }
         loss = (
@@ -100,7 +123,7 @@ class ActorCritic(Learner):
             - settings.ent_coef * parts["entropy"]
         )
         if "labels" in batch:
-            labelled = self.policy.decide(encoding, inputs, following(batch["labels"]))
+            labelled = self.policy.decide(encoding, batch["inputs"], Following(batch["labels"]))
             parts["imitation_loss"] = -tf.reduce_mean(labelled.log_prob)
             loss += imitation_weight * parts["imitation_loss"]
         return loss, parts

@@ -9,11 +9,20 @@ from numpy.typing import NDArray
 
 from sc2agents.algorithms.rollout import Rollout
 from sc2agents.networks.model import Model
+from sc2agents.networks.variables import Arrays, assign, values_of
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Nested
 
 Metrics = dict[str, float]
-Notes = dict[str, NDArray[Any]]
+Gradients = list[NDArray[np.float32]]
+
+
+def as_metrics(values: dict[str, Any]) -> Metrics:
+    return {name: float(value) for name, value in values.items()}
+
+
+def mean_metrics(steps: list[dict[str, Any]]) -> Metrics:
+    return {name: sum(float(step[name]) for step in steps) / len(steps) for name in steps[0]}
 
 
 class Learner(ABC):
@@ -26,23 +35,51 @@ class Learner(ABC):
     rollout_steps: int
     metric_names: tuple[str, ...]
 
+    def inputs(self, observation: Nested) -> Nested:
+        return self.model.inputs(observation)
+
     @abstractmethod
     def act(
         self, inputs: Nested, observation: Nested, first: NDArray[np.bool_], progress: float
-    ) -> tuple[NDArray[Any], Notes]:
-        """Actions for training, and whatever `update` should get back in its rollout."""
+    ) -> tuple[NDArray[Any], Arrays]:
+        """Actions for training, and the notes that `update` should get back in its rollout."""
 
     @abstractmethod
     def update(self, rollout: Rollout, progress: float) -> Metrics: ...
 
     @abstractmethod
     def agent(self, seed: int, greedy: bool) -> Agent:
-        """Plays with the current weights and without exploring."""
-
-    @abstractmethod
-    def uses_labels(self, progress: float) -> bool: ...
+        """Plays with the current weights."""
 
     @property
     @abstractmethod
-    def training_variables(self) -> dict[str, tf.Variable]:
-        """What resuming needs besides the model's weights."""
+    def training_variables(self) -> dict[str, tf.Variable]: ...
+
+    def state(self) -> Arrays:
+        """What resuming needs besides the model."""
+        return values_of(self.training_variables)
+
+    def restore(self, state: Arrays) -> None:
+        assign(self.training_variables, state)
+
+
+class AsynchronousLearner(Learner):
+    """An update in two halves: workers' copies compute gradients, and one learner applies them."""
+
+    @abstractmethod
+    def gradients(self, rollout: Rollout, progress: float) -> tuple[Gradients, Metrics]: ...
+
+    @abstractmethod
+    def apply(self, gradients: Gradients, steps: int, progress: float) -> Metrics: ...
+
+    def update(self, rollout: Rollout, progress: float) -> Metrics:
+        gradients, metrics = self.gradients(rollout, progress)
+        return metrics | self.apply(gradients, rollout.rewards.size, progress)
+
+    @property
+    def shared_variables(self) -> list[tf.Variable]:
+        """What a worker copies before each rollout."""
+        return list(self.model.variables.values())
+
+    def become_worker(self, index: int, count: int) -> None:
+        """For workers that should differ from one another."""

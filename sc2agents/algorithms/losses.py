@@ -24,3 +24,22 @@ def policy_gradient_loss(log_probs: Tensor, advantages: Tensor, weights: Tensor)
 def value_loss(values: Tensor, returns: Tensor, weights: Tensor) -> Tensor:
     values.shape.assert_is_compatible_with(returns.shape)
     return weighted_sum(tf.square(values - returns), weights) / 2
+
+
+def clipped_loss(ratios: Tensor, advantages: Tensor, clip_range: float, weights: Tensor) -> Tensor:
+    """PPO's objective: a change of probability beyond the range can cost, but not pay."""
+    ratios.shape.assert_is_compatible_with(advantages.shape)
+    clipped = tf.clip_by_value(ratios, 1 - clip_range, 1 + clip_range)
+    return -weighted_sum(tf.minimum(ratios * advantages, clipped * advantages), weights)
+
+
+def huber_loss(errors: Tensor, weights: Tensor) -> Tensor:
+    """Squared up to an error of 1, and linear beyond."""
+    within = tf.minimum(tf.abs(errors), 1.0)
+    return weighted_sum(within * (tf.abs(errors) - within / 2), weights)
+
+
+def soft_margin_loss(q_values: Tensor, labelled_values: Tensor, temperature: float) -> Tensor:
+    """How far the soft maximum lies above the label's Q-value: a cross-entropy in units of Q."""
+    soft_maximum = temperature * tf.reduce_logsumexp(q_values / temperature, axis=1)
+    return tf.reduce_mean(soft_maximum - labelled_values)

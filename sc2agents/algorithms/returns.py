@@ -32,6 +32,17 @@ def generalized_advantages(
     return advantages
 
 
+def n_step_returns(
+    rewards: Floats, next_values: Floats, terminated: Flags, truncated: Flags, gamma: float
+) -> Floats:
+    """Each step's rewards up to where play ends or breaks off. Only there is `next_values` read."""
+    breaks_off = truncated.copy()
+    breaks_off[-1] = True
+    bootstraps = np.where(breaks_off, next_values, 0)
+    no_values = np.zeros_like(rewards)
+    return generalized_advantages(rewards, no_values, bootstraps, terminated, truncated, gamma, 1.0)
+
+
 def standardized(values: Floats, counted: Flags) -> Floats:
     """To mean 0 and deviation 1 over the counted entries. A single one is left as it is."""
     sample = values[counted]

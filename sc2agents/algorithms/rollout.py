@@ -1,12 +1,19 @@
 """What a pool of games hands to a learner."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.spec.batches import Nested
+from sc2agents.algorithms.returns import Floats
+from sc2agents.spec.batches import Nested, map_arrays, take
+
+
+def merge_time(arrays: Nested) -> Nested:
+    """From [time, game, ...] to [sample, ...]."""
+    return map_arrays(lambda array: array.reshape(-1, *array.shape[2:]), arrays)
 
 
 @dataclass(frozen=True)
@@ -20,9 +27,7 @@ class Rollout:
     rewards: NDArray[np.float32]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
-    cut_inputs: dict[
-        int, Nested
-    ]  # By time: the inputs before restarts, if a game was truncated then.
+    cut_inputs: dict[int, Nested]  # By time of a truncation: the inputs before the restart.
     notes: dict[str, NDArray[Any]]  # Whatever the learner noted while acting.
     learners: int
 
@@ -31,3 +36,13 @@ class Rollout:
         """The steps that the learner chose itself."""
         steps, games = self.rewards.shape
         return np.tile(np.arange(games) < self.learners, (steps, 1))
+
+    def bootstrapped(
+        self, next_values: Floats, values_after: Callable[[int, Nested], Floats]
+    ) -> Floats:
+        """Fills in `next_values` where play breaks off: after the last step, and at truncations."""
+        next_values[-1] = values_after(-1, take(self.inputs, -1))
+        for step, inputs in self.cut_inputs.items():
+            cut = self.truncated[step]
+            next_values[step, cut] = values_after(step, inputs)[cut]
+        return next_values

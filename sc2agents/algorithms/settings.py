@@ -1,4 +1,4 @@
-"""Each algorithm's hyperparameters. Every field is a flag of the same name."""
+"""Each algorithm's hyperparameters. Every field is a flag, which other algorithms refuse."""
 
 from dataclasses import dataclass
 
@@ -9,15 +9,13 @@ from sc2agents.options import option
 
 @dataclass(frozen=True)
 class Settings:
-    nsteps: int = option(8, "Steps that each game takes between updates.", limits=(1, 4096))
+    nsteps: int = option(
+        8, "Steps of each game per update; for deepq, per return.", limits=(1, 4096)
+    )
     gamma: float = option(0.95, "Discount per step.", limits=(0.0, 1.0))
-    lr: float = option(1e-3, "Learning rate.", limits=(0.0, 1.0))
+    lr: float = option(1e-3, "Learning rate; 0 draws one from 1e-5 to 1e-3.", limits=(0.0, 1.0))
     lr_decay: str = option(
         "linear", "Whether the rate falls to 0 over the run.", choices=("linear", "none")
-    )
-    optimizer: str = option("adam", "The optimiser.", choices=("adam", "rmsprop"))
-    max_grad_norm: float = option(
-        1.0, "Clips the gradient's norm; 0 turns that off.", limits=(0.0, 1e6)
     )
     imitation_weight: float = option(
         1.0, "Starting weight of the loss that imitates the script.", limits=(0.0, 1e3)
@@ -38,10 +36,80 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class ActorCriticSettings(Settings):
+class OptimizerSettings(Settings):
+    optimizer: str = option("adam", "The optimiser.", choices=("adam", "rmsprop"))
+    max_grad_norm: float = option(
+        1.0, "Clips the gradient's norm; 0 turns that off.", limits=(0.0, 1e6)
+    )
+
+
+@dataclass(frozen=True)
+class WorkerSettings(Settings):
+    num_workers: int = option(2, "Workers, which share out the games.", limits=(1, 256))
+    workers: str = option("threads", "What a worker is.", choices=("threads", "processes"))
+
+
+@dataclass(frozen=True)
+class PolicySettings(Settings):
     gae_lambda: float = option(
         0.9, "GAE's lambda; 1 gives plain n-step returns.", limits=(0.0, 1.0)
     )
     ent_coef: float = option(0.003, "Weight of the entropy bonus.", limits=(0.0, 10.0))
     vf_coef: float = option(0.5, "Weight of the value loss.", limits=(0.0, 100.0))
     ar: bool = option(True, "Autoregressive action heads; --noar makes them independent.")
+    epsilon: float = option(
+        0.0, "The chance that a head chooses at random while training.", limits=(0.0, 1.0)
+    )
+
+
+@dataclass(frozen=True)
+class QSettings(OptimizerSettings):
+    dueling: bool = option(True, "Learn a state's value apart from its actions' advantages.")
+    exploration_fraction: float = option(
+        0.2, "The share of the run over which random actions die down.", limits=(0.0, 1.0)
+    )
+    exploration_final_eps: float = option(
+        0.01, "The chance of a random action after that, and in evaluation.", limits=(0.0, 1.0)
+    )
+    target_network_update_freq: int = option(
+        2000, "Steps between copies to the target network.", limits=(1, 10**9)
+    )
+
+
+@dataclass(frozen=True)
+class A2CSettings(PolicySettings, OptimizerSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class A3CSettings(WorkerSettings, A2CSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class PPOSettings(A2CSettings):
+    epochs: int = option(2, "Passes over each rollout.", limits=(1, 1000))
+    minibatches: int = option(2, "Gradient steps in each pass.", limits=(1, 4096))
+    clip_range: float = option(
+        0.2, "How far from 1 the probability ratio still pays.", limits=(1e-3, 10.0)
+    )
+
+
+@dataclass(frozen=True)
+class ACKTRSettings(PolicySettings):
+    max_kl: float = option(0.002, "The trust region: KL divergence per update.", limits=(1e-9, 1.0))
+    damping: float = option(0.01, "Added to the Fisher matrix's diagonal.", limits=(1e-6, 100.0))
+
+
+@dataclass(frozen=True)
+class DeepQSettings(QSettings):
+    prioritized: bool = option(True, "Replay steps with large errors more often.")
+    buffer_size: int = option(100_000, "Steps in the replay memory.", limits=(100, 10**7))
+    learning_starts: int = option(1000, "Steps before the first update.", limits=(0, 10**9))
+    train_freq: int = option(16, "Steps, of all games together, per update.", limits=(1, 10**6))
+    batch_size: int = option(64, "Replayed steps per update.", limits=(1, 65536))
+
+
+@dataclass(frozen=True)
+class AsyncQSettings(WorkerSettings, QSettings):
+    pass

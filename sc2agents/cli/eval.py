@@ -2,7 +2,6 @@
 
 import contextlib
 import json as json_module
-import os
 import sys
 from typing import Any
 
@@ -13,7 +12,6 @@ from sc2agents.training.trained_agents import evaluate
 
 
 def _run(json: bool = False, **options: Any) -> None:
-    sys.path.append(os.getcwd())  # The installed command should find `my_agent.py` here too.
     with contextlib.redirect_stdout(sys.stderr if json else sys.stdout):  # An agent may print.
         scores = evaluate(**options)
     print(json_module.dumps(scores.as_dict()) if json else scores)

@@ -1,5 +1,6 @@
 """Picks the command, and turns a user's mistake into one message."""
 
+import os
 import shutil
 import sys
 import textwrap
@@ -14,8 +15,8 @@ COMMANDS = {
     "bench": bench.COMMAND,
 }
 _MAIN_FLAGS = (
-    "map", "algorithm", "network", "backend", "num_agents", "num_scripts", "timesteps", "minutes",
-    "seed", "run_dir", "resume",
+    "map", "env", "algorithm", "network", "backend", "num_agents", "num_scripts", "timesteps",
+    "minutes", "seed", "run_dir", "resume",
 )  # fmt: skip
 
 
@@ -49,6 +50,7 @@ def _help(name: str | None) -> str:
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    sys.path.append(os.getcwd())  # The installed command should find a user's agent or env too.
     try:
         named = arguments and not arguments[0].startswith("-")
         name = choose("command", arguments.pop(0), COMMANDS) if named else None

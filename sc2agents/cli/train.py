@@ -9,9 +9,9 @@ from sc2agents.training.train import train
 
 
 def flag_of(option: Field[Any]) -> Flag:
-    choices = option.metadata["choices"]
+    choices, limits = option.metadata["choices"], option.metadata["limits"]
     return Flag(
-        type(option.default),
+        type(limits[0] if limits else option.default),
         option.metadata["help"] + (f" [{'|'.join(choices)}]" if choices else ""),
     )
 
@@ -26,6 +26,7 @@ COMMAND = Command(
         "run_dir": Flag(str, "The run's folder; by default a new one under runs/."),
         "resume": Flag(bool, "Continue the run in --run_dir."),
     }
-    | {name: flag_of(option) for name, option in ALL_OPTIONS.items()},
+    | {name: flag_of(option) for name, option in ALL_OPTIONS.items()}
+    | {"num_cpu": Flag(int, "Another name for --num_agents.")},
     _run,
 )

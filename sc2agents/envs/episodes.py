@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from sc2agents.envs.vec_env import Step, StepInfo
+from sc2agents.envs.vec_env import GYMNASIUM, Step, StepInfo
 from sc2agents.errors import UsageError
 from sc2agents.spec.batches import Nested, map_arrays, put
 
@@ -44,8 +44,7 @@ class EpisodeRunner:
         """The first observation, and the name of what produces the scores."""
         observation, info = self.env.reset(seed=self._seed)
         self._seed, self._score, self._length = None, 0.0, 0
-        name = self.env.spec.id if self.env.spec else type(self.env.unwrapped).__name__
-        return observation, info.get("game", name)
+        return observation, info.get("game", GYMNASIUM)
 
     def step(self, action: Any) -> tuple[Nested, Outcome]:
         observation, reward, terminated, truncated, info = self.env.step(action)

@@ -17,6 +17,8 @@ from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Inte
 from sc2agents.spec.minigames import MINI_GAMES
 
 MAX_GAMES = 4096
+MAX_PROCESSES = 256
+VEC_ENVS = ("subproc", "dummy")
 SETS = ("map", "all")  # Of functions, and of layers.
 STEP_MULS = (1, 1024)
 

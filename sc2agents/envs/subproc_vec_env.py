@@ -1,33 +1,27 @@
-"""Envs in spawned processes. A worker that dies, raises or hangs is an error, never a wait."""
+"""One env per spawned process. Observations go through shared memory, the rest by pipe."""
 
-import contextlib
-import multiprocessing
-import os
-import signal
-import time
-import weakref
 from collections.abc import Iterable, Sequence
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from contextlib import closing
+from functools import partial
 from multiprocessing.shared_memory import SharedMemory
 from typing import Any
 
 import numpy as np
-from gymnasium.vector.utils import CloudpickleWrapper
+from gymnasium import Space, spaces
 
-from sc2agents.envs import worker
-from sc2agents.envs.episodes import EnvFactory, batch_step, with_seeds
+from sc2agents.envs.episodes import EnvFactory, EpisodeRunner, batch_step, with_seeds
 from sc2agents.envs.vec_env import Step, VecEnv
-from sc2agents.errors import GameError, UsageError
-from sc2agents.spec.batches import Nested, map_arrays
+from sc2agents.envs.workers import TIMEOUT, Job, Workers
+from sc2agents.errors import UsageError
+from sc2agents.spec.batches import Nested, map_arrays, put
 
-_CLOSING_SECONDS = 8.0  # PySC2 gives a game 3 s to quit.
+_ALIGNMENT = 64
 
 
 class SubprocVecEnv(VecEnv):
     """Each of `env_fns` makes a Gymnasium env. `seeds` go to their first resets.
 
-    `timeout` bounds every wait for a worker, in seconds; PySC2 allows a game 360 to start.
+    A worker that dies, raises or takes more than `timeout` seconds to answer is a `GameError`.
     """
 
     def __init__(
@@ -35,106 +29,74 @@ class SubprocVecEnv(VecEnv):
         env_fns: Sequence[EnvFactory],
         seeds: Sequence[int] | None = None,
         *,
-        timeout: float = 400.0,
+        timeout: float = TIMEOUT,
     ) -> None:
-        self.num_envs, self._timeout = len(env_fns), timeout
-        self._pipes: list[Connection] = []
-        self.processes: list[BaseProcess] = []
-        self._shut_down = weakref.finalize(self, _shut_down, self._pipes, self.processes)
+        self.num_envs = len(env_fns)
+        jobs = [partial(_host, factory, seed) for factory, seed in with_seeds(env_fns, seeds)]
+        self._workers = Workers(jobs, timeout)
         try:
-            for factory, seed in with_seeds(env_fns, seeds):
-                self._start_worker(factory, seed)
-            self.observation_space, self.action_space = self._receive()[0]
+            self.observation_space, self.action_space = self._workers.replies()[0]
             self._share_memory()
         except BaseException:
             self.close()
             raise
 
-    def _start_worker(self, factory: EnvFactory, seed: int | None) -> None:
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        arguments = (theirs, CloudpickleWrapper(factory), seed, len(self._pipes), self.num_envs)
-        process = context.Process(target=worker.serve, args=arguments, daemon=True)
-        process.start()
-        theirs.close()
-        self._pipes.append(ours)
-        self.processes.append(process)
-
     def _share_memory(self) -> None:
-        size = worker.lay_out(self.observation_space, self.num_envs, None)[1]
+        size = _lay_out(self.observation_space, self.num_envs, None)[1]
         self._memory = SharedMemory(create=True, size=size)
         try:
-            self._send("attach", [self._memory.name] * self.num_envs)
-            self._receive()
+            self._send((self._memory.name, row, self.num_envs) for row in range(self.num_envs))
+            self._workers.replies()
         finally:
             # With no name left, it goes with the last process, however that ends.
             self._memory.unlink()
-        self._shared = worker.lay_out(self.observation_space, self.num_envs, self._memory.buf)[0]
+        self._shared = _lay_out(self.observation_space, self.num_envs, self._memory.buf)[0]
 
-    def _send(self, command: str, arguments: Iterable[Any]) -> None:
-        if not self._shut_down.alive:
-            raise GameError("These envs are closed.")
-        for pipe, argument in zip(self._pipes, arguments, strict=True):
-            with contextlib.suppress(ConnectionError):  # `_receive` says what became of it.
-                pipe.send((command, argument))
-
-    def _receive(self) -> list[Any]:
-        deadline = time.monotonic() + self._timeout
-        try:
-            return [self._reply_of(row, deadline) for row in range(self.num_envs)]
-        except (GameError, UsageError):
-            self.close()
-            raise
-
-    def _reply_of(self, row: int, deadline: float) -> Any:
-        pipe, process = self._pipes[row], self.processes[row]
-        if not wait([pipe, process.sentinel], max(deadline - time.monotonic(), 0)):
-            _kill(process)
-            raise GameError(f"Worker {row} did not answer within {self._timeout:g} s.")
-        try:
-            status, result = pipe.recv() if pipe.poll() else ("died", None)
-        except (EOFError, ConnectionError):
-            status = "died"
-        if status == "died":
-            process.join(1)
-            raise GameError(f"Worker {row} died with exit code {process.exitcode}.")
-        if status == "error":
-            raise (
-                result
-                if isinstance(result, UsageError)
-                else GameError(f"Worker {row} failed:\n{result}")
-            )
-        return result
+    def _send(self, requests: Iterable[Any]) -> None:
+        for row, request in zip(range(self.num_envs), list(requests), strict=True):
+            self._workers.send(row, request)
 
     def reset(self) -> Nested:
-        self._send("reset", [None] * self.num_envs)
-        self.game = self._receive()[0]
+        self._send([("reset", None)] * self.num_envs)
+        self.game = self._workers.replies()[0]
         return map_arrays(np.copy, self._shared)
 
     def step_async(self, actions: Any) -> None:
-        self._send("step", actions)
+        self._send(("step", action) for action in actions)
 
     def step_wait(self) -> Step:
-        outcomes = self._receive()
+        outcomes = self._workers.replies()
         return batch_step(map_arrays(np.copy, self._shared), outcomes)
 
     def close(self) -> None:
-        self._shut_down()
+        self._workers.close()
 
 
-def _kill(process: BaseProcess) -> None:
-    """Ends a worker together with the game that it launched."""
-    if hasattr(os, "killpg") and process.pid:
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # The group is gone.
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.join()
+def _host(factory: EnvFactory, seed: int | None) -> Job:
+    runner = EpisodeRunner(factory, seed)
+    with closing(runner.env) as env:
+        name, row, count = yield env.observation_space, env.action_space
+        memory = SharedMemory(name)
+        shared = _lay_out(env.observation_space, count, memory.buf)[0]
+        reply: Any = None
+        while True:
+            command, action = yield reply
+            observation, reply = runner.step(action) if command == "step" else runner.reset()
+            put(shared, row, observation)
 
 
-def _shut_down(pipes: list[Connection], processes: list[BaseProcess]) -> None:
-    for pipe in pipes:
-        pipe.close()
-    deadline = time.monotonic() + _CLOSING_SECONDS
-    for process in processes:
-        wait([process.sentinel], max(deadline - time.monotonic(), 0))
-        _kill(process)
+def _lay_out(space: Space[Any], count: int, memory: memoryview | None) -> tuple[Nested, int]:
+    """Arrays for `count` observations within `memory` (or fresh ones), and the bytes needed."""
+    size = 0
+
+    def place(part: Space[Any]) -> Nested:
+        nonlocal size
+        if isinstance(part, spaces.Dict):
+            return {key: place(inner) for key, inner in part.items()}
+        if part.shape is None:
+            raise UsageError(f"Observations must be arrays or dicts of arrays, not {space}.")
+        array = np.ndarray((count, *part.shape), part.dtype, memory, size if memory else 0)
+        size += -(-array.nbytes // _ALIGNMENT) * _ALIGNMENT
+        return array
+
+    return place(space), size

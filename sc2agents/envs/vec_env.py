@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from sc2agents.spec.batches import Nested, take
 
+GYMNASIUM = "Gymnasium"
+
 
 @dataclass(frozen=True)
 class StepInfo(Sequence[dict[str, Any]]):
     """The details of a step as arrays. Indexing gives one env's info dict, as in `baselines`."""
 
     terminated: NDArray[np.bool_]  # The task ended; on a mini-game, that includes its clock.
-    truncated: NDArray[
-        np.bool_
-    ]  # The episode was cut short, so its future is still worth something.
+    truncated: NDArray[np.bool_]  # The episode was cut short: its future still has value.
     scores: NDArray[np.float64]  # Of the episode so far, untouched by reward scaling.
     lengths: NDArray[np.int64]  # Of the episode so far, in steps.
     final_observation: Nested | None  # Valid in the rows that are done; None if none is.
@@ -52,7 +52,7 @@ class VecEnv(ABC):
     num_envs: int
     observation_space: Space[Any]  # Of one env.
     action_space: Space[Any]
-    game: str  # What produces the scores: "simulator", the game's version, or an env's id.
+    game: str  # What produces the scores: "simulator", the game's version, or "Gymnasium".
 
     @abstractmethod
     def reset(self) -> Nested: ...

@@ -11,12 +11,22 @@ os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
 class Network(NamedTuple):
     function: str  # From `Layers`, inputs and the interface to an `Encoding`, as module:name.
+    reads: tuple[str, ...] = ("maps",)  # Or a Gymnasium env's "vectors" or "images".
     large_convolutions: bool = False  # oneDNN runs these faster; XLA runs everything else faster.
+    memory_channels: int = 0  # Per pixel, carried from step to step.
 
 
 NETWORKS = {
     "fullyconv-fast": Network("sc2agents.networks.fullyconv_fast:fullyconv_fast"),
     "fullyconv": Network("sc2agents.networks.fullyconv:fullyconv", large_convolutions=True),
+    "fullyconv-lstm": Network(
+        "sc2agents.networks.fullyconv_lstm:fullyconv_lstm",
+        large_convolutions=True,
+        memory_channels=32,
+    ),
+    "atari": Network("sc2agents.networks.atari:atari_net"),
+    "mlp": Network("sc2agents.networks.mlp:mlp", ("maps", "vectors", "images")),
+    "nature": Network("sc2agents.networks.nature:nature_cnn", ("images",), large_convolutions=True),
 }
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from sc2agents.networks.inputs import flatten, image_keys, image_planes
-from sc2agents.networks.layers import OUTPUT_GAIN, Encoding, Layers, Tensor
+from sc2agents.networks.layers import OUTPUT_GAIN, SPARSE_GAIN, Encoding, Layers, Tensor
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Interface
 
@@ -23,7 +23,6 @@ _NEAR_CELL = 1 / 32  # In screen widths.
 _BLUR_RADIUS = 3 / 32  # In screen widths.
 _NEARNESS = 0.2  # In screen widths: nearness to the selection falls to 1/e over this.
 _FAR_CELLS = 3  # Near cells across a far one.
-_SPARSE_GAIN = 4.0  # For layers whose inputs are mostly zero.
 _PIXEL_GAIN = 8.0  # A pixel's own layers get few weights, so let each count for more.
 
 
@@ -89,7 +88,7 @@ def _patch_features(layers: Layers, name: str, planes: Tensor, vector: Tensor) -
         tf.reshape(planes, [-1, count, rows, _PATCH, columns, _PATCH]), [0, 2, 4, 1, 3, 5]
     )
     patches = tf.reshape(patches, [-1, rows, columns, count * _PATCH**2])
-    features = layers.dense(f"{name}_patches", patches, _CHANNELS, _SPARSE_GAIN)
+    features = layers.dense(f"{name}_patches", patches, _CHANNELS, SPARSE_GAIN)
     features = tf.nn.relu(
         features + layers.dense(f"{name}_summary", vector, _CHANNELS, 0.5)[:, None, None]
     )
@@ -126,19 +125,20 @@ def fullyconv_fast(layers: Layers, inputs: dict[str, Tensor], interface: Interfa
     state = layers.dense("summary", vector, _STATE)
     for name, window in (("near", near), ("far", far)):
         state += layers.dense(
-            name, window.crop(images["screen"]) / near_cell**2, _STATE, _SPARSE_GAIN
+            name, window.crop(images["screen"]) / near_cell**2, _STATE, SPARSE_GAIN
         )
     for key, patches in features.items():
         state += layers.dense(key, flatten(patches), _STATE, gain=0.5)
     state = tf.nn.relu(layers.dense("state", tf.nn.relu(state), _STATE))
 
     def point_logits(name: str, context: Tensor) -> Tensor:
-        key = name if name in images else "screen"
+        on_minimap = name.endswith("minimap")
+        key = "minimap" if on_minimap and "minimap" in images else "screen"
         logits = _patch_logits(layers, name, features[key], context, size)
         logits += _pixel_logits(
             layers, name, images[key], context, nearness if key == "screen" else 0.0
         )
-        if name != "minimap":
+        if not on_minimap:
             logits += near.paste(layers.dense(f"{name}_near", context, _WINDOW**2, OUTPUT_GAIN))
         return logits
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.networks import heads
-from sc2agents.networks.heads import Chooser, Decision, FunctionHeads
+from sc2agents.networks.choosing import Chooser, Greedy, Sampling
+from sc2agents.networks.heads import Decision, FunctionHeads, GymHeads
 from sc2agents.networks.layers import Encoding, Tensor
 from sc2agents.networks.model import Model
 from sc2agents.spec.batches import Nested
+from sc2agents.spec.interface import Interface
 
 
 def draw_seed(random: np.random.Generator) -> NDArray[np.int32]:
@@ -18,36 +19,46 @@ def draw_seed(random: np.random.Generator) -> NDArray[np.int32]:
 
 
 class Policy:
-    def __init__(self, model: Model, autoregressive: bool) -> None:
-        self.model = model
-        self._heads = FunctionHeads(model.interface, autoregressive)
-        model.build(lambda inputs: self._act(inputs, heads.greedy))
-        self.sample = model.compile(lambda inputs, seed: self._act(inputs, heads.sampling(seed)))
-        self.most_likely = model.compile(lambda inputs: self._act(inputs, heads.greedy))
+    """`explore`, `sample` and `most_likely` give actions, log_probs, values and any memory."""
+
+    def __init__(self, model: Model, autoregressive: bool, epsilon: float = 0.0) -> None:
+        self.model, interface = model, model.interface
+        self._heads = (
+            FunctionHeads(interface, autoregressive)
+            if isinstance(interface, Interface)
+            else GymHeads(interface)
+        )
+        model.build(lambda inputs: self._act(inputs, Greedy()))
+        self.explore = model.compile(lambda seen, seed: self._act(seen, Sampling(seed, epsilon)))
+        self.sample = model.compile(lambda seen, seed: self._act(seen, Sampling(seed)))
+        self.most_likely = model.compile(lambda seen, _seed: self._act(seen, Greedy()))
 
     def decide(self, encoding: Encoding, inputs: Nested, choose: Chooser) -> Decision:
         return self._heads.decide(self.model.layers, encoding, inputs, choose)
 
     def value(self, encoding: Encoding) -> Tensor:
-        return self.model.layers.dense("value", encoding.state, 1, gain=0.1)[:, 0]
+        features = encoding.critic() if encoding.critic else encoding.state
+        return self.model.layers.dense("value", features, 1, gain=0.1)[:, 0]
 
     def _act(self, inputs: Nested, choose: Chooser) -> dict[str, Tensor]:
         encoding = self.model.encode(inputs)
-        return {
-            "actions": self.decide(encoding, inputs, choose).actions,
+        decision = self.decide(encoding, inputs, choose)
+        result = {
+            "actions": decision.actions,
+            "log_probs": decision.log_prob,
             "values": self.value(encoding),
         }
+        return result | ({"memory": encoding.memory} if self.model.is_recurrent else {})
 
 
 class PolicyAgent:
     def __init__(self, policy: Policy, seed: int, greedy: bool) -> None:
-        self._policy, self._random, self._greedy = policy, np.random.default_rng(seed), greedy
+        self._model, self._random = policy.model, np.random.default_rng(seed)
+        self._decide = policy.most_likely if greedy else policy.sample
+        self._memory = None
 
     def act(self, observation: Nested, first: NDArray[np.bool_]) -> NDArray[Any]:
-        policy, inputs = self._policy, self._policy.model.inputs(observation)
-        result = (
-            policy.most_likely(inputs)
-            if self._greedy
-            else policy.sample(inputs, draw_seed(self._random))
-        )
+        inputs = self._model.with_memory(self._model.inputs(observation), first, self._memory)
+        result = self._decide(inputs, draw_seed(self._random))
+        self._memory = result.get("memory")
         return np.array(result["actions"])

@@ -1,4 +1,4 @@
-"""Helpers for observations, which are either one array or a dict of arrays."""
+"""Helpers for observations, which are either one array or dicts of arrays."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ Nested = Any
 
 def map_arrays(function: Callable[..., Any], *nests: Nested) -> Nested:
     if isinstance(nests[0], dict):
-        return {key: function(*(nest[key] for nest in nests)) for key in nests[0]}
+        return {key: map_arrays(function, *(nest[key] for nest in nests)) for key in nests[0]}
     return function(*nests)
 
 
@@ -23,4 +23,16 @@ def put(batch: Nested, index: Any, values: Nested) -> None:
 
 
 def stack(nests: Sequence[Nested]) -> Nested:
-    return map_arrays(lambda *arrays: np.stack(arrays), *nests)
+    return map_arrays(lambda *arrays: np.array(arrays), *nests)
+
+
+def prefixed(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def section(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Undoes `prefixed`, leaving out the other arrays."""
+    start = f"{prefix}/"
+    return {
+        name.removeprefix(start): each for name, each in arrays.items() if name.startswith(start)
+    }

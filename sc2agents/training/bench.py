@@ -4,6 +4,7 @@ import itertools
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import psutil
@@ -13,13 +14,11 @@ from sc2agents.envs.installation import simulator_as_game
 from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.envs.vec_env import VecEnv
 from sc2agents.networks import prepare_tensorflow
-from sc2agents.scripted import make_expert
 from sc2agents.scripted.random_agent import RandomAgent
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.minigames import MINI_GAMES
-from sc2agents.training.config import new_config
-from sc2agents.training.pool import Pool
+from sc2agents.training.resolving import new_config
 from sc2agents.training.task import make_learner, task_of
 
 Figures = Iterator[tuple[str, float]]
@@ -98,20 +97,18 @@ def scaling(seconds: float) -> Figures:
     yield "DefeatRoaches: ten times the games, memory", memory[1] / memory[0]
 
 
-def _train_for(network: str, seconds: float) -> tuple[float, float]:
-    """Samples per second, and the game's share of the time."""
-    config = new_config({"map": _SHARDS, "backend": "sim", "network": network, "seed": 0})
+def train_for(seconds: float, **options: Any) -> tuple[float, float]:
+    """Samples per second once the network is compiled, and the game's share of the time."""
+    config = new_config({"seed": 0} | options)
     task = task_of(config)
-    learner = make_learner(config, task, np.random.default_rng(0))
-    with task.open(range(config.games)) as env:
-        pool = Pool(
-            env, make_expert(_SHARDS, task.interface), config.num_agents, config.reward_scale
-        )
-        learner.update(pool.collect(learner, 0.0)[0], 0.0)  # Compiles.
+    learner = make_learner(config, task.interface, np.random.default_rng(0))
+    from sc2agents.training.drivers import open_driver
+
+    with open_driver(config, task, learner, 0) as driver:
+        driver.advance(0.0)
         samples, in_game, started = 0, 0.0, time.perf_counter()
         while (spent := time.perf_counter() - started) < seconds:
-            rollout, activity = pool.collect(learner, 0.0)
-            learner.update(rollout, 0.0)
+            activity, _ = driver.advance(0.0)
             samples, in_game = samples + activity.steps, in_game + activity.game_seconds
     return samples / spent, in_game / spent
 
@@ -119,10 +116,10 @@ def _train_for(network: str, seconds: float) -> tuple[float, float]:
 def training(seconds: float) -> Figures:
     """A2C with the default preset: acting, labelling and learning."""
     prepare_tensorflow("fullyconv")
-    fast, game_share = _train_for("fullyconv-fast", 3 * seconds)
+    fast, game_share = train_for(3 * seconds, map=_SHARDS, backend="sim")
     yield f"{_SHARDS}: fullyconv-fast, samples/s", fast
     yield f"{_SHARDS}: the game's share of that time, %", 100 * game_share
-    paper, _ = _train_for("fullyconv", 3 * seconds)
+    paper, _ = train_for(3 * seconds, map=_SHARDS, backend="sim", network="fullyconv")
     yield f"{_SHARDS}: fullyconv, samples/s", paper
     yield f"{_SHARDS}: fullyconv-fast over fullyconv", fast / paper
 

@@ -2,21 +2,20 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.scores import rules_version_of
+from sc2agents.spec.batches import prefixed, section
+from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
 from sc2agents.training.config import Config
 from sc2agents.training.files import check_format, replacing
-
-if TYPE_CHECKING:
-    from sc2agents.algorithms.learner import Learner
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "description"
@@ -31,36 +30,16 @@ class Counters:
     best_score: float | None = None
 
 
-def _variables(learner: "Learner") -> dict[str, Any]:
-    groups = {"model": learner.model.variables, "training": learner.training_variables}
-    return {
-        f"{group}/{name}": variable
-        for group, named in groups.items()
-        for name, variable in named.items()
-    }
-
-
 @dataclass(frozen=True)
 class Checkpoint:
     config: Config
-    interface: Interface
+    interface: Interface | GymInterface
     game: str
     counters: Counters
-    random_state: dict[str, Any]
-    arrays: dict[str, NDArray[Any]]
-
-    @staticmethod
-    def arrays_of(learner: "Learner") -> dict[str, NDArray[Any]]:
-        return {name: np.asarray(variable) for name, variable in _variables(learner).items()}
-
-    def restore(self, learner: "Learner") -> None:
-        for name, variable in _variables(learner).items():
-            if name not in self.arrays or self.arrays[name].shape != tuple(variable.shape):
-                raise UsageError(
-                    "The checkpoint does not fit its network: "
-                    f"it has no {name} of shape {tuple(variable.shape)}."
-                )
-            variable.assign(self.arrays[name])
+    model: dict[str, NDArray[Any]]  # Weights, and the normalisers' statistics.
+    # The rest is for resuming, and only the latest checkpoint has it.
+    training: dict[str, NDArray[Any]] = field(default_factory=dict)
+    random_state: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
         description = self.config.to_json() | {
@@ -71,7 +50,8 @@ class Checkpoint:
             "counters": asdict(self.counters),
             "random_state": self.random_state,
         }
-        arrays: dict[str, Any] = self.arrays | {_DESCRIPTION: np.array(json.dumps(description))}
+        arrays = prefixed("model", self.model) | prefixed("training", self.training)
+        arrays[_DESCRIPTION] = np.array(json.dumps(description))
         with replacing(path) as file:
             np.savez(file, **arrays)
 
@@ -84,11 +64,12 @@ class Checkpoint:
             check_format(path, stored["format"], FORMAT_VERSION)
             return cls(
                 Config.from_json(stored),
-                Interface.from_json(stored["interface"]),
+                (Interface if stored["scenario"] else GymInterface).from_json(stored["interface"]),
                 stored["game"],
                 Counters(**stored["counters"]),
+                section("model", arrays),
+                section("training", arrays),
                 stored["random_state"],
-                arrays,
             )
         except UsageError:
             raise

@@ -12,13 +12,10 @@ from rich.table import Column
 _SECONDS_BETWEEN_LINES = 10
 
 
-def _summary(row: dict[str, Any], seconds_left: float) -> str:
+def _summary(row: dict[str, Any]) -> str:
     learner = f"{row['learner_score']:.1f}" if "learner_score" in row else "-"
     script = f", script {row['script_score']:.1f}" if "script_score" in row else ""
-    return (
-        f"{timedelta(seconds=round(seconds_left))} left | {row['steps_per_second']:,.0f} steps/s | "
-        f"{row['game']} score {learner}{script}"
-    )
+    return f"{row['steps_per_second']:,.0f} steps/s | {row['game']} score {learner}{script}"
 
 
 class Display:
@@ -44,11 +41,11 @@ class Display:
 
     def show(self, row: dict[str, Any], progress: float) -> None:
         now = time.monotonic()
-        # The first row includes compiling the network, so the pace is measured from there on.
-        self._start = self._start or (now, progress)
-        done = progress - self._start[1]
-        pace = (now - self._start[0]) / done if done else row["seconds"] / progress
-        summary = _summary(row, pace * (1 - progress))
+        if self._start is None:  # The first update compiles the network, so it sets no pace.
+            self._start, summary = (now, progress), "the network is compiled"
+        else:
+            pace = (now - self._start[0]) / max(progress - self._start[1], 1e-12)
+            summary = f"{timedelta(seconds=round(pace * (1 - progress)))} left | {_summary(row)}"
         if not self._bar.disable:
             self._bar.update(self._task, completed=progress, description=summary)
         elif now - self._last_line >= _SECONDS_BETWEEN_LINES or progress == 1:

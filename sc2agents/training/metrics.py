@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from sc2agents.evaluation.scores import rules_version_of
 from sc2agents.training.checkpoints import Counters
+from sc2agents.training.config import Config
 from sc2agents.training.files import replacing
 from sc2agents.training.pool import Activity
 from sc2agents.training.run_folder import RunFolder
@@ -41,27 +42,24 @@ class Recorder:
 
     def __init__(
         self,
+        config: Config,
         folder: RunFolder,
         counters: Counters,
-        name: str,
         game: str,
-        games: int,
         metric_names: Sequence[str],
-        tensorboard: bool,
     ) -> None:
         self._folder, self._counters, self._game = folder, counters, game
         self._columns = (*_COLUMNS, *metric_names, "game", "rules_version")
-        self._recent: dict[bool, deque[float]] = defaultdict(
-            lambda: deque(maxlen=max(_RECENT_EPISODES, games))
-        )
+        recent = max(_RECENT_EPISODES, config.games)
+        self._recent = {scripted: deque[float](maxlen=recent) for scripted in (False, True)}
         self._metrics: dict[str, list[float]] = defaultdict(list)
         self._episodes: list[tuple[float, int, float]] = []
         self._since = counters.steps, counters.seconds
         self._game_seconds = 0.0
-        self._events = (
-            tf.summary.create_file_writer(str(folder.tensorboard)) if tensorboard else None
-        )
-        self._start_files(name)
+        self._events = None
+        if config.log == "tensorboard":
+            self._events = tf.summary.create_file_writer(str(folder.tensorboard))
+        self._start_files(config.name)
 
     def _start_files(self, name: str) -> None:
         """On resuming, drops the rows that were written after the checkpoint."""
@@ -124,8 +122,6 @@ class Recorder:
             "steps": counters.steps,
             "seconds": round(counters.seconds, 3),
             "updates": counters.updates,
-        }
-        row |= {
             "episodes": counters.episodes,
             "game": self._game,
             "rules_version": rules_version_of(self._game),

@@ -2,17 +2,21 @@
 
 import time
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sc2agents.algorithms.learner import Learner
 from sc2agents.algorithms.rollout import Rollout
 from sc2agents.envs.vec_env import StepInfo, VecEnv
+from sc2agents.networks.moments import Sums
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import stack
+from sc2agents.training.config import Config
+from sc2agents.training.scaling import Scaling
 
-if TYPE_CHECKING:
-    from sc2agents.algorithms.learner import Learner
+_RECORDED = ("actions", "notes", "rewards", "terminated", "truncated")
 
 
 class Episode(NamedTuple):
@@ -27,57 +31,50 @@ class Activity(NamedTuple):
     steps: int
     episodes: list[Episode]
     game_seconds: float
+    sums: dict[str, Sums]  # For the model's normalisers, once the update is done.
 
 
 class Pool:
-    def __init__(
-        self, env: VecEnv, script: Agent | None, learners: int, reward_scale: float
-    ) -> None:
-        self.env, self._script, self._learners, self._reward_scale = (
-            env,
-            script,
-            learners,
-            reward_scale,
-        )
-        self._observation, self._first = env.reset(), np.ones(env.num_envs, bool)
+    """The first `learners` games are the learner's, and the script plays the rest."""
 
-    def collect(self, learner: "Learner", progress: float) -> tuple[Rollout, Activity]:
-        script = (
-            self._script
-            if learner.uses_labels(progress) or self._learners < self.env.num_envs
-            else None
-        )
-        steps: dict[str, list[Any]] = defaultdict(list)
-        inputs, first = [learner.model.inputs(self._observation)], [self._first]
+    def __init__(
+        self, config: Config, learner: Learner, env: VecEnv, script: Agent | None, learners: int
+    ) -> None:
+        self.env, self._learner, self._script, self._learners = env, learner, script, learners
+        self._settings, self._scaling = config.settings, Scaling(config, learner.model)
+        self._observation, self._first = env.reset(), np.ones(env.num_envs, bool)
+        self._inputs = learner.inputs(self._observation)
+
+    def collect(self, progress: float) -> tuple[Rollout, Activity]:
+        learner, learners = self._learner, self._learners
+        asks_script = learners < self.env.num_envs or self._settings.imitation(progress) > 0
+        steps: dict[str, list[Any]] = defaultdict(list, inputs=[self._inputs], first=[self._first])
         cut_inputs, episodes, game_seconds = {}, [], 0.0
         for step in range(learner.rollout_steps):
-            actions, notes = learner.act(inputs[-1], self._observation, self._first, progress)
-            if script:
-                steps["labels"].append(script.act(self._observation, self._first))
-                actions = np.concatenate(
-                    [actions[: self._learners], steps["labels"][-1][self._learners :]]
-                )
+            actions, notes = learner.act(self._inputs, self._observation, self._first, progress)
+            if self._script and asks_script:
+                steps["labels"].append(self._script.act(self._observation, self._first))
+                actions = np.concatenate([actions[:learners], steps["labels"][-1][learners:]])
             started = time.perf_counter()
-            self._observation, reward, self._first, info = self.env.step(actions)
+            self._observation, rewards, self._first, info = self.env.step(actions)
             game_seconds += time.perf_counter() - started
-            inputs.append(learner.model.inputs(self._observation))
-            first.append(self._first)
-            for name, value in zip(
-                _RECORDED, (actions, notes, reward, info.terminated, info.truncated), strict=True
-            ):
+            self._inputs = learner.inputs(self._observation)
+            outcome = actions, notes, rewards, info.terminated, info.truncated
+            for name, value in zip(_RECORDED, outcome, strict=True):
                 steps[name].append(value)
+            steps["inputs"].append(self._inputs)
+            steps["first"].append(self._first)
             if info.final_observation is not None:
                 episodes += self._finished(info)
                 if info.truncated.any():
-                    cut_inputs[step] = learner.model.inputs(info.final_observation)
-        arrays: dict[str, Any] = {"labels": None} | {
-            name: stack(values) for name, values in steps.items()
-        }
-        arrays["rewards"] *= self._reward_scale
-        rollout = Rollout(
-            stack(inputs), stack(first), cut_inputs=cut_inputs, learners=self._learners, **arrays
+                    cut_inputs[step] = learner.inputs(info.final_observation)
+        arrays: dict[str, Any] = {name: stack(values) for name, values in steps.items()}
+        arrays.setdefault("labels", None)
+        rollout = Rollout(**arrays, cut_inputs=cut_inputs, learners=learners)
+        rewards, sums = self._scaling.apply(rollout)
+        return replace(rollout, rewards=rewards), Activity(
+            rewards.size, episodes, game_seconds, sums
         )
-        return rollout, Activity(rollout.rewards.size, episodes, game_seconds)
 
     def _finished(self, info: StepInfo) -> list[Episode]:
         games = np.flatnonzero(info.terminated | info.truncated)
@@ -85,6 +82,3 @@ class Pool:
             Episode(float(info.scores[game]), int(info.lengths[game]), bool(game >= self._learners))
             for game in games
         ]
-
-
-_RECORDED = ("actions", "notes", "rewards", "terminated", "truncated")

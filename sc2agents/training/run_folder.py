@@ -27,7 +27,8 @@ class RunFolder:
     def unused(cls, path: str | Path | None, config: Config) -> "RunFolder":
         """A place for a new run; by default a new folder under `runs`. Writes nothing yet."""
         if path is None:
-            name = f"{Path(config.map).stem}-{config.algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
+            played = Path(config.name.rpartition(":")[2] if config.env else config.map).stem
+            name = f"{played}-{config.algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
             paths = (
                 Path("runs", f"{name}-{number}" if number > 1 else name) for number in count(1)
             )

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sc2agents.envs.installation import describe_backend, prepare_backend
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.scores import Scores
 from sc2agents.networks import prepare_tensorflow
 from sc2agents.spec.seeds import Purpose
 from sc2agents.training.checkpoints import Checkpoint
-from sc2agents.training.config import Config, new_config, resumed_config
+from sc2agents.training.config import Config
 from sc2agents.training.files import write_json
+from sc2agents.training.resolving import new_config, resumed_config
 from sc2agents.training.run_folder import RunFolder
-from sc2agents.training.task import score
+from sc2agents.training.task import Task, score, task_of
 
 
 @dataclass(frozen=True)
@@ -32,28 +32,24 @@ def train(*, run_dir: str | Path | None = None, resume: bool = False, **options:
     config, folder, resumed = (
         _resumed_run(run_dir, options) if resume else _new_run(run_dir, options)
     )
-    _announce(config, folder, options.get("backend", "auto") == "auto" and not resume)
-    prepare_backend(config.backend)
+    task = task_of(config, resumed.interface if resumed else None)
+    _announce(config, task, folder, options.get("backend", "auto") == "auto" and not resume)
+    task.prepare()
     prepare_tensorflow(config.network)
     from sc2agents.training.loop import Trainer  # Loads TensorFlow, which takes seconds.
 
-    trainer = Trainer(config, folder, resumed)
-    if not trainer.run():
+    trainer = Trainer(config, task, folder, resumed)
+    trainer.run()
+    if not trainer.finished:
         print(f"Stopped and saved at {trainer.counters.steps:,} steps. To continue:")
         print(f"  {_command(folder, '--resume')}", flush=True)
         raise KeyboardInterrupt
-    print(
-        f"Evaluating the best checkpoint over {config.episodes} episodes on unseen seeds.",
-        flush=True,
-    )
-    folder.load("best").restore(trainer.learner)
-    agent = trainer.learner.agent(config.seed, greedy=False)
-    scores = score(agent, trainer.task, config.episodes, config.seed, Purpose.REPORTING)
-    imitated = config.settings.imitation_weight > 0
-    write_json(folder.evaluation, scores.as_dict() | {"learned_from_script": imitated})
-    teacher = "with" if imitated else "without"
+    print(f"Evaluating the best checkpoint over {config.episodes} unseen episodes.", flush=True)
+    scores = score(trainer.best_agent(), task, config.episodes, config.seed, Purpose.REPORTING)
+    write_json(folder.evaluation, scores.as_dict() | {"learned_from_script": config.imitates})
+    teacher = "with" if config.imitates else "without"
     print(f"{scores}. The learner played alone, and learned {teacher} a script.")
-    _suggest(config, folder)
+    _suggest(config, folder, trainer.counters.steps)
     return Run(folder.path, scores)
 
 
@@ -78,22 +74,16 @@ def _resumed_run(
     return config, folder, checkpoint
 
 
-def _announce(config: Config, folder: RunFolder, chosen_automatically: bool) -> None:
-    why = (
-        " (--backend auto found no game that plays it)"
-        if chosen_automatically and config.backend == "sim"
-        else ""
-    )
+def _announce(config: Config, task: Task, folder: RunFolder, chosen_automatically: bool) -> None:
+    fell_back = chosen_automatically and config.backend == "sim"
+    why = " (--backend auto found no game that plays it)" if fell_back else ""
+    scripted = f" and {config.num_scripts} scripted" if config.num_scripts else ""
+    print(f"Training {config.algorithm} on {task}{why}.")
     print(
-        f"Training {config.algorithm} on {config.map} in {describe_backend(config.backend)}{why}."
+        f"{config.num_agents} learner games{scripted}, network {config.network}, "
+        f"learning rate {config.settings.lr:g}, seed {config.seed}."
     )
-    games = f"{config.num_agents} learner games" + (
-        f" and {config.num_scripts} scripted" if config.num_scripts else ""
-    )
-    print(
-        f"{games}, network {config.network}, seed {config.seed}. Run folder: {folder.path}",
-        flush=True,
-    )
+    print(f"Run folder: {folder.path}", flush=True)
 
 
 def _command(folder: RunFolder, *words: str) -> str:
@@ -103,9 +93,8 @@ def _command(folder: RunFolder, *words: str) -> str:
     return shlex.join([*program, *words, "--run_dir", str(folder.path)])
 
 
-def _suggest(config: Config, folder: RunFolder) -> None:
+def _suggest(config: Config, folder: RunFolder, steps: int) -> None:
     print(f"Next:\n  {_command(folder, 'eval')}")
     if config.log == "tensorboard":
         print(f"  {shlex.join(['tensorboard', '--logdir', str(folder.path)])}")
-    twice_as_long = str(2 * folder.load("latest").counters.steps)
-    print(f"  {_command(folder, '--resume', '--timesteps', twice_as_long)}")
+    print(f"  {_command(folder, '--resume', '--timesteps', str(2 * steps))}")

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +23,20 @@ from sc2agents.scripted.random_agent import RandomAgent
 from sc2agents.sim.scenarios import Scenario, load_scenario
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.coordinates import parse_resolution
+from sc2agents.spec.interface import Interface
 from sc2agents.spec.seeds import MAX_SEED, Purpose, derive_seeds
 from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.config import MAX_EPISODES, Config
 from sc2agents.training.run_folder import RunFolder
-from sc2agents.training.task import MapTask, make_learner, score, task_of
+from sc2agents.training.task import MapTask, Task, make_learner, score, task_of
 
 
 def _agent_of(checkpoint: Checkpoint, seed: int, greedy: bool) -> Agent:
-    task = task_of(checkpoint.config, checkpoint.interface)
-    learner = make_learner(checkpoint.config, task, np.random.default_rng(seed))
-    checkpoint.restore(learner)
+    config = replace(checkpoint.config, device="auto")  # It may have trained on another machine.
+    learner = make_learner(config, checkpoint.interface, np.random.default_rng(seed))
+    from sc2agents.networks.variables import assign
+
+    assign(learner.model.variables, checkpoint.model)
     return learner.agent(seed, greedy)
 
 
@@ -41,6 +45,8 @@ def load_agent(
 ) -> PySC2Agent:
     """A trained agent for an ordinary PySC2 loop. `checkpoint` is "best" or "latest"."""
     loaded = RunFolder(run_dir).load(checkpoint)
+    if not isinstance(loaded.interface, Interface):
+        raise UsageError(f"{run_dir} learned {loaded.config.env}, not a map. Use evaluate.")
     return PySC2Agent(_agent_of(loaded, seed, greedy), loaded.interface)
 
 
@@ -90,8 +96,14 @@ def _task_for(
     backend: str,
     resolution: int | str | None,
     step_mul: int | None,
-) -> MapTask:
+) -> Task:
     config, interface = checkpoint.config, checkpoint.interface
+    if config.scenario is None or not isinstance(interface, Interface):
+        if (map, backend, resolution, step_mul) != (None, "auto", None, None):
+            raise UsageError(
+                f"This run learned {config.env}. Leave out map, backend, resolution and step_mul."
+            )
+        return task_of(config)
     scenario = config.scenario if map is None else load_scenario(map)
     asked = {
         "map": (scenario.base, config.scenario.base),

@@ -1,6 +1,8 @@
+import csv
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,8 @@ import psutil
 from sc2agents.envs.factory import make_interface, open_games
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.minigames import MINI_GAMES
+from sc2agents.training.resolving import new_config
+from sc2agents.training.task import make_learner, task_of
 
 ROOT = Path(__file__).parent.parent
 MAPS = list(MINI_GAMES)
@@ -58,3 +62,28 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def probe(name):
+    return f"tests.probes:{name}-v0"
+
+
+@contextmanager
+def learning(**options):
+    """A learner, and the pool that it would train on."""
+    from sc2agents.training.drivers import open_pool
+
+    config = new_config({"seed": 1} | options)
+    task = task_of(config)
+    learner = make_learner(config, task.interface, np.random.default_rng(1))
+    with open_pool(config, task, learner, range(config.games), config.num_agents) as pool:
+        yield learner, pool
+
+
+def read_csv(path):
+    with path.open() as file:
+        return list(csv.DictReader(line for line in file if not line.startswith("#")))
+
+
+def folder_contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -76,12 +76,13 @@ class ActorCritic(Learner):
             settings.gamma,
             settings.gae_lambda,
         )
+        scaled = standardized(advantages, on_policy) if settings.normalize_advantage else advantages
         inputs, first = take(rollout.inputs, slice(-1)), rollout.first[:-1]
         batch = {
             "inputs": self.model.with_memory(inputs, first, notes.get("memory_before")),
             "actions": rollout.actions,
             "log_probs": notes["log_probs"],
-            "advantages": standardized(advantages, on_policy),
+            "advantages": scaled,
             "returns": advantages + notes["values"],
             "on_policy": on_policy,
         }

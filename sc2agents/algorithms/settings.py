@@ -54,6 +54,7 @@ class PolicySettings(Settings):
     gae_lambda: float = option(
         0.9, "GAE's lambda; 1 gives plain n-step returns.", limits=(0.0, 1.0)
     )
+    normalize_advantage: bool = option(True, "Standardise the advantages of each rollout.")
     ent_coef: float = option(0.003, "Weight of the entropy bonus.", limits=(0.0, 10.0))
     vf_coef: float = option(0.5, "Weight of the value loss.", limits=(0.0, 100.0))
     ar: bool = option(True, "Autoregressive action heads; --noar makes them independent.")

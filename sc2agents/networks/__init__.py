@@ -14,6 +14,7 @@ class Network(NamedTuple):
     reads: tuple[str, ...] = ("maps",)  # Or a Gymnasium env's "vectors" or "images".
     large_convolutions: bool = False  # oneDNN runs these faster; XLA runs everything else faster.
     memory_channels: int = 0  # Per pixel, carried from step to step.
+    clicks_units: bool = True  # Whether it soon learns to hit a unit of one pixel.
 
 
 NETWORKS = {
@@ -24,8 +25,8 @@ NETWORKS = {
         large_convolutions=True,
         memory_channels=32,
     ),
-    "atari": Network("sc2agents.networks.atari:atari_net"),
-    "mlp": Network("sc2agents.networks.mlp:mlp", ("maps", "vectors", "images")),
+    "atari": Network("sc2agents.networks.atari:atari_net", clicks_units=False),
+    "mlp": Network("sc2agents.networks.mlp:mlp", ("maps", "vectors", "images"), clicks_units=False),
     "nature": Network("sc2agents.networks.nature:nature_cnn", ("images",), large_convolutions=True),
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
-from pysc2.lib.features import Player
+from pysc2.lib.features import FeatureUnit, Player
 
 from sc2agents.networks.heads import masked
 from sc2agents.networks.inputs import available_functions
@@ -14,6 +14,7 @@ from sc2agents.networks.layers import OUTPUT_GAIN, Encoding, Layers, Tensor
 from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.batches import Nested
 from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.units import unit_pixels
 
 Choices = NDArray[np.int32]
 
@@ -133,11 +134,12 @@ class FourWays(PlainChoices):
 
     def _centres(self, observation: Observation) -> NDArray[Any]:
         """[game, (x, y)] of the selection, or of the screen if none is in view."""
-        selected = observation["screen"][:, self._interface.screen_layers.index("selected")]
-        area = selected.sum(axis=(1, 2))[:, None]
-        sums = [selected.sum(axis) @ np.arange(side) for axis, side in enumerate(self._size, 1)]
-        centres = np.where(area, np.column_stack(sums) / np.maximum(area, 1), self._size // 2)
-        return np.array(np.rint(centres), int)
+        units = observation["units"]  # In the layers, a beacon hides the Marine under it.
+        selected = units[..., FeatureUnit.is_selected, None] > 0
+        count, total = selected.sum(1), (unit_pixels(units, self._interface) * selected).sum(1)
+        return np.array(
+            np.rint(np.where(count, total / np.maximum(count, 1), self._size // 2)), int
+        )
 
     def view(self, observation: Nested) -> Nested:
         """At half scale, so that the whole screen stays in view wherever the army stands."""

@@ -6,7 +6,7 @@ from collections import Counter
 import tensorflow as tf
 
 from sc2agents.networks.inputs import flatten, image_keys, image_planes, planes_of
-from sc2agents.networks.layers import OUTPUT_GAIN, Encoding, Layers, Tensor
+from sc2agents.networks.layers import OUTPUT_GAIN, RELU_GAIN, Encoding, Layers, Tensor
 from sc2agents.spec.interface import Interface
 
 
@@ -46,7 +46,11 @@ def read_out(layers: Layers, features: Tensor) -> Encoding:
         fixed = layers.conv(f"{name}_logits", features, 1, 1, gain=OUTPUT_GAIN)
         return flatten(fixed) + flatten(tf.einsum("bhwc,bc->bhw", features, query))
 
-    return Encoding(tf.nn.relu(layers.dense("state", flatten(features), 256)), point_logits)
+    # Adam moves every weight alike, so a layer with this many inputs would leap at each update.
+    # Smaller inputs and larger weights give the same function, but steps in proportion.
+    side = math.sqrt(features.shape[1] * features.shape[2])
+    state = layers.dense("state", flatten(features) / side, 256, RELU_GAIN * side)
+    return Encoding(tf.nn.relu(state), point_logits)
 
 
 def fullyconv(layers: Layers, inputs: dict[str, Tensor], interface: Interface) -> Encoding:

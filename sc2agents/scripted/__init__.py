@@ -11,10 +11,13 @@ EXPERTS = {
     "MoveToBeacon": "sc2agents.scripted.beacon:BeaconExpert",
     "CollectMineralShards": "sc2agents.scripted.shards:ShardsExpert",
 }
+# For a learner that cannot click on a single unit, and so could not follow the expert.
+ARMY_EXPERTS = {"CollectMineralShards": "sc2agents.scripted.shards:ShardsArmyExpert"}
 
 
-def make_expert(map_name: str, interface: Interface) -> Agent:
+def make_expert(map_name: str, interface: Interface, clicks_units: bool = True) -> Agent:
     if map_name not in EXPERTS:
         raise UsageError(f"{map_name} has no script. There are scripts for: {', '.join(EXPERTS)}.")
-    expert: Agent = pkgutil.resolve_name(EXPERTS[map_name])(interface)
+    experts = EXPERTS if clicks_units else EXPERTS | ARMY_EXPERTS
+    expert: Agent = pkgutil.resolve_name(experts[map_name])(interface)
     return expert

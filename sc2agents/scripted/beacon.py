@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit, PlayerRelative
 
-from sc2agents.scripted.units import unit_pixels
 from sc2agents.spec.actions import Actions
 from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.units import unit_pixels
 
 
 class BeaconExpert:

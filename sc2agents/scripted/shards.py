@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit, PlayerRelative
 
-from sc2agents.scripted.units import unit_pixels
 from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.units import unit_pixels
 
 _MARINE_SPEED = 0.140625  # World units per loop.
 _STEPS_PER_ORDER = 4
@@ -71,6 +71,29 @@ class ShardsExpert:
         )
         clicks = np.rint(goals / self._pixel + self._centre).clip(0, 2 * self._centre)
         return np.where(moves[:, None], layout.rows(count, "Move_screen", screen=clicks), select)
+
+
+class ShardsArmyExpert:
+    """Walks both Marines to the nearest shard, which never calls for a precise click."""
+
+    def __init__(self, interface: Interface) -> None:
+        self._interface = interface
+
+    def act(self, observation: Observation, first: NDArray[np.bool_]) -> Actions:
+        layout, units = self._interface.actions, observation["units"]
+        count, pixels = len(units), unit_pixels(units, self._interface)
+        marines = units[..., FeatureUnit.alliance] == PlayerRelative.SELF
+        shards = units[..., FeatureUnit.alliance] == PlayerRelative.NEUTRAL
+        army = (pixels * marines[..., None]).sum(axis=1) / np.maximum(marines.sum(axis=1), 1)[
+            :, None
+        ]
+        distances = np.where(shards, np.square(pixels - army[:, None]).sum(axis=2), np.inf)
+        ties = 1e-9 * self._interface.screen_size.flatten(pixels[..., 0], pixels[..., 1])
+        nearest = pixels[np.arange(count), (distances + ties).argmin(axis=1)]
+        ready = (units[..., FeatureUnit.is_selected] >= marines).all(axis=1)
+        ready &= observation["available"][:, layout.index("Move_screen")] > 0
+        move = layout.rows(count, "Move_screen", screen=nearest)
+        return np.where(ready[:, None], move, layout.rows(count, "select_army"))
 
 
 @_compiled

@@ -116,10 +116,11 @@ def train_for(seconds: float, **options: Any) -> tuple[float, float]:
 def training(seconds: float) -> Figures:
     """A2C with the default preset: acting, labelling and learning."""
     prepare_tensorflow("fullyconv")
-    fast, game_share = train_for(3 * seconds, map=_SHARDS, backend="sim")
+    options = {"map": _SHARDS, "backend": "sim", "resolution": 32}
+    fast, game_share = train_for(3 * seconds, **options)
     yield f"{_SHARDS}: fullyconv-fast, samples/s", fast
     yield f"{_SHARDS}: the game's share of that time, %", 100 * game_share
-    paper, _ = train_for(3 * seconds, map=_SHARDS, backend="sim", network="fullyconv")
+    paper, _ = train_for(3 * seconds, network="fullyconv", **options)
     yield f"{_SHARDS}: fullyconv, samples/s", paper
     yield f"{_SHARDS}: fullyconv-fast over fullyconv", fast / paper
 

@@ -11,6 +11,7 @@ import numpy as np
 from sc2agents.algorithms.learner import AsynchronousLearner, Learner, Metrics
 from sc2agents.algorithms.settings import WorkerSettings
 from sc2agents.envs.workers import Job, Workers
+from sc2agents.networks import NETWORKS
 from sc2agents.networks.variables import Transfer
 from sc2agents.scripted import make_expert
 from sc2agents.spec.seeds import Purpose, derive_seeds
@@ -30,7 +31,7 @@ def open_driver(config: Config, task: Task, learner: Learner, updates: int) -> I
     # A resumed run meets new episodes, not its first ones again.
     seeds = derive_seeds(config.seed, Purpose.TRAINING, config.games, updates)
     if not isinstance(config.settings, WorkerSettings):
-        with _open_pool(config, task, learner, seeds, config.num_agents) as pool:
+        with open_pool(config, task, learner, seeds, config.num_agents) as pool:
             yield _InTurn(learner, pool)
         return
     assert isinstance(learner, AsynchronousLearner)
@@ -41,12 +42,13 @@ def open_driver(config: Config, task: Task, learner: Learner, updates: int) -> I
 
 
 @contextmanager
-def _open_pool(
+def open_pool(
     config: Config, task: Task, learner: Learner, seeds: Sequence[int], learners: int
 ) -> Iterator[Pool]:
     script = None
     if config.imitates and isinstance(task, MapTask):
-        script = make_expert(task.scenario.base, task.interface)
+        clicks_units = NETWORKS[config.network].clicks_units
+        script = make_expert(task.scenario.base, task.interface, clicks_units)
     with task.open(seeds) as env:
         yield Pool(config, learner, env, script, learners)
 
@@ -89,7 +91,7 @@ def _work(config: Config, task: Task, seeds: Sequence[int], index: int, count: i
     assert isinstance(learner, AsynchronousLearner)
     learner.become_worker(index, count)
     shared = Transfer(learner.shared_variables)
-    with _open_pool(config, replace(task, in_process=True), learner, games, learners) as pool:
+    with open_pool(config, replace(task, in_process=True), learner, games, learners) as pool:
         weights, progress = yield pool.env.game
         while True:
             shared.write(weights)

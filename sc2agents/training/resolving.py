@@ -87,7 +87,9 @@ def _for_env(given: Options) -> Config:
         raise UsageError(f"{name} is for maps, and has no effect with --env. Leave it out.")
     _settle_scripts(given, f"{spec.id} has no script")
     interface = interface_of(spec, 1, 1)
-    preset = presets.for_env(interface, is_atari(spec), given["algorithm"])
+    preset = presets.for_env(
+        given["algorithm"], interface.is_image, interface.controls > 0, is_atari(spec)
+    )
     config = Config.from_options(_fitted(preset, given), None)
     combinations.check_on_env(config, interface, given.keys())
     return config

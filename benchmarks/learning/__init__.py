@@ -1,0 +1,1 @@
+"""Whole training runs through the command line: `python -m benchmarks.learning`."""

@@ -1,0 +1,72 @@
+"""Runs one trial as a user would, and watches it from outside."""
+
+import contextlib
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.learning.trials import Trial
+from benchmarks.records import ROOT
+from sc2agents import evaluate
+from sc2agents.envs.installation import simulator_as_game
+
+
+def _megabytes(process: psutil.Process) -> float:
+    """Resident memory, with that of its children."""
+    with contextlib.suppress(psutil.Error):
+        family = [process, *process.children(recursive=True)]
+        return sum(each.memory_info().rss for each in family) / 1e6
+    return 0.0
+
+
+def _watch(command: list[str], **environment: str) -> dict[str, float]:
+    started, lines, peak = time.monotonic(), [], 0.0
+    with psutil.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as process:
+        timed = ((time.monotonic() - started, line) for line in process.stdout)
+        reader = threading.Thread(target=lines.extend, args=(timed,))
+        reader.start()
+        while reader.is_alive():
+            peak = max(peak, _megabytes(process))
+            reader.join(0.5)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} failed.")
+    return {
+        "first_output_seconds": round(lines[0][0], 1),
+        "first_progress_seconds": round(next(when for when, line in lines if "% |" in line), 1),
+        "seconds": round(time.monotonic() - started),
+        "peak_megabytes": round(peak),
+    }
+
+
+def run(trial: Trial, cold: bool) -> dict[str, Any]:
+    """A `cold` run has to compile the simulator first."""
+    through_pysc2 = "--backend sc2" in trial.flags
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as game:
+        if through_pysc2:
+            game.enter_context(simulator_as_game())
+        folder = Path(scratch, "run")
+        command = [sys.executable, str(ROOT / "run_agents.py"), *trial.arguments]
+        command += [] if through_pysc2 or "--env" in trial.flags else ["--backend", "sim"]
+        command += ["--episodes", "100"] if through_pysc2 else []
+        cache = {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))} if cold else {}
+        result: dict[str, Any] = _watch([*command, "--run_dir", str(folder)], **cache)
+        closing = json.loads((folder / "evaluation.json").read_text())
+        with (folder / "progress.csv").open() as file:
+            rows = list(csv.DictReader(file))
+        if through_pysc2:  # On other episodes: with the same seeds the doors play the same games.
+            other = evaluate(run_dir=folder, backend="sim", seed=trial.seed + 1)
+            result["batched_door"] = {"mean": other.mean, "std": round(other.std, 2)}
+    del closing["scores"]
+    curve = [[int(row["steps"]), float(row["eval_score"])] for row in rows if row["eval_score"]]
+    return result | closing | {"arguments": trial.arguments, "cold": cold, "curve": curve}

@@ -1,0 +1,46 @@
+"""The runs, by the table that shows them. A run that has a `stop` ends once it scores that."""
+
+from typing import NamedTuple
+
+
+class Trial(NamedTuple):
+    flags: str
+    target: float | None
+    seed: int = 1
+    stop: float | None = None  # Above the target: the closing evaluation plays other episodes.
+    eval_every: int = 10_000
+
+    @property
+    def arguments(self) -> list[str]:
+        stopping = f"--stop_score {self.stop} --eval_every {self.eval_every}"
+        return f"{self.flags} --seed {self.seed} {'' if self.stop is None else stopping}".split()
+
+
+SHARDS = "--map CollectMineralShards"
+BEACON = "--map MoveToBeacon --num_scripts 0"
+ALGORITHMS = ("a2c", "ppo", "acktr", "a3c", "deepq", "async-q")
+NETWORKS = ("fullyconv", "fullyconv-lstm", "atari", "mlp")
+
+HEADLINE = {
+    **{f"shards-{seed}": Trial(f"{SHARDS} --algorithm a2c", 104, seed) for seed in (1, 2, 3)},
+    "beacon-without-script": Trial(BEACON, 25),
+    "shards-without-script": Trial(f"{SHARDS} --num_scripts 0", 80),
+    "shards-through-pysc2": Trial(f"{SHARDS} --algorithm a2c --backend sc2", 90),
+}
+FAMILY = {
+    **{f"beacon-{name}": Trial(f"{BEACON} --algorithm {name}", 20, stop=22) for name in ALGORITHMS},
+    "beacon-deepq-4way": Trial(f"{BEACON} --algorithm deepq-4way", 15, stop=16),
+    **{
+        f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", 20, stop=22)
+        for name in NETWORKS
+    },
+    **{
+        f"cartpole-{name}": Trial(f"--env CartPole-v1 --algorithm {name}", 450, stop=495)
+        for name in ALGORITHMS
+    },
+    "pendulum-ppo": Trial("--env Pendulum-v1 --algorithm ppo", -250, stop=-170),
+    "pendulum-a3c": Trial("--env Pendulum-v1 --algorithm a3c", -400, stop=-170),
+    "shards-deepq": Trial(f"{SHARDS} --algorithm deepq", 80),
+    "shards-a2c-atari": Trial(f"{SHARDS} --algorithm a2c --network atari", 80),
+    "pong-ppo": Trial("--env ALE/Pong-v5 --algorithm ppo --timesteps 10000", None),
+}

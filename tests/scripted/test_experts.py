@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from sc2agents import evaluate
+from sc2agents.scripted import EXPERTS, make_expert
+from tests.helpers import open_map
+
+
+@pytest.mark.parametrize("resolution", [32, "48x64"])
+@pytest.mark.parametrize(("name", "least"), [("MoveToBeacon", 24), ("CollectMineralShards", 135)])
+def test_scripts_play_well(name, least, resolution):
+    assert evaluate(map=name, agent="scripted", episodes=16, resolution=resolution).mean > least
+
+
+@pytest.mark.parametrize("clicks_units", [True, False])
+@pytest.mark.parametrize("name", EXPERTS)
+def test_labels_are_available_in_any_state_and_ignore_the_order_of_units(name, clicks_units):
+    env, interface = open_map(name, range(16))
+    expert, observation, first = (
+        make_expert(name, interface, clicks_units),
+        env.reset(),
+        np.ones(16, bool),
+    )
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        labels = interface.actions.checked(expert.act(observation, first), 16)
+        assert observation["available"][range(16), labels[:, 0]].all()
+        shuffled = observation["units"].copy()
+        for units in shuffled:
+            random.shuffle(units[: np.count_nonzero(units[:, 0])])
+        np.testing.assert_array_equal(expert.act(observation | {"units": shuffled}, first), labels)
+        strays = random.integers(interface.actions.sizes, size=labels.shape)
+        observation, _, first, _ = env.step(np.where(random.random((16, 1)) < 0.3, strays, labels))

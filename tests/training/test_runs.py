@@ -1,0 +1,189 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from pysc2.env import run_loop, sc2_env
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from sc2agents import GameError, UsageError, evaluate, load_agent, train
+from sc2agents.algorithms import ALGORITHMS
+from sc2agents.sim import RULES_VERSION
+from sc2agents.training.checkpoints import Checkpoint
+from tests.helpers import MAPS, assert_same, folder_contents, probe, read_csv
+
+BRIEF = {"resolution": 8, "step_mul": 160, "num_agents": 2, "timesteps": 64, "episodes": 1}
+BRIEF |= {"eval_every": 10**6, "seed": 1, "log": "stdout"}
+
+
+@pytest.fixture(scope="module")
+def beacon_run(tmp_path_factory):
+    """Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("run é")
+    options = {"resolution": 16, "timesteps": 20_000, "episodes": 16, "eval_every": 10_000}
+    return train(map="MoveToBeacon", backend="sim", run_dir=folder, seed=1, **options)
+
+
+@pytest.fixture
+def copied_run(beacon_run, tmp_path):
+    return shutil.copytree(beacon_run.run_dir, tmp_path / "copy")
+
+
+def test_a_run_learns_and_keeps_the_scripts_scores_apart(beacon_run):
+    folder = beacon_run.run_dir
+    assert beacon_run.scores.mean > 20
+    evaluation = json.loads((folder / "evaluation.json").read_text())
+    assert evaluation["learned_from_script"]
+    assert (evaluation["game"], evaluation["rules_version"]) == ("simulator", RULES_VERSION)
+    assert evaluate(run_dir=folder, episodes=16, seed=1) == beacon_run.scores
+    last, episodes = read_csv(folder / "progress.csv")[-1], read_csv(folder / "monitor.csv")
+    assert len(episodes) == int(last["episodes"]) == 2 * 28
+    assert float(last["learner_score"]) == pytest.approx(
+        np.mean([float(row["r"]) for row in episodes[-32:]]), abs=1e-3
+    )
+    assert float(last["learner_score"]) != float(last["script_score"]) > 22
+    assert json.loads((folder / "monitor.csv").read_text().splitlines()[0][1:])["t_start"]
+    events = EventAccumulator(str(folder / "tensorboard")).Reload()
+    assert "scores (simulator)/learner_score" in events.Tags()["tensors"]
+
+
+@pytest.mark.usefixtures("protocol_door")
+def test_a_checkpoint_plays_through_pysc2_and_in_a_users_own_loop(beacon_run):
+    folder = beacon_run.run_dir
+    doors = [
+        evaluate(run_dir=folder, backend=door, episodes=2, greedy=True) for door in ("sim", "sc2")
+    ]
+    assert doors[0] == doors[1]
+    agent = load_agent(folder)
+    with sc2_env.SC2Env(
+        map_name="MoveToBeacon",
+        players=[sc2_env.Agent(sc2_env.Race.terran)],
+        agent_interface_format=agent.interface_format,
+        step_mul=agent.step_mul,
+    ) as env:
+        run_loop.run_loop([agent], env, max_episodes=1)
+    assert agent.reward > 15
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_resuming_drops_the_rows_written_after_the_checkpoint(copied_run):
+    rows, episodes = (read_csv(copied_run / name) for name in ("progress.csv", "monitor.csv"))
+    for name, junk in (("progress.csv", "99999,1,1\n9"), ("monitor.csv", "-7,1,1\n-7,")):
+        with (copied_run / name).open("a") as file:
+            file.write(junk)
+    train(run_dir=copied_run, resume=True, timesteps=20_500, episodes=1)
+    resumed = read_csv(copied_run / "progress.csv")
+    assert resumed[: len(rows)] == rows
+    assert [int(row["steps"]) for row in resumed[len(rows) :]] == [20_480, 20_736]
+    assert read_csv(copied_run / "monitor.csv") == episodes
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"map": "MoveToBeacon"}, "already holds a run. Add --resume"),
+        ({"resume": True}, "has finished"),
+        ({"resume": True, "timesteps": 10**6, "lr": 0.5}, "cannot resume with 0.5"),
+    ],
+)
+def test_a_refused_run_changes_nothing(copied_run, options, message):
+    before = folder_contents(copied_run)
+    with pytest.raises(UsageError, match=message):
+        train(run_dir=copied_run, **options)
+    assert folder_contents(copied_run) == before
+
+
+def test_a_failed_save_leaves_the_checkpoint_as_it_was(copied_run, monkeypatch):
+    def run_out_of_space(file, **_):
+        file.write(b"PK")
+        raise OSError("No space left")
+
+    before, latest = folder_contents(copied_run), copied_run / "latest.npz"
+    monkeypatch.setattr(np, "savez", run_out_of_space)
+    with pytest.raises(OSError, match="No space"):
+        Checkpoint.load(latest).save(latest)
+    assert folder_contents(copied_run) == before
+
+
+def test_a_damaged_or_newer_checkpoint_is_named(copied_run):
+    best = copied_run / "best.npz"
+    best.write_bytes(best.read_bytes()[:5000])
+    with pytest.raises(UsageError, match=r"best\.npz is damaged"):
+        evaluate(run_dir=copied_run)
+    np.savez(best, description=json.dumps({"format": 99}))
+    with pytest.raises(UsageError, match=r"format 99.*Upgrade"):
+        evaluate(run_dir=copied_run)
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_a_seed_repeats_a_run_with_its_normalisers(tmp_path):
+    def model(name, seed):
+        train(
+            env="CartPole-v1",
+            run_dir=tmp_path / name,
+            seed=seed,
+            timesteps=512,
+            episodes=1,
+            normalize_obs=True,
+            normalize_reward=True,
+        )
+        return Checkpoint.load(tmp_path / name / "latest.npz").model
+
+    first = model("first", 1)
+    assert_same(first, model("again", 1))
+    assert (first["value/kernel"] != model("other", 2)["value/kernel"]).any()
+    assert first["observation_sums"][0].tolist() == [512] * 4
+    assert first["return_sums"][0] == 512
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_a_run_stops_at_its_score(tmp_path):
+    train(env=probe("Ending"), run_dir=tmp_path, stop_score=3, eval_every=256)
+    assert read_csv(tmp_path / "progress.csv")[-1]["steps"] == "256"
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_a_failing_worker_stops_the_run_with_the_cause_and_a_checkpoint(tmp_path):
+    with pytest.raises(GameError, match="in the env"):
+        train(env=probe("Broken"), algorithm="a3c", run_dir=tmp_path, nsteps=4)
+    assert Checkpoint.load(tmp_path / "latest.npz").counters.updates > 0
+
+
+def assert_trained(run):
+    latest = Checkpoint.load(run.run_dir / "latest.npz")
+    assert latest.game == run.scores.game == "simulator"
+    assert latest.counters.steps >= 64
+    assert all(np.isfinite(array).all() for array in latest.model.values())
+    assert latest.model["value/bias"].any()  # It starts at 0.
+
+
+@pytest.mark.usefixtures("protocol_door", "without_xla")
+@pytest.mark.parametrize(
+    "door", [{"backend": "sim"}, {"backend": "sc2", "vec_env": "dummy"}], ids=["sim", "sc2"]
+)
+@pytest.mark.parametrize("name", MAPS)
+def test_a2c_trains_on_every_map_through_both_doors(name, door, tmp_path):
+    assert_trained(train(map=name, run_dir=tmp_path, **BRIEF | door | {"num_agents": 1}))
+
+
+@pytest.mark.usefixtures("protocol_door", "without_xla")
+@pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"a2c"}))
+def test_every_other_algorithm_trains_through_pysc2(algorithm, tmp_path):
+    options = {"map": "MoveToBeacon", "backend": "sc2", "algorithm": algorithm, "network": "mlp"}
+    options |= {} if algorithm in ("a3c", "async-q") else {"vec_env": "dummy", "num_agents": 1}
+    options |= {"learning_starts": 8} if algorithm.startswith("deepq") else {}
+    assert_trained(train(run_dir=tmp_path, **BRIEF | options))
+
+
+@pytest.mark.usefixtures("without_xla")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"functions": "all", "ar": False, "resolution": "12x8"},
+        {"algorithm": "acktr", "network": "fullyconv", "nsteps": 2},
+        {"algorithm": "ppo", "network": "fullyconv-lstm", "nsteps": 4},
+        {"map": "maps/my_game.toml"},
+    ],
+)
+def test_other_shapes_of_run_train(options, tmp_path):
+    assert_trained(train(run_dir=tmp_path, **BRIEF | {"map": "MoveToBeacon"} | options))

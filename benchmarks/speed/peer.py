@@ -46,9 +46,7 @@ def theirs(task: str, algorithm: str) -> float:
         options = {"n_steps": PPO["nsteps"], "n_epochs": PPO["epochs"], "batch_size": batch}
         model = sb3.PPO("MlpPolicy", env, policy_kwargs=network, **options)
     else:
-        options = DQN | {
-            "train_freq": DQN["train_freq"] // GAMES
-        }  # It counts steps of all envs as one.
+        options = DQN | {"train_freq": DQN["train_freq"] // GAMES}  # It counts all envs as one.
         options |= {"exploration_initial_eps": EPSILON, "exploration_final_eps": EPSILON}
         model = sb3.DQN("MlpPolicy", env, policy_kwargs=network, **options)
         if task == "MoveToBeacon":

@@ -21,9 +21,8 @@ def replay_memory() -> Iterator[tuple[str, float]]:
         from sc2agents.training.drivers import open_driver
 
         with open_driver(config, task, learner, 0) as driver:
-            learner.agent(0, greedy=True).act(
-                task.open(range(config.games)).reset(), None
-            )  # Compiles.
+            with task.open(range(config.games)) as env:  # Compiling is not part of the figure.
+                learner.agent(0, greedy=True).act(env.reset(), None)
             tracemalloc.start()
             steps = 0
             while steps < TRANSITIONS:

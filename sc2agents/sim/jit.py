@@ -1,6 +1,7 @@
 """How the simulator's functions are compiled and cached."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,8 +18,12 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
 def _cache_folder() -> Path:
-    """Numba notices neither an edit to a callee in another file nor the bounds-check switch."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    """Numba notices neither an edit to a callee in another file nor the bounds-check switch.
+
+    It does compile again for another Python or installation, so those get folders of their own too.
+    """
+    versions = numba.__version__, numba.config.BOUNDSCHECK, sys.version, __file__
+    digest = hashlib.sha256(str(versions).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     root = Path(numba.config.CACHE_DIR or user_cache_path("sc2agents"))

@@ -38,6 +38,7 @@ def _random_steps(env: VecEnv, interface: Interface) -> Iterator[float]:
 
 
 def _steps_per_second(steps: Iterator[float], games: int, seconds: float) -> float:
+    next(steps)  # The first step loads the compiled engine.
     count, spent = 0, 0.0
     while spent < seconds:
         count, spent = count + games, spent + next(steps)
@@ -79,6 +80,8 @@ def scaling(seconds: float) -> Figures:
     scenario = load_scenario("DefeatRoaches")
     interface = make_interface(scenario)
     settings = (_GAMES, 1), (10 * _GAMES, 1), (10 * _GAMES, 2)
+    with SimVecEnv(scenario, interface, [0]) as env:  # Loading the engine takes memory too.
+        next(_random_steps(env, interface))
     envs, players, memory = [], [], []
     for games, threads in settings:
         tracemalloc.start()

@@ -39,7 +39,7 @@ _MAPS = (
     _for("no-script atari|mlp", ent_coef=0.03),
     _for("no-script atari|mlp ppo", nsteps=32, epochs=4, minibatches=4),
     # A real game gives some 200 steps a second and takes most of a gigabyte: few games, few steps.
-    _for("sc2", nsteps=16, episodes=20, timesteps=100_000),
+    _for("sc2", nsteps=16, episodes=20, timesteps=150_000),
     _for("sc2 script", num_agents=3, num_scripts=1, lr=2e-3),
     _for("sc2 no-script", num_agents=4, lr=5e-4),
     _for("sc2 MoveToBeacon", timesteps=40_000),

@@ -15,6 +15,13 @@ from tests.helpers import first_observation
 pytestmark = pytest.mark.usefixtures("without_xla")
 SEED = np.zeros(2, np.int32)
 FOR_MAPS = [name for name, network in NETWORKS.items() if "maps" in network.reads]
+DIGESTS = {
+    "fullyconv-fast": 2627277375,
+    "fullyconv": 127145962,
+    "fullyconv-lstm": 4048618300,
+    "atari": 4014302273,
+    "mlp": 3452085132,
+}
 
 
 class Pointing:
@@ -101,6 +108,3 @@ def test_stored_weights_keep_their_names_and_shapes(network):
     weights = Policy(Model(interface, network, 0), autoregressive=True).model.weights
     described = sorted((name, tuple(weight.shape)) for name, weight in weights.items())
     assert zlib.crc32(str(described).encode()) == DIGESTS[network]
-
-
-DIGESTS = dict.fromkeys(FOR_MAPS, 0)

@@ -16,6 +16,7 @@ _PANELS = {
 
 def _row(trial: Trial, result: dict[str, Any]) -> list[Any]:
     missed = trial.target is not None and result["mean"] < trial.target
+    shared = result["other_cores"] > 0.2
     return [
         f"`{trial.flags}`",
         trial.seed,
@@ -24,7 +25,7 @@ def _row(trial: Trial, result: dict[str, Any]) -> list[Any]:
         "yes" if result["learned_from_script"] else "no",
         "none" if trial.target is None else f"{trial.target}{' **missed**' * missed}",
         f"{result['curve'][-1][0]:,}",
-        f"{result['seconds']}{' (first run)' * result['cold']}",
+        f"{result['seconds']}{' (first run)' * result['cold']}{' (shared)' * shared}",
     ]
 
 
@@ -33,9 +34,9 @@ def write_tables(results: Results) -> None:
         [(trial, result) for name, trial in trials.items() if (result := results.get(name))]
         for trials in (HEADLINE, FAMILY)
     )
-    extras = ["first_output_seconds", "first_progress_seconds", "peak_megabytes"]
+    extras = ["output_seconds", "progress_seconds", "update_seconds", "peak_megabytes"]
     rows = [_row(trial, result) + [result[key] for key in extras] for trial, result in headline]
-    header = [*_COLUMNS, "First output, s", "First progress, s", "Peak MB"]
+    header = [*_COLUMNS, "Output, s", "Progress, s", "Update, s", "Peak MB"]
     print(write_table("results.md", "learning", header, rows))
     doors = [
         [door, f"{scores['mean']:.1f} ± {scores['std'] / 10:.1f}"]

@@ -28,8 +28,14 @@ def _megabytes(process: psutil.Process) -> float:
     return 0.0
 
 
+def _others_cpu_seconds() -> float:
+    """Of everything on the machine but this process and its ended children."""
+    machine = psutil.cpu_times()
+    return machine.user + machine.system - sum(os.times()[:4])
+
+
 def _watch(command: list[str], **environment: str) -> dict[str, float]:
-    started, lines, peak = time.monotonic(), [], 0.0
+    started, others, lines, peak = time.monotonic(), _others_cpu_seconds(), [], 0.0
     with psutil.Popen(
         command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
     ) as process:
@@ -41,10 +47,13 @@ def _watch(command: list[str], **environment: str) -> dict[str, float]:
             reader.join(0.5)
     if process.returncode:
         sys.exit(f"{' '.join(command)} failed.")
+    seconds = time.monotonic() - started
     return {
-        "first_output_seconds": round(lines[0][0], 1),
-        "first_progress_seconds": round(next(when for when, line in lines if "% |" in line), 1),
-        "seconds": round(time.monotonic() - started),
+        "output_seconds": round(lines[0][0], 1),
+        "progress_seconds": round(next(when for when, line in lines if "% |" in line), 1),
+        "update_seconds": round(next(when for when, line in lines if "steps |" in line), 1),
+        "seconds": round(seconds),
+        "other_cores": round((_others_cpu_seconds() - others) / seconds, 2),
         "peak_megabytes": round(peak),
     }
 

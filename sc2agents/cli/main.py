@@ -1,5 +1,6 @@
 """Picks the command, and turns a user's mistake into one message."""
 
+import gc
 import os
 import shutil
 import sys
@@ -51,6 +52,7 @@ def _help(name: str | None) -> str:
 def main(arguments: list[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     sys.path.append(os.getcwd())  # The installed command should find a user's agent or env too.
+    gc.set_threshold(100_000)  # Loading TensorFlow and tracing make millions of lasting objects.
     try:
         named = arguments and not arguments[0].startswith("-")
         name = choose("command", arguments.pop(0), COMMANDS) if named else None

@@ -29,8 +29,9 @@ class Policy:
             else GymHeads(interface)
         )
         model.build(lambda inputs: self._act(inputs, Greedy()))
-        self.explore = model.compile(lambda seen, seed: self._act(seen, Sampling(seed, epsilon)))
         self.sample = model.compile(lambda seen, seed: self._act(seen, Sampling(seed)))
+        explore = model.compile(lambda seen, seed: self._act(seen, Sampling(seed, epsilon)))
+        self.explore = explore if epsilon else self.sample  # Each takes seconds to compile.
         self.most_likely = model.compile(lambda seen, _seed: self._act(seen, Greedy()))
 
     def decide(self, encoding: Encoding, inputs: Nested, choose: Chooser) -> Decision:

@@ -31,7 +31,9 @@ class Display:
         self._last_line = -math.inf
 
     def __enter__(self) -> Self:
-        if not self._bar.disable:
+        if self._bar.disable:
+            print(f"{self._bar.tasks[0].completed:4.0%} | compiling the network", flush=True)
+        else:
             self._bar.start()
         return self
 

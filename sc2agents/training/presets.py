@@ -21,7 +21,7 @@ _MAPS = (
     _for("", num_agents=28, num_scripts=4, num_workers=2, nsteps=8),
     # Rewards are scaled so that a good agent's returns are near 1.
     _for("MoveToBeacon", gamma=0.9, timesteps=150_000),
-    _for("CollectMineralShards", gamma=0.9, reward_scale=0.2, timesteps=600_000),
+    _for("CollectMineralShards", gamma=0.9, reward_scale=0.2, timesteps=400_000),
     _for("FindAndDefeatZerglings", gamma=0.97, reward_scale=0.3),
     _for("DefeatRoaches", gamma=0.97, reward_scale=0.1),
     _for("DefeatZerglingsAndBanelings", gamma=0.97, reward_scale=0.05),
@@ -30,7 +30,7 @@ _MAPS = (
     _for("script", lr=3e-3, imitation_weight=5.0),
     _for("no-script", num_agents=32, ent_coef=0.01),
     _for("no-script MoveToBeacon", ent_coef=0.02),
-    _for("no-script CollectMineralShards", gamma=0.95, nsteps=16),
+    _for("no-script CollectMineralShards", gamma=0.95, nsteps=16, timesteps=600_000),
     _for("ppo", nsteps=16, minibatches=2),
     _for("fullyconv|fullyconv-lstm", lr=1e-3, nsteps=8),
     _for("MoveToBeacon fullyconv|fullyconv-lstm", resolution="16"),

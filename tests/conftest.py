@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Before Numba loads, and inherited by every game process: a stray index raises in any test.
@@ -12,6 +13,7 @@ from sc2agents import networks
 from sc2agents.sim.server.install import install_sim
 from sc2agents.sim.warm_up import compile_engine
 
+gc.set_threshold(100_000)  # As on the command line.
 networks.prepare_tensorflow("fullyconv-fast")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -42,5 +44,10 @@ def protocol_door(monkeypatch, simulator_folder, _no_game_installed):
 
 @pytest.fixture
 def without_xla(monkeypatch):
-    """For runs so short that compiling the network would be most of them."""
+    """For runs so short that compiling or optimising the network would be most of them."""
+    import tensorflow as tf
+
     monkeypatch.setattr("sc2agents.networks.model.Model.uses_xla", False)
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    yield
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})

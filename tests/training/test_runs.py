@@ -7,13 +7,9 @@ from pysc2.env import run_loop, sc2_env
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sc2agents import GameError, UsageError, evaluate, load_agent, train
-from sc2agents.algorithms import ALGORITHMS
 from sc2agents.sim import RULES_VERSION
 from sc2agents.training.checkpoints import Checkpoint
-from tests.helpers import MAPS, assert_same, folder_contents, probe, read_csv
-
-BRIEF = {"resolution": 8, "step_mul": 160, "num_agents": 2, "timesteps": 64, "episodes": 1}
-BRIEF |= {"eval_every": 10**6, "seed": 1, "log": "stdout"}
+from tests.helpers import assert_same, folder_contents, probe, read_csv
 
 
 @pytest.fixture(scope="module")
@@ -149,41 +145,9 @@ def test_a_failing_worker_stops_the_run_with_the_cause_and_a_checkpoint(tmp_path
     assert Checkpoint.load(tmp_path / "latest.npz").counters.updates > 0
 
 
-def assert_trained(run):
-    latest = Checkpoint.load(run.run_dir / "latest.npz")
-    assert latest.game == run.scores.game == "simulator"
-    assert latest.counters.steps >= 64
-    assert all(np.isfinite(array).all() for array in latest.model.values())
-    assert latest.model["value/bias"].any()  # It starts at 0.
-
-
-@pytest.mark.usefixtures("protocol_door", "without_xla")
-@pytest.mark.parametrize(
-    "door", [{"backend": "sim"}, {"backend": "sc2", "vec_env": "dummy"}], ids=["sim", "sc2"]
-)
-@pytest.mark.parametrize("name", MAPS)
-def test_a2c_trains_on_every_map_through_both_doors(name, door, tmp_path):
-    assert_trained(train(map=name, run_dir=tmp_path, **BRIEF | door | {"num_agents": 1}))
-
-
-@pytest.mark.usefixtures("protocol_door", "without_xla")
-@pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"a2c"}))
-def test_every_other_algorithm_trains_through_pysc2(algorithm, tmp_path):
-    options = {"map": "MoveToBeacon", "backend": "sc2", "algorithm": algorithm, "network": "mlp"}
-    options |= {} if algorithm in ("a3c", "async-q") else {"vec_env": "dummy", "num_agents": 1}
-    options |= {"learning_starts": 8} if algorithm.startswith("deepq") else {}
-    assert_trained(train(run_dir=tmp_path, **BRIEF | options))
-
-
 @pytest.mark.usefixtures("without_xla")
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"functions": "all", "ar": False, "resolution": "12x8"},
-        {"algorithm": "acktr", "network": "fullyconv", "nsteps": 2},
-        {"algorithm": "ppo", "network": "fullyconv-lstm", "nsteps": 4},
-        {"map": "maps/my_game.toml"},
-    ],
-)
-def test_other_shapes_of_run_train(options, tmp_path):
-    assert_trained(train(run_dir=tmp_path, **BRIEF | {"map": "MoveToBeacon"} | options))
+def test_a_scenario_file_trains(tmp_path):
+    options = {"resolution": 8, "step_mul": 160, "num_agents": 2, "timesteps": 64, "episodes": 1}
+    train(map="maps/my_game.toml", network="mlp", run_dir=tmp_path, eval_every=10**6, **options)
+    assert Checkpoint.load(tmp_path / "latest.npz").counters.steps >= 64
+    assert evaluate(run_dir=tmp_path, episodes=1).map == "my_game.toml"

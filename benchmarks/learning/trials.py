@@ -31,7 +31,7 @@ FAMILY = {
     **{f"beacon-{name}": Trial(f"{BEACON} --algorithm {name}", 20, stop=22) for name in ALGORITHMS},
     "beacon-deepq-4way": Trial(f"{BEACON} --algorithm deepq-4way", 15, stop=16),
     **{
-        f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", 20, stop=22)
+        f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", 20, stop=21)
         for name in NETWORKS
     },
     **{

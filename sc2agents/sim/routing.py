@@ -10,7 +10,8 @@ from sc2agents.sim.state import MAP_SIZE, Game, Unit
 Goal = tuple[float, float, float, float]
 
 _UNSEEN = -1
-_NEXT_TO_GOAL = 0.71  # From the centre of a cell to its corner.
+_AT_POINT = 0.71  # From the centre of a cell to its corner.
+_AT_BOX = 0.51  # To its side: a box's corner may be wedged between two buildings.
 _NEIGHBOURS = (1, -1, MAP_SIZE, -MAP_SIZE)
 
 
@@ -23,7 +24,7 @@ def plan_route(game: Game, unit: Unit, goal: Goal) -> None:
     start = cell_of(unit.y) * MAP_SIZE + cell_of(unit.x)
     cell = _search(game, start, goal)
     if cell == start:
-        unit.stranded = True
+        unit.stranded = not (goal[2] and _has_arrived(goal, start))
         return
     # Walk the route backwards to the farthest cell that the unit can see.
     while game.route_parents[cell] != start:
@@ -40,6 +41,12 @@ def _distance_to(goal: Goal, cell_x: int, cell_y: int) -> float:
     return length(
         max(abs(cell_x + 0.5 - x) - half_width, 0.0), max(abs(cell_y + 0.5 - y) - half_height, 0.0)
     )
+
+
+@kernel
+def _has_arrived(goal: Goal, cell: int) -> bool:
+    distance = _distance_to(goal, cell % MAP_SIZE, cell // MAP_SIZE)
+    return distance < (_AT_BOX if goal[2] else _AT_POINT)
 
 
 @kernel
@@ -79,8 +86,8 @@ def _search(game: Game, start: int, goal: Goal) -> int:
         distance = _distance_to(goal, cell % MAP_SIZE, cell // MAP_SIZE)
         if distance < best_distance:
             best, best_distance = cell, distance
-        if distance < _NEXT_TO_GOAL:
-            break
+        if _has_arrived(goal, cell):
+            return cell
         # Cells outside the playable area are blocked, so no neighbour lies off the map.
         for step in _NEIGHBOURS:
             other = cell + step

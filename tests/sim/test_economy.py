@@ -116,3 +116,12 @@ def test_build_marines_offers_its_stripped_cards_by_the_bank():
     assert stage.offered() - always == {"Train_Marine_quick", "build_queue"}
     stage.run(400)
     assert stage.game["score"] == 1
+
+
+def test_a_builder_walks_round_when_the_sites_corner_is_wedged_between_two_footprints():
+    stage = Stage("BuildMarines")
+    stage.add(Kind.SupplyDepot, 23, 21)
+    stage.add(Kind.MineralField, 25, 22.5)
+    worker, stage.game["minerals"] = stage.add(Kind.SCV, 23.5, 22.5), 100
+    stage.order([worker], Command.BUILD_SUPPLY_DEPOT, (25, 21))
+    assert stage.run_until(lambda: len(stage.all(Kind.SupplyDepot)) == 2) < 150

@@ -2,7 +2,6 @@
 
 import pkgutil
 
-from sc2agents.errors import UsageError
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.interface import Interface
 
@@ -10,14 +9,17 @@ from sc2agents.spec.interface import Interface
 EXPERTS = {
     "MoveToBeacon": "sc2agents.scripted.beacon:BeaconExpert",
     "CollectMineralShards": "sc2agents.scripted.shards:ShardsExpert",
+    "FindAndDefeatZerglings": "sc2agents.scripted.hunt:HuntExpert",
+    "DefeatRoaches": "sc2agents.scripted.roaches:RoachesExpert",
+    "DefeatZerglingsAndBanelings": "sc2agents.scripted.banelings:BanelingsExpert",
+    "CollectMineralsAndGas": "sc2agents.scripted.mining:MiningExpert",
+    "BuildMarines": "sc2agents.scripted.marines:MarinesExpert",
 }
 # For a learner that cannot click on a single unit, and so could not follow the expert.
 ARMY_EXPERTS = {"CollectMineralShards": "sc2agents.scripted.shards:ShardsArmyExpert"}
 
 
 def make_expert(map_name: str, interface: Interface, clicks_units: bool = True) -> Agent:
-    if map_name not in EXPERTS:
-        raise UsageError(f"{map_name} has no script. There are scripts for: {', '.join(EXPERTS)}.")
     experts = EXPERTS if clicks_units else EXPERTS | ARMY_EXPERTS
     expert: Agent = pkgutil.resolve_name(experts[map_name])(interface)
     return expert

@@ -10,13 +10,10 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
-from pysc2.lib.features import FeatureUnit, PlayerRelative
 
-from sc2agents.spec.actions import FUNCTIONS, Actions
+from sc2agents.scripted.scene import Expert, Scene, distances, when
+from sc2agents.spec.actions import Actions
 from sc2agents.spec.coordinates import CAMERA_WIDTH
-from sc2agents.spec.interface import Interface, Observation
-from sc2agents.spec.units import unit_pixels
 
 _MARINE_SPEED = 0.140625  # World units per loop.
 _STEPS_PER_ORDER = 4
@@ -42,58 +39,34 @@ class Tuning(NamedTuple):
     pull_range: float = 2.6  # and the distance over which that fades.
 
 
-class ShardsExpert:
-    def __init__(self, interface: Interface, tuning: Tuning = Tuning()) -> None:  # noqa: B008
-        self._interface, self._tuning = interface, tuning
-        self._pixel = CAMERA_WIDTH / interface.screen_size.width
-        self._centre = (np.array(interface.screen_size) - 1) / 2
-        self._stride = max(_MARINE_SPEED * interface.step_mul * _STEPS_PER_ORDER, 2.0)
+class ShardsExpert(Expert):
+    tuning = Tuning()
 
-    def act(self, observation: Observation, first: NDArray[np.bool_]) -> Actions:
-        layout, units = self._interface.actions, observation["units"]
-        count, games = len(units), np.arange(len(units))
-        pixels = unit_pixels(units, self._interface)
-        marines = units[..., FeatureUnit.alliance] == PlayerRelative.SELF
-        shards = units[..., FeatureUnit.alliance] == PlayerRelative.NEUTRAL
-        selected = marines & (units[..., FeatureUnit.is_selected] > 0)
-
-        # The leftmost Marine, preferring one that is not selected.
-        place = pixels[..., 0] * self._interface.screen_size.height + pixels[..., 1]
-        turn = np.where(marines, place + selected * self._interface.screen_size.pixels, np.inf)
-        select = layout.rows(count, "select_point", screen=pixels[games, turn.argmin(axis=1)])
-
-        just_ordered = observation["last_function"][:, 0] == FUNCTIONS.Move_screen.id
-        moves = (selected.sum(axis=1) == 1) & ~(just_ordered & (marines.sum(axis=1) > 1))
-        moves &= observation["available"][:, layout.index("Move_screen")] > 0
-        points = (pixels - self._centre) * self._pixel
+    def choose(self, scene: Scene) -> Actions:
+        marines, selected = scene.own, scene.selected
+        just_ordered = scene.just_did("Move_screen") & (marines.sum(axis=1) > 1)
+        moves = (selected.sum(axis=1) == 1) & ~just_ordered
+        stride = max(_MARINE_SPEED * self.interface.step_mul * _STEPS_PER_ORDER, 2.0)
         goals = _choose_goals(
-            points, shards, marines, selected & moves[:, None], self._stride, self._tuning
+            scene.points, scene.neutral, marines, selected & moves[:, None], stride, self.tuning
         )
-        clicks = np.rint(goals / self._pixel + self._centre).clip(0, 2 * self._centre)
-        return np.where(moves[:, None], layout.rows(count, "Move_screen", screen=clicks), select)
+        # The leftmost Marine, preferring one that is not selected.
+        next_up = scene.least(scene.points[..., 0] + CAMERA_WIDTH * selected, marines)
+        return scene.first(
+            when(moves, "Move_screen", screen=scene.pixel_at(goals)),
+            when(True, "select_point", screen=next_up),
+        )
 
 
-class ShardsArmyExpert:
+class ShardsArmyExpert(Expert):
     """Walks both Marines to the nearest shard, which never calls for a precise click."""
 
-    def __init__(self, interface: Interface) -> None:
-        self._interface = interface
-
-    def act(self, observation: Observation, first: NDArray[np.bool_]) -> Actions:
-        layout, units = self._interface.actions, observation["units"]
-        count, pixels = len(units), unit_pixels(units, self._interface)
-        marines = units[..., FeatureUnit.alliance] == PlayerRelative.SELF
-        shards = units[..., FeatureUnit.alliance] == PlayerRelative.NEUTRAL
-        army = (pixels * marines[..., None]).sum(axis=1) / np.maximum(marines.sum(axis=1), 1)[
-            :, None
-        ]
-        distances = np.where(shards, np.square(pixels - army[:, None]).sum(axis=2), np.inf)
-        ties = 1e-9 * self._interface.screen_size.flatten(pixels[..., 0], pixels[..., 1])
-        nearest = pixels[np.arange(count), (distances + ties).argmin(axis=1)]
-        ready = (units[..., FeatureUnit.is_selected] >= marines).all(axis=1)
-        ready &= observation["available"][:, layout.index("Move_screen")] > 0
-        move = layout.rows(count, "Move_screen", screen=nearest)
-        return np.where(ready[:, None], move, layout.rows(count, "select_army"))
+    def choose(self, scene: Scene) -> Actions:
+        nearest = scene.least(distances(scene.points, scene.centre_of(scene.own)), scene.neutral)
+        return scene.first(
+            when(scene.all_selected(scene.own), "Move_screen", screen=nearest),
+            when(True, "select_army"),
+        )
 
 
 @_compiled

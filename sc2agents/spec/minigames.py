@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from sc2agents.spec.actions import function_ids
 
-_MARINE, _SCV, _ZERGLING, _BANELING, _ROACH = 48, 45, 105, 9, 110
-_COMMAND_CENTER, _DEPOT, _REFINERY, _BARRACKS = 18, 19, 20, 21
-_MINERAL_FIELD, _GEYSER, _BEACON, _SHARD = 341, 342, 317, 1680
+MARINE, SCV, ZERGLING, BANELING, ROACH = 48, 45, 105, 9, 110
+COMMAND_CENTER, DEPOT, REFINERY, BARRACKS = 18, 19, 20, 21
+MINERAL_FIELD, GEYSER, BEACON, SHARD = 341, 342, 317, 1680
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ _BASE_LAYERS = ("selected", "unit_type", "unit_hit_points_ratio", "active")
 MINI_GAMES = {
     "MoveToBeacon": MiniGame(
         functions=function_ids("no_op", "select_army", "Move_screen"),
-        unit_types=(_MARINE, _BEACON),
+        unit_types=(MARINE, BEACON),
         max_units=8,
         screen_layers=("player_relative", "selected"),
     ),
     "CollectMineralShards": MiniGame(
         functions=function_ids("no_op", "select_point", "select_army", "Move_screen"),
-        unit_types=(_MARINE, _SHARD),
+        unit_types=(MARINE, SHARD),
         max_units=24,
         screen_layers=("player_relative", "selected"),
     ),
@@ -45,20 +45,20 @@ MINI_GAMES = {
         functions=function_ids(
             "no_op", "move_camera", "select_army", "Attack_screen", "Attack_minimap", "Move_screen"
         ),
-        unit_types=(_MARINE, _ZERGLING),
+        unit_types=(MARINE, ZERGLING),
         max_units=32,
         screen_layers=("player_relative", "selected", "visibility_map", "unit_hit_points_ratio"),
         minimap_layers=("player_relative", "visibility_map", "camera"),
     ),
     "DefeatRoaches": MiniGame(
         functions=_FIGHTING,
-        unit_types=(_MARINE, _ROACH),
+        unit_types=(MARINE, ROACH),
         max_units=80,
         screen_layers=("player_relative", "selected", "unit_hit_points_ratio"),
     ),
     "DefeatZerglingsAndBanelings": MiniGame(
         functions=_FIGHTING,
-        unit_types=(_MARINE, _ZERGLING, _BANELING),
+        unit_types=(MARINE, ZERGLING, BANELING),
         max_units=112,
         screen_layers=_FIGHT_LAYERS,
     ),
@@ -66,7 +66,7 @@ MINI_GAMES = {
         functions=_WORKING
         + _BUILDING
         + function_ids("Build_Refinery_screen", "Build_CommandCenter_screen"),
-        unit_types=(_SCV, _COMMAND_CENTER, _DEPOT, _REFINERY, _MINERAL_FIELD, _GEYSER),
+        unit_types=(SCV, COMMAND_CENTER, DEPOT, REFINERY, MINERAL_FIELD, GEYSER),
         max_units=112,
         screen_layers=_BASE_LAYERS,
     ),
@@ -74,7 +74,7 @@ MINI_GAMES = {
         functions=_WORKING
         + _BUILDING
         + function_ids("Build_Barracks_screen", "Train_Marine_quick"),
-        unit_types=(_SCV, _MARINE, _COMMAND_CENTER, _DEPOT, _BARRACKS, _MINERAL_FIELD),
+        unit_types=(SCV, MARINE, COMMAND_CENTER, DEPOT, BARRACKS, MINERAL_FIELD),
         max_units=256,
         screen_layers=_BASE_LAYERS,
     ),

@@ -11,7 +11,6 @@ from sc2agents.envs.installation import resolve_backend
 from sc2agents.envs.outside_envs import find_env, interface_of, is_atari
 from sc2agents.errors import UsageError, choose
 from sc2agents.options import checked, options_of
-from sc2agents.scripted import EXPERTS
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.coordinates import parse_resolution
 from sc2agents.training import combinations, presets
@@ -65,13 +64,8 @@ def _for_map(given: Options) -> Config:
     scenario = load_scenario(given.get("map", Config.map))
     backend = resolve_backend(given.get("backend", "auto"), scenario)
     given |= {"map": scenario.name, "backend": backend}
-    if given["algorithm"] == "deepq-4way":
-        no_script = "deepq-4way cannot imitate a script"
-    elif scenario.base not in EXPERTS:
-        no_script = f"{scenario.base} has no script (these do: {', '.join(EXPERTS)})"
-    else:
-        no_script = None
-    imitates = _settle_scripts(given, no_script)
+    four_way = given["algorithm"] == "deepq-4way"
+    imitates = _settle_scripts(given, "deepq-4way cannot imitate a script" if four_way else None)
     network = given.get("network", Config.network)
     preset = presets.for_map(scenario.base, backend, given["algorithm"], network, imitates)
     config = Config.from_options(_fitted(preset, given), scenario)

@@ -2,18 +2,31 @@ import numpy as np
 import pytest
 
 from sc2agents import evaluate
-from sc2agents.scripted import EXPERTS, make_expert
-from tests.helpers import open_map
+from sc2agents.scripted import make_expert
+from tests.helpers import MAPS, open_map
 
 
 @pytest.mark.parametrize("resolution", [32, "48x64"])
-@pytest.mark.parametrize(("name", "least"), [("MoveToBeacon", 24), ("CollectMineralShards", 135)])
-def test_scripts_play_well(name, least, resolution):
-    assert evaluate(map=name, agent="scripted", episodes=16, resolution=resolution).mean > least
+@pytest.mark.parametrize(
+    ("name", "episodes", "least"),
+    [
+        ("MoveToBeacon", 16, 24),
+        ("CollectMineralShards", 16, 135),
+        ("FindAndDefeatZerglings", 8, 40),
+        ("DefeatRoaches", 64, 110),
+        ("DefeatZerglingsAndBanelings", 32, 120),
+        ("CollectMineralsAndGas", 2, 6500),
+        ("BuildMarines", 1, 130),
+    ],
+)
+def test_scripts_play_well(name, episodes, least, resolution):
+    scores = evaluate(map=name, agent="scripted", episodes=episodes, resolution=resolution)
+    assert scores.mean > least
 
 
-@pytest.mark.parametrize("clicks_units", [True, False])
-@pytest.mark.parametrize("name", EXPERTS)
+@pytest.mark.parametrize(
+    ("name", "clicks_units"), [*((name, True) for name in MAPS), ("CollectMineralShards", False)]
+)
 def test_labels_are_available_in_any_state_and_ignore_the_order_of_units(name, clicks_units):
     env, interface = open_map(name, range(16))
     expert, observation, first = (

@@ -1,0 +1,66 @@
+"""FindAndDefeatZerglings: circle the field by the minimap, and attack whatever comes into sight."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pysc2.lib.features import PlayerRelative
+
+from sc2agents.scripted.scene import Expert, Points, Scene, distances, when
+from sc2agents.spec.actions import Actions
+from sc2agents.spec.interface import Interface
+
+_MAP_SIZE = 64
+_FIELD_CENTRE = (32, 36)  # From the minimap's top left corner.
+
+
+class Tuning(NamedTuple):
+    """Distances are in world units, from the field's centre."""
+
+    circuit: tuple[float, float] = (16.0, 10.0)  # A rectangle's half width and half height,
+    lead: float = 0.4  # and the Marines aim this many radians ahead on it.
+    behind: float = 2.0  # A Zergling counts this much nearer per radian behind them,
+    outer: float = 0.2  # and per unit from the centre: those would be left for a whole lap.
+
+
+class HuntExpert(Expert):
+    tuning = Tuning()
+
+    def __init__(self, interface: Interface) -> None:
+        super().__init__(interface)
+        size = interface.minimap_size
+        self._pixels = np.stack(size.unflatten(np.arange(size.pixels)), axis=-1)
+        self._pixel = _MAP_SIZE / np.array(size)
+        self._points = (self._pixels + 0.5) * self._pixel - _FIELD_CENTRE
+
+    def choose(self, scene: Scene) -> Actions:
+        tuning, minimap = self.tuning, scene.minimap("player_relative")
+        marines, zerglings = minimap == PlayerRelative.SELF, minimap == PlayerRelative.ENEMY
+        army = marines @ self._points / np.maximum(marines.sum(axis=1, keepdims=True), 1)
+
+        games, places = np.nonzero(zerglings)
+        seen = self._points[places]
+        ahead = (self._bearing(seen) - self._bearing(army[games]) + np.pi) % (2 * np.pi) - np.pi
+        cost = np.full(minimap.shape, np.inf)
+        cost[games, places] = (
+            distances(seen, army[games])
+            + tuning.behind * ahead
+            - tuning.outer * distances(seen, np.zeros(2))
+        )
+        return scene.first(
+            when(
+                zerglings.any(axis=1), "Attack_minimap", minimap=self._pixels[cost.argmin(axis=1)]
+            ),
+            when(True, "Attack_minimap", minimap=self._next_on_circuit(army)),
+            when(True, "select_army"),
+        )
+
+    def _bearing(self, points: Points) -> NDArray[np.float64]:
+        scaled = points / self.tuning.circuit
+        return np.arctan2(scaled[:, 1], scaled[:, 0])
+
+    def _next_on_circuit(self, army: Points) -> NDArray[np.float64]:
+        bearing = self._bearing(army) + self.tuning.lead
+        heading = np.stack([np.cos(bearing), np.sin(bearing)], axis=-1)
+        goal = heading / np.abs(heading).max(axis=1, keepdims=True) * self.tuning.circuit
+        return np.floor((goal + _FIELD_CENTRE) / self._pixel)

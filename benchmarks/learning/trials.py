@@ -19,7 +19,12 @@ class Trial(NamedTuple):
 SHARDS = "--map CollectMineralShards"
 BEACON = "--map MoveToBeacon --num_scripts 0"
 ALGORITHMS = ("a2c", "ppo", "acktr", "a3c", "deepq", "async-q")
-NETWORKS = ("fullyconv", "fullyconv-lstm", "atari", "mlp")
+NETWORKS = {
+    "fullyconv": {"stop": 21},
+    "fullyconv-lstm": {"stop": 21},
+    "atari": {"stop": 22},
+    "mlp": {"stop": 21.5, "eval_every": 50_000},
+}
 
 HEADLINE = {
     **{f"shards-{seed}": Trial(f"{SHARDS} --algorithm a2c", 104, seed) for seed in (1, 2, 3)},
@@ -31,8 +36,8 @@ FAMILY = {
     **{f"beacon-{name}": Trial(f"{BEACON} --algorithm {name}", 20, stop=22) for name in ALGORITHMS},
     "beacon-deepq-4way": Trial(f"{BEACON} --algorithm deepq-4way", 15, stop=16),
     **{
-        f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", 20, stop=21)
-        for name in NETWORKS
+        f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", 20, **stopping)
+        for name, stopping in NETWORKS.items()
     },
     **{
         f"cartpole-{name}": Trial(f"--env CartPole-v1 --algorithm {name}", 450, stop=495)

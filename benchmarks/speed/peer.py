@@ -4,13 +4,12 @@ Each figure comes from a process of its own, so that the two libraries' threads 
 """
 
 import multiprocessing
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
-SECONDS, TURNS = 6, 3
+SECONDS = 10
 GAMES = 8
 PPO = {"nsteps": 128, "epochs": 4, "minibatches": 4}
 DQN = {"batch_size": 64, "train_freq": 8, "buffer_size": 50_000, "learning_starts": 0}
@@ -69,9 +68,6 @@ def _alone(measure: Callable[[str, str], float], task: str, algorithm: str) -> f
 def beside_stable_baselines3() -> Iterator[tuple[str, float]]:
     for task in ("CartPole-v1", "MoveToBeacon"):
         for algorithm in ("ppo", "deepq"):
-            turns = [
-                [_alone(each, task, algorithm) for each in (ours, theirs)] for _ in range(TURNS)
-            ]
-            our_speed, their_speed = map(statistics.median, zip(*turns, strict=True))
+            our_speed, their_speed = (_alone(each, task, algorithm) for each in (ours, theirs))
             yield f"{task}: {algorithm}, samples/s", our_speed
             yield f"{task}: {algorithm}, Stable-Baselines3's samples/s", their_speed

@@ -35,7 +35,11 @@ _BUILDINGS = (COMMAND_CENTER, DEPOT, REFINERY, BARRACKS)
 
 def on_screen(places: Sequence[tuple[float, float]]) -> Points:
     """From the map's own coordinates, where y points up."""
-    return (np.array(places) - _CAMERA) * (1, -1)
+    return np.multiply(np.subtract(places, _CAMERA), (1, -1), dtype=np.float64)
+
+
+def _count(units: Mask) -> NDArray[np.int64]:
+    return np.asarray(units.sum(axis=1))
 
 
 class Base:
@@ -45,10 +49,10 @@ class Base:
 
     def _builders(self, building: Building) -> NDArray[np.int64]:
         order = RAW_FUNCTIONS[f"Build_{building.name}_pt"].id
-        return np.count_nonzero(self._scene[FeatureUnit.order_id_0] == order, axis=1)
+        return _count(self._scene[FeatureUnit.order_id_0] == order)
 
     def built(self, building: Building) -> NDArray[np.int64]:
-        return np.count_nonzero(self._scene.of_type(building.type_id) & self._finished, axis=1)
+        return _count(self._scene.of_type(building.type_id) & self._finished)
 
     def planned(self, building: Building) -> NDArray[np.int64]:
         """Finished, or ordered. One that has lost its builder does not count."""
@@ -85,7 +89,7 @@ class Base:
     def build(self, wanted: Mask, building: Building, sites: Points) -> list[Rule]:
         """On the first free site. The game picks the nearest SCV that is not building."""
         scene, free = self._scene, self._free(building, sites)
-        begun = np.count_nonzero(scene.of_type(building.type_id) & ~self._finished, axis=1)
+        begun = _count(scene.of_type(building.type_id) & ~self._finished)
         on_the_way = self._builders(building) > begun  # Its site still looks free.
         order = when(
             wanted & free.any(axis=1) & ~on_the_way,

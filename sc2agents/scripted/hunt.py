@@ -63,4 +63,4 @@ class HuntExpert(Expert):
         bearing = self._bearing(army) + self.tuning.lead
         heading = np.stack([np.cos(bearing), np.sin(bearing)], axis=-1)
         goal = heading / np.abs(heading).max(axis=1, keepdims=True) * self.tuning.circuit
-        return np.floor((goal + _FIELD_CENTRE) / self._pixel)
+        return np.asarray((goal + _FIELD_CENTRE) // self._pixel)

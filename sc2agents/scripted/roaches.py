@@ -31,7 +31,7 @@ class RoachesExpert(Expert):
         army, roaches = scene.centre_of(scene.own), scene.centre_of(scene.enemy)
         health, gap = scene[FeatureUnit.health], scene.nearest_enemy()
 
-        far = ~(scene.own & (gap <= tuning.engage)).any(axis=1)
+        far = np.where(scene.own, gap, np.inf).min(axis=1) > tuning.engage
         flank = roaches + np.copysign((tuning.front, tuning.flank), army - roaches)
         cost = (
             health

@@ -78,8 +78,7 @@ class Scene:
         return mask
 
     def all_selected(self, among: Mask) -> Mask:
-        mask: Mask = (self.selected >= among).all(axis=1)
-        return mask
+        return np.asarray((self.selected >= among).all(axis=1))
 
     def centre_of(self, among: Mask) -> Points:
         """[game, 1, (x, y)], to broadcast against `points`."""
@@ -98,7 +97,8 @@ class Scene:
     def least(self, cost: Any, among: Mask) -> NDArray[np.int64]:
         """The pixel of the unit with the least cost. Ties go by place, never by row."""
         place = self._size.flatten(self.pixels[..., 0], self.pixels[..., 1]) / self._size.pixels
-        return self.pixels[self.games, np.where(among, cost + 1e-4 * place, np.inf).argmin(axis=1)]
+        rows = np.where(among, cost + 1e-4 * place, np.inf).argmin(axis=1)
+        return np.asarray(self.pixels[self.games, rows])
 
     def pixel_at(self, points: Points) -> NDArray[np.int64]:
         pixels = np.rint(points / self.pixel + self._centre).clip(0, 2 * self._centre)

@@ -8,23 +8,17 @@ class Trial(NamedTuple):
     target: float | None
     seed: int = 1
     stop: float | None = None  # Above the target: the closing evaluation plays other episodes.
-    eval_every: int = 10_000
 
     @property
     def arguments(self) -> list[str]:
-        stopping = f"--stop_score {self.stop} --eval_every {self.eval_every}"
+        stopping = f"--stop_score {self.stop} --eval_every 10000"
         return f"{self.flags} --seed {self.seed} {'' if self.stop is None else stopping}".split()
 
 
 SHARDS = "--map CollectMineralShards"
 BEACON = "--map MoveToBeacon --num_scripts 0"
 ALGORITHMS = ("a2c", "ppo", "acktr", "a3c", "deepq", "async-q")
-NETWORKS = {
-    "fullyconv": {"stop": 21},
-    "fullyconv-lstm": {"stop": 21},
-    "atari": {"stop": 22},
-    "mlp": {"stop": 21.5, "eval_every": 50_000},
-}
+NETWORK_STOPS = {"fullyconv": 21, "fullyconv-lstm": 21, "atari": 22}
 
 HEADLINE = {
     **{f"shards-{seed}": Trial(f"{SHARDS} --algorithm a2c", 104, seed) for seed in (1, 2, 3)},
@@ -36,9 +30,11 @@ FAMILY = {
     **{f"beacon-{name}": Trial(f"{BEACON} --algorithm {name}", 20, stop=22) for name in ALGORITHMS},
     "beacon-deepq-4way": Trial(f"{BEACON} --algorithm deepq-4way", 15, stop=16),
     **{
-        f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", 20, **stopping)
-        for name, stopping in NETWORKS.items()
+        f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", 20, stop=stop)
+        for name, stop in NETWORK_STOPS.items()
     },
+    # It lingers near its target, where a lucky evaluation would stop it too soon.
+    "beacon-ppo-mlp": Trial(f"{BEACON} --algorithm ppo --network mlp --minutes 8", 20),
     **{
         f"cartpole-{name}": Trial(f"--env CartPole-v1 --algorithm {name}", 450, stop=495)
         for name in ALGORITHMS

@@ -31,7 +31,7 @@ def _megabytes(process: psutil.Process) -> float:
 def _others_cpu_seconds() -> float:
     """Of everything on the machine but this process and its ended children."""
     machine = psutil.cpu_times()
-    return machine.user + machine.system - sum(os.times()[:4])
+    return machine.user + machine.nice + machine.system - sum(os.times()[:4])
 
 
 def _watch(command: list[str], **environment: str) -> dict[str, float]:

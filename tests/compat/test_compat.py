@@ -29,7 +29,7 @@ def test_pysc2s_own_program_plays_the_simulator_with_its_window():
 @pytest.mark.parametrize("module", ["easy_scripted_test", "step_mul_override_test"])
 def test_pysc2s_own_tests_pass_unmodified(module):
     log = run_python("-m", "sc2agents.compat", f"pysc2.tests.{module}").stderr
-    assert log.rstrip().endswith("OK")
+    assert "OK" in log.splitlines()  # Not always the last line: Python may log as it exits.
 
 
 def test_an_unknown_module_is_named():

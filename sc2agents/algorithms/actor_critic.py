@@ -118,7 +118,7 @@ class ActorCritic(Learner):
             "value_loss": losses.value_loss(values, batch["returns"], weights),
             "entropy": losses.weighted_sum(taken.entropy, weights),
         }
-        loss = (
+        loss = settings.rl_weight * (
             parts["policy_loss"]
             + settings.vf_coef * parts["value_loss"]
             - settings.ent_coef * parts["entropy"]

@@ -24,8 +24,17 @@ class Settings:
         1.0, "The share of the run over which that weight falls to 0.", limits=(1e-3, 1e3)
     )
 
+    lr_after_imitation: float = option(
+        1.0,
+        "The share of the learning rate that is left as that weight falls to 0.",
+        limits=(0.0, 1.0),
+    )
+
     def schedule(self, progress: float) -> dict[str, np.float32]:
         rate = self.lr * (1 - progress) if self.lr_decay == "linear" else self.lr
+        if self.imitation_weight:
+            faded = 1 - self.imitation(progress) / self.imitation_weight
+            rate *= 1 - faded * (1 - self.lr_after_imitation)
         return {
             "learning_rate": np.float32(rate),
             "imitation_weight": np.float32(self.imitation(progress)),
@@ -57,6 +66,9 @@ class PolicySettings(Settings):
     normalize_advantage: bool = option(True, "Standardise the advantages of each rollout.")
     ent_coef: float = option(0.003, "Weight of the entropy bonus.", limits=(0.0, 10.0))
     vf_coef: float = option(0.5, "Weight of the value loss.", limits=(0.0, 100.0))
+    rl_weight: float = option(
+        1.0, "Weight of all but the imitation loss; 0 leaves imitation alone.", limits=(0.0, 1e3)
+    )
     ar: bool = option(True, "Autoregressive action heads; --noar makes them independent.")
     epsilon: float = option(
         0.0, "The chance that a head chooses at random while training.", limits=(0.0, 1.0)

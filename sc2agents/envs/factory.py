@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from sc2agents.envs.conditions import PLAIN, Conditions
 from sc2agents.envs.dummy_vec_env import DummyVecEnv
 from sc2agents.envs.installation import prepare_backend
 from sc2agents.envs.pysc2_env import PySC2Env
@@ -19,7 +20,8 @@ from sc2agents.spec.minigames import MINI_GAMES
 MAX_GAMES = 4096
 MAX_PROCESSES = 256
 VEC_ENVS = ("subproc", "dummy")
-SETS = ("map", "all")  # Of functions, and of layers.
+LAYER_SETS = ("map", "all")
+FUNCTION_SETS = ("map", "all", "script")
 STEP_MULS = (1, 1024)
 
 
@@ -32,15 +34,14 @@ def make_interface(
 ) -> Interface:
     check_range("step_mul", step_mul, *STEP_MULS)
     game, size = MINI_GAMES[scenario.base], parse_resolution(resolution)
-    all_layers = choose("layers", layers, SETS) == "all"
+    all_layers = choose("layers", layers, LAYER_SETS) == "all"
+    function_sets = {"map": game.functions, "all": ALL_FUNCTIONS, "script": game.script_functions}
     return Interface(
         screen_size=size,
         minimap_size=size,
         screen_layers=ALL_SCREEN_LAYERS if all_layers else game.screen_layers,
         minimap_layers=ALL_MINIMAP_LAYERS if all_layers else game.minimap_layers,
-        functions=ALL_FUNCTIONS
-        if choose("functions", functions, SETS) == "all"
-        else game.functions,
+        functions=function_sets[choose("functions", functions, FUNCTION_SETS)],
         unit_types=game.unit_types,
         max_units=min(game.max_units + scenario.starting_units * scenario.is_variation, MAX_UNITS),
         step_mul=step_mul,
@@ -55,12 +56,13 @@ def open_games(
     seeds: Sequence[int],
     *,
     in_process: bool = False,
+    conditions: Conditions = PLAIN,
 ) -> VecEnv:
     """One game per seed. `backend` is "sim" or "sc2"; `in_process` keeps PySC2 in this process."""
     if backend == "sim":
         from sc2agents.envs.sim_vec_env import SimVecEnv  # PySC2's workers don't need Numba.
 
-        return SimVecEnv(scenario, interface, seeds)
+        return SimVecEnv(scenario, interface, seeds, conditions=conditions)
     prepare_backend(backend)
-    factories = [partial(PySC2Env, scenario, interface)] * len(seeds)
+    factories = [partial(PySC2Env, scenario, interface, conditions.fresh)] * len(seeds)
     return DummyVecEnv(factories, seeds) if in_process else SubprocVecEnv(factories, seeds)

@@ -41,11 +41,17 @@ def game_version(env: Any) -> str:
     return str(env._controllers[0].ping().game_version)
 
 
+def create_afresh(env: Any, seed: int) -> None:
+    """Makes the next reset begin a new game in the same process, where PySC2 would restart one."""
+    env._random_seed, env._episode_count = seed, 0
+    env._create_join()
+
+
 class PySC2Env(gymnasium.Env[Observation, Actions]):
     """A function that is not available is a no-op. A reset with a seed launches a new game."""
 
-    def __init__(self, scenario: Scenario, interface: Interface) -> None:
-        self._scenario, self._interface = scenario, interface
+    def __init__(self, scenario: Scenario, interface: Interface, fresh: bool = False) -> None:
+        self._scenario, self._interface, self._fresh = scenario, interface, fresh
         self.observation_space = interface.observation_space()
         self.action_space = interface.action_space()
         self._env: Any = None
@@ -60,6 +66,8 @@ class PySC2Env(gymnasium.Env[Observation, Actions]):
                 self._scenario, interface_format(self._interface), self._interface.step_mul, seed
             )
             self._game = game_version(self._env)
+        elif self._fresh:
+            create_afresh(self._env, int(self.np_random.integers(2**32)))
         return self._read(self._env.reset()[0]), {"game": self._game}
 
     def step(self, action: Actions) -> tuple[Observation, float, bool, bool, dict[str, Any]]:

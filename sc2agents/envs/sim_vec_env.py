@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sc2agents.envs.conditions import PLAIN, Conditions
 from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
 from sc2agents.sim import SIMULATOR
 from sc2agents.sim.batch import Games
 from sc2agents.sim.calls import Field, call_columns
 from sc2agents.sim.scenarios import Scenario
+from sc2agents.sim.variation import vary_rules
 from sc2agents.sim.warm_up import compile_engine
 from sc2agents.spec.batches import put, take
 from sc2agents.spec.interface import Interface, Observation
@@ -23,7 +25,12 @@ class SimVecEnv(VecEnv):
     game = SIMULATOR
 
     def __init__(
-        self, scenario: Scenario, interface: Interface, seeds: Sequence[int], threads: int = 1
+        self,
+        scenario: Scenario,
+        interface: Interface,
+        seeds: Sequence[int],
+        threads: int = 1,
+        conditions: Conditions = PLAIN,
     ) -> None:
         compile_engine()
         self.num_envs, self.interface = len(seeds), interface
@@ -40,10 +47,21 @@ class SimVecEnv(VecEnv):
         self._columns = call_columns(interface.actions)
         self._rows = np.arange(self.num_envs)
         self._available: NDArray[np.int8] | None = None
+        self._conditions = conditions
+        self._cut_at = np.full(self.num_envs, np.inf)  # In loops.
+        if conditions.stagger:
+            self._cut_at = interface.episode_loops * (self._rows + 1) / self.num_envs
 
     def reset(self) -> Observation:
-        self.games.restart()
+        self._begin(np.ones(self.num_envs, bool))
         return self._remember(self.games.observe())
+
+    def _begin(self, chosen: NDArray[np.bool_]) -> None:
+        if self._conditions.fresh:
+            self.games.renew(chosen)
+        if self._conditions.vary_rules:
+            vary_rules(self.games.state, chosen)
+        self.games.restart(chosen)
 
     def _remember(self, observation: Observation) -> Observation:
         self._available = observation["available"].copy()
@@ -77,10 +95,15 @@ class SimVecEnv(VecEnv):
 
     def step_wait(self) -> Step:
         observation, reward = self.play()
-        games, done = self.games, self.games.over
-        scores, lengths = games.scores.astype(np.float64), games.loops // self.interface.step_mul
+        games, ended = self.games, self.games.over
+        cut = ~ended & (games.loops >= self._cut_at)
+        scores, lengths = (
+            np.where(cut, np.nan, games.scores),
+            games.loops // self.interface.step_mul,
+        )
+        done = ended | cut
         final = self._restart(done, observation) if done.any() else None
-        info = StepInfo(done, np.zeros_like(done), scores, lengths, final)
+        info = StepInfo(ended, cut, scores, lengths, final)
         return Step(observation, reward, done, info)
 
     def _play(self, share: slice, observation: Observation) -> None:
@@ -90,7 +113,8 @@ class SimVecEnv(VecEnv):
         """Puts the next episodes' first observations in place. Returns the ones they replace."""
         final = self.interface.empty_observation(self.num_envs)
         put(final, done, take(observation, done))
-        self.games.restart(done)
+        self._cut_at[done] = np.inf
+        self._begin(done)
         self._remember(self.games.observe(observation, done))
         return final
 

@@ -25,6 +25,11 @@ class StepInfo(Sequence[dict[str, Any]]):
     final_observation: Nested | None  # Valid in the rows that are done; None if none is.
     extras: Sequence[dict[str, Any]] = ()  # The envs' own info dicts.
 
+    @property
+    def scored(self) -> NDArray[np.bool_]:
+        """The episodes that are over and count. One that we broke off has a score of NaN."""
+        return np.asarray((self.terminated | self.truncated) & ~np.isnan(self.scores))
+
     def __len__(self) -> int:
         return len(self.scores)
 

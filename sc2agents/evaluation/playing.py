@@ -25,7 +25,7 @@ def play_episodes(agent: Agent, env: VecEnv, episodes: int, name: str) -> Scores
     observation, done, missing = env.reset(), np.ones(env.num_envs, bool), episodes
     while missing:
         observation, _, done, info = env.step(agent.act(observation, done))
-        for game in np.flatnonzero(done):
+        for game in np.flatnonzero(info.scored):
             if len(scores[game]) < shares[game]:
                 scores[game].append(float(info.scores[game]))
                 missing -= 1

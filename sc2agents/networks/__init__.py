@@ -15,10 +15,14 @@ class Network(NamedTuple):
     large_convolutions: bool = False  # oneDNN runs these faster; XLA runs everything else faster.
     memory_channels: int = 0  # Per pixel, carried from step to step.
     clicks_units: bool = True  # Whether it soon learns to hit a unit of one pixel.
+    inputs: str = "sc2agents.networks.inputs:pixel_inputs"  # What it reads of a map's observation.
 
 
 NETWORKS = {
     "fullyconv-fast": Network("sc2agents.networks.fullyconv_fast:fullyconv_fast"),
+    "entity": Network(
+        "sc2agents.networks.entity:entity", inputs="sc2agents.networks.entity_inputs:entity_inputs"
+    ),
     "fullyconv": Network("sc2agents.networks.fullyconv:fullyconv", large_convolutions=True),
     "fullyconv-lstm": Network(
         "sc2agents.networks.fullyconv_lstm:fullyconv_lstm",

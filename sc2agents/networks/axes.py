@@ -7,7 +7,7 @@ from sc2agents.networks.layers import OUTPUT_GAIN, Layers, Tensor
 from sc2agents.spec.coordinates import Size
 
 
-def _axis_logits(layers: Layers, name: str, context: Tensor, pixels: int) -> Tensor:
+def axis_logits(layers: Layers, name: str, context: Tensor, pixels: int) -> Tensor:
     """A dense layer in a basis of cosines, the long waves strongest.
 
     It can give any logits, but what one pixel learns carries over to its neighbours.
@@ -19,6 +19,6 @@ def _axis_logits(layers: Layers, name: str, context: Tensor, pixels: int) -> Ten
 
 def separate_axes(layers: Layers, size: Size, name: str, context: Tensor) -> Tensor:
     """A softmax over these sums is the product of one over x and one over y."""
-    x = _axis_logits(layers, f"{name}_x", context, size.width)
-    y = _axis_logits(layers, f"{name}_y", context, size.height)
+    x = axis_logits(layers, f"{name}_x", context, size.width)
+    y = axis_logits(layers, f"{name}_y", context, size.height)
     return flatten(y[:, :, None] + x[:, None, :])

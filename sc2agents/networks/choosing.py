@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import tensorflow as tf
 
 from sc2agents.networks.layers import Tensor
+from sc2agents.networks.mixtures import Mixture
 from sc2agents.spec.actions import Argument
 from sc2agents.spec.coordinates import Size
 
@@ -15,6 +16,9 @@ class Chooser(ABC):
     @abstractmethod
     def index(self, logits: Tensor, head: Argument) -> Tensor:
         """One per row. For a point, that is its flattened pixel."""
+
+    def point(self, mixture: Mixture, head: Argument) -> Tensor:
+        return self.index(mixture.logits(), head)
 
     @abstractmethod
     def numbers(self, means: Tensor, deviations: Tensor) -> Tensor: ...
@@ -32,6 +36,12 @@ class Sampling(Chooser):
         rows = tf.reshape(logits, [-1, *size.shape])
         y = self._draw(tf.reduce_logsumexp(rows, axis=2), head.column + 1)
         return size.flatten(self._draw(tf.gather(rows, y, batch_dims=1), head.column), y)
+
+    def point(self, mixture: Mixture, head: Argument) -> Tensor:
+        shape = tf.shape(mixture.weights)[0], 3
+        return mixture.drawn(
+            tf.random.stateless_uniform(shape, tf.add(self._seed, [0, head.column]))
+        )
 
     def _draw(self, logits: Tensor, column: int) -> Tensor:
         seed = tf.add(self._seed, [0, column])
@@ -56,6 +66,9 @@ class Following(Chooser):
     def index(self, logits: Tensor, head: Argument) -> Tensor:
         values = tf.unstack(self._actions[:, head.columns], axis=1)
         return Size(*head.sizes).flatten(*values) if len(values) == 2 else values[0]
+
+    def point(self, mixture: Mixture, head: Argument) -> Tensor:
+        return self.index(None, head)
 
     def numbers(self, means: Tensor, deviations: Tensor) -> Tensor:
         return self._actions

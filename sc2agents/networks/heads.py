@@ -101,8 +101,7 @@ class FunctionHeads:
         columns = [function]
         for index, head in enumerate(layout.arguments.values()):
             used, is_point = tf.gather(layout.uses[:, index], function), len(head.sizes) == 2
-            logits = self._logits(layers, encoding, head, tf.nn.relu(context))
-            decision = categorical(logits, head, choose)
+            decision = self._argument(layers, encoding, head, tf.nn.relu(context), choose)
             log_prob += tf.where(used, decision.log_prob, 0.0)
             entropy += tf.where(used, decision.entropy, 0.0) * (POINT_ENTROPY if is_point else 1)
             value = tf.where(used, decision.actions, 0)
@@ -112,6 +111,17 @@ class FunctionHeads:
                 embedding = self._embedding(layers, head, values, context)
                 context += tf.where(used[:, None], embedding, 0.0)
         return Decision(tf.stack(columns, axis=1), log_prob, entropy)
+
+    def _argument(
+        self, layers: Layers, encoding: Encoding, head: Argument, context: Tensor, choose: Chooser
+    ) -> Decision:
+        if len(head.sizes) == 1 or not encoding.point_mixture or choose.epsilon:
+            return categorical(self._logits(layers, encoding, head, context), head, choose)
+        mixture = encoding.point_mixture(head.name, context)
+        pixel = choose.point(mixture, head)
+        return Decision(
+            pixel, mixture.log_prob(*Size(*head.sizes).unflatten(pixel)), mixture.entropy()
+        )
 
     def _logits(
         self, layers: Layers, encoding: Encoding, head: Argument, context: Tensor

@@ -26,11 +26,13 @@ def image_keys(interface: Interface) -> list[str]:
 
 
 def pixel_inputs(observation: Observation, interface: Interface) -> dict[str, NDArray[Any]]:
-    """The images and one vector, since each array costs time to hand to TensorFlow.
+    """The images and one vector, since each array costs time to hand to TensorFlow."""
+    images = {key: observation[key] for key in image_keys(interface)}
+    return images | {"vector": vector_of(observation, interface)}
 
-    The vector holds the clock, which makes the time limit a true ending, and ends with the mask
-    of available functions. The unit list is left out.
-    """
+
+def vector_of(observation: Observation, interface: Interface) -> NDArray[np.float32]:
+    """Holds the clock, which makes the time limit a true ending. Ends with the available functions."""
     selected_types = observation["selection"][:, None, :, UnitLayer.unit_type]
     queue = observation["build_queue"]
     parts = [
@@ -43,8 +45,7 @@ def pixel_inputs(observation: Observation, interface: Interface) -> dict[str, ND
         observation["last_function"] == interface.functions,
         observation["available"],
     ]
-    images = {key: observation[key] for key in image_keys(interface)}
-    return images | {"vector": np.concatenate(parts, axis=1, dtype=np.float32)}
+    return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
 def available_functions(inputs: dict[str, Tensor], interface: Interface) -> Tensor:

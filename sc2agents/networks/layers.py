@@ -23,6 +23,8 @@ class Encoding(NamedTuple):
     point_logits: Callable[[str, Tensor], Tensor] | None = None
     critic: Callable[[], Tensor] | None = None  # The value head's features, if not `state`.
     memory: Tensor | None = None  # A recurrent network's, after the batch's last step.
+    # As `point_logits`, but to a `Mixture`, which the heads can use without visiting every pixel.
+    point_mixture: Callable[[str, Tensor], Any] | None = None
 
 
 class Call(NamedTuple):

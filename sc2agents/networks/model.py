@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from sc2agents.networks import NETWORKS, moments
 from sc2agents.networks.compiling import Compiled
-from sc2agents.networks.inputs import pixel_inputs
 from sc2agents.networks.layers import Encoding, Layers
 from sc2agents.spec.batches import Nested, map_arrays
 from sc2agents.spec.gym_interface import GymInterface
@@ -31,6 +30,7 @@ class Model:
         self.interface, self.layers = interface, Layers(seed)
         self._network = NETWORKS[network]
         self._encode: Callable[..., Encoding] = pkgutil.resolve_name(self._network.function)
+        self._read = pkgutil.resolve_name(self._network.inputs)
         # The normalisers' sums. They change between updates, so a rollout has one policy.
         self.statistics: dict[str, tf.Variable] = {}
         if normalize_obs:
@@ -65,7 +65,7 @@ class Model:
         """What the network reads of a batch of observations, still as NumPy arrays."""
         if isinstance(self.interface, GymInterface):
             return {"observation": observation}
-        return pixel_inputs(observation, self.interface)
+        return self._read(observation, self.interface)
 
     def with_memory(
         self, inputs: Nested, first: NDArray[np.bool_], memory: NDArray[np.float32] | None

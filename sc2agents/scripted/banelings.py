@@ -13,10 +13,10 @@ from sc2agents.spec.minigames import BANELING
 class Tuning(NamedTuple):
     """Distances are in world units."""
 
-    banelings: float = 3  # It baits while there are this many,
-    calm: float = 7.0  # and at most one Marine is this near to an enemy.
-    health_cost: float = 0.1  # The bait is the nearest Marine; a hit point counts as this far.
-    baneling_gain: float = 50.0  # The army takes a Baneling to be this much nearer than it is.
+    banelings: float = 3.61  # It baits while there are at least this many,
+    calm: float = 7.76  # and at most one Marine is this near to an enemy.
+    health_cost: float = 0.107  # The bait is the nearest Marine; a hit point counts as this far.
+    baneling_gain: float = 50.9  # The army takes a Baneling to be this much nearer than it is.
 
 
 class BanelingsExpert(Expert):

@@ -10,6 +10,7 @@ from sc2agents.scripted.scene import Expert, Points, Scene, distances, when
 from sc2agents.spec.actions import Actions
 from sc2agents.spec.interface import Interface
 
+_SIDES = PlayerRelative.SELF, PlayerRelative.ENEMY
 _MAP_SIZE = 64
 _FIELD_CENTRE = (32, 36)  # From the minimap's top left corner.
 
@@ -17,7 +18,8 @@ _FIELD_CENTRE = (32, 36)  # From the minimap's top left corner.
 class Tuning(NamedTuple):
     """Distances are in world units, from the field's centre."""
 
-    circuit: tuple[float, float] = (16.0, 10.0)  # A rectangle's half width and half height,
+    half_width: float = 16.0  # The circuit is a rectangle,
+    half_height: float = 10.0
     lead: float = 0.4  # and the Marines aim this many radians ahead on it.
     behind: float = 2.0  # A Zergling counts this much nearer per radian behind them,
     outer: float = 0.2  # and per unit from the centre: those would be left for a whole lap.
@@ -35,7 +37,7 @@ class HuntExpert(Expert):
 
     def choose(self, scene: Scene) -> Actions:
         tuning, minimap = self.tuning, scene.minimap("player_relative")
-        marines, zerglings = minimap == PlayerRelative.SELF, minimap == PlayerRelative.ENEMY
+        marines, zerglings = (minimap == side.value for side in _SIDES)
         army = marines @ self._points / np.maximum(marines.sum(axis=1, keepdims=True), 1)
 
         games, places = np.nonzero(zerglings)
@@ -55,12 +57,16 @@ class HuntExpert(Expert):
             when(True, "select_army"),
         )
 
+    @property
+    def _circuit(self) -> tuple[float, float]:
+        return self.tuning.half_width, self.tuning.half_height
+
     def _bearing(self, points: Points) -> NDArray[np.float64]:
-        scaled = points / self.tuning.circuit
+        scaled = points / self._circuit
         return np.arctan2(scaled[:, 1], scaled[:, 0])
 
     def _next_on_circuit(self, army: Points) -> NDArray[np.float64]:
         bearing = self._bearing(army) + self.tuning.lead
         heading = np.stack([np.cos(bearing), np.sin(bearing)], axis=-1)
-        goal = heading / np.abs(heading).max(axis=1, keepdims=True) * self.tuning.circuit
+        goal = heading / np.abs(heading).max(axis=1, keepdims=True) * self._circuit
         return np.asarray((goal + _FIELD_CENTRE) // self._pixel)

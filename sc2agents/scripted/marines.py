@@ -14,12 +14,12 @@ _BARRACKS = on_screen([(x, y) for x in (35.5, 39.5, 43.5) for y in (28.5, 24.5, 
 
 
 class Tuning(NamedTuple):
-    workers: float = 22
-    barracks: float = 7
-    spare_supply: float = 3  # A Depot is ordered below this,
-    spare_per_barracks: float = 1.3  # plus this for each Barracks.
-    last_depot: float = 900  # Loops before the end, when one more would not pay.
-    last_barracks: float = 4000
+    workers: float = 19  # More score higher once, but mine out fields that no restart brings back.
+    barracks: float = 9
+    spare_supply: float = 2.74  # A Depot is ordered below this,
+    spare_per_barracks: float = 1.08  # plus this for each Barracks.
+    last_depot: float = 626  # Loops before the end, when one more would not pay.
+    last_barracks: float = 3760
 
 
 class MarinesExpert(Expert):

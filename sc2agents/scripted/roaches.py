@@ -14,13 +14,13 @@ _ROACH_DAMAGE = 16
 class Tuning(NamedTuple):
     """Distances are in world units."""
 
-    engage: float = 7.0  # Until a Marine is this near to a Roach, the army walks
-    front: float = 4.0  # to this far in front of the Roaches' centre
-    flank: float = 3.0  # and this far to its side.
-    distance_cost: float = 3.0  # A target counts as this much healthier per unit from the army,
-    edge_gain: float = 5.0  # and this much weaker per unit from the middle of its line.
-    danger: float = 5.0  # A Marine that one hit would kill steps back from a Roach this near,
-    retreat: float = 2.0  # by this much.
+    engage: float = 8.67  # Until a Marine is this near to a Roach, the army walks
+    front: float = 3.48  # to this far in front of the Roaches' centre
+    flank: float = 4.96  # and this far to its side.
+    distance_cost: float = 2.66  # A target counts as this much healthier per unit from the army,
+    edge_gain: float = 4.06  # and this much weaker per unit from the middle of its line.
+    danger: float = 4.51  # A Marine that one hit would kill steps back from a Roach this near,
+    retreat: float = 2.59  # by this much.
 
 
 class RoachesExpert(Expert):

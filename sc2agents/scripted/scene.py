@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit, Player, PlayerRelative
 
 from sc2agents.spec.actions import FUNCTIONS, Actions
+from sc2agents.spec.compiled import compiled
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
-from sc2agents.spec.units import unit_pixels
+from sc2agents.spec.units import unit_pixels, used_rows
 
 Mask = NDArray[np.bool_]
 Points = NDArray[np.float64]  # [..., (x, y)]: world units right of and below the screen's centre.
@@ -28,7 +29,19 @@ def when(applies: Mask | bool, function: str, **arguments: Any) -> Rule:
 
 def distances(these: Points, those: Points) -> NDArray[np.float64]:
     offsets = these - those
-    return np.hypot(offsets[..., 0], offsets[..., 1])
+    return np.sqrt(offsets[..., 0] ** 2 + offsets[..., 1] ** 2)
+
+
+@compiled
+def _nearest(points: Any, among: Any) -> Any:
+    squared = np.full(among.shape, np.inf)
+    for game in range(len(among)):
+        for other in range(among.shape[1]):
+            for row in range(among.shape[1] if among[game, other] else 0):
+                x = points[game, row, 0] - points[game, other, 0]
+                y = points[game, row, 1] - points[game, other, 1]
+                squared[game, row] = min(squared[game, row], x * x + y * y)
+    return np.sqrt(squared)
 
 
 class Scene:
@@ -39,19 +52,18 @@ class Scene:
         self._size = interface.screen_size
         self.pixel = CAMERA_WIDTH / self._size.width  # In world units.
         self._centre = (np.array(self._size) - 1) / 2
-        # Most rows are spare. Those come last, so only the rows that some game uses are kept.
-        used = np.count_nonzero(observation["units"][..., FeatureUnit.unit_type], axis=1)
-        self._units = observation["units"][:, : max(used.max(), 1)]
+        self._units = used_rows(observation["units"])
         self.games = np.arange(len(self._units))
         self.pixels = unit_pixels(self._units, interface)
         self.points: Points = (self.pixels - self._centre) * self.pixel
-        self.own: Mask = self[FeatureUnit.alliance] == PlayerRelative.SELF
-        self.neutral: Mask = self[FeatureUnit.alliance] == PlayerRelative.NEUTRAL
-        self.enemy: Mask = self[FeatureUnit.alliance] == PlayerRelative.ENEMY
+        # NumPy is slow to compare with an enum, which it does not take for a plain integer.
+        self.own: Mask = self[FeatureUnit.alliance] == PlayerRelative.SELF.value
+        self.neutral: Mask = self[FeatureUnit.alliance] == PlayerRelative.NEUTRAL.value
+        self.enemy: Mask = self[FeatureUnit.alliance] == PlayerRelative.ENEMY.value
         self.selected: Mask = self.own & (self[FeatureUnit.is_selected] > 0)
 
     def __getitem__(self, field: FeatureUnit) -> NDArray[np.int16]:
-        return self._units[..., field]
+        return np.ascontiguousarray(self._units[..., field])
 
     def of_type(self, type_id: int) -> Mask:
         mask: Mask = self[FeatureUnit.unit_type] == type_id
@@ -82,17 +94,14 @@ class Scene:
 
     def centre_of(self, among: Mask) -> Points:
         """[game, 1, (x, y)], to broadcast against `points`."""
-        total = (self.pixels * among[..., None]).sum(axis=1, keepdims=True)
+        total = among[:, None].astype(np.float64) @ self.pixels
         mean = total / np.maximum(among.sum(axis=1), 1)[:, None, None]
         centre: Points = (mean - self._centre) * self.pixel
         return centre
 
     def nearest_enemy(self) -> NDArray[np.float64]:
         """Each unit's distance to it; infinite if there is none."""
-        games, rows = np.nonzero(self.enemy)
-        nearest = np.full(self.own.shape, np.inf)
-        np.minimum.at(nearest, games, distances(self.points[games], self.points[games, rows, None]))
-        return nearest
+        return np.asarray(_nearest(self.points, self.enemy))
 
     def least(self, cost: Any, among: Mask) -> NDArray[np.int64]:
         """The pixel of the unit with the least cost. Ties go by place, never by row."""

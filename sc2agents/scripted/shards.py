@@ -5,27 +5,19 @@ through shards, not at them, keeps it walking for all four.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from sc2agents.scripted.scene import Expert, Scene, distances, when
 from sc2agents.spec.actions import Actions
+from sc2agents.spec.compiled import compiled
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 
 _MARINE_SPEED = 0.140625  # World units per loop.
 _STEPS_PER_ORDER = 4
 _HEADINGS = 32
 _FIELD = (-10.5, 10.5, -10.5, 4.5)  # Left, right, top and bottom, from the screen's centre.
-
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def _compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True)(function))
 
 
 class Tuning(NamedTuple):
@@ -69,7 +61,7 @@ class ShardsArmyExpert(Expert):
         )
 
 
-@_compiled
+@compiled
 def _choose_goals(
     points: Any, shards: Any, marines: Any, movers: Any, stride: float, tuning: Tuning
 ) -> Any:
@@ -83,12 +75,12 @@ def _choose_goals(
     return goals
 
 
-@_compiled
+@compiled
 def _distance(x: float, y: float) -> float:
     return math.sqrt(x * x + y * y)
 
 
-@_compiled
+@compiled
 def _worth(shards: Any, x: float, y: float, partners: Any, tuning: Tuning) -> Any:
     """A shard is worth more if it is ours to take, and if leaving it would mean a long way back."""
     worth = np.ones(len(shards))
@@ -104,7 +96,7 @@ def _worth(shards: Any, x: float, y: float, partners: Any, tuning: Tuning) -> An
     return worth
 
 
-@_compiled
+@compiled
 def _best_goal(
     shards: Any, worth: Any, x: float, y: float, stride: float, tuning: Tuning
 ) -> tuple[float, float]:
@@ -120,7 +112,7 @@ def _best_goal(
     return best
 
 
-@_compiled
+@compiled
 def _value_of_walk(
     shards: Any, worth: Any, x: float, y: float, by_x: float, by_y: float, tuning: Tuning
 ) -> float:

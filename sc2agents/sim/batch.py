@@ -38,6 +38,7 @@ class Games:
             CAMERA_WIDTH,
             False,
         )
+        self._new = self.state[:1].copy()
         self._wanted = _wanted(interface)
         self._all = np.ones(len(seeds), bool)
         self.scores: NDArray[np.int64] = self.state["score"]
@@ -53,6 +54,13 @@ class Games:
 
     def restart(self, chosen: NDArray[np.bool_] | None = None) -> None:
         entry_points.restart(self.state, self._all if chosen is None else chosen)
+
+    def renew(self, chosen: NDArray[np.bool_]) -> None:
+        """Makes them as if just created, but for their random streams."""
+        for index in np.flatnonzero(chosen):
+            stream = self.state["random_state"][index]
+            self.state[index] = self._new[0]
+            self.state["random_state"][index] = stream
 
     def perform(self, calls: NDArray[np.int32], share: slice = _EVERY_GAME) -> NDArray[np.int64]:
         """One row of `calls.Field`s per game. Returns each call's `Result`."""

@@ -53,6 +53,15 @@ def _rules() -> NDArray[np.void]:
     return _record(Rules, figures | {"turn_cos": math.cos(turn), "turn_sin": math.sin(turn)})
 
 
+@cache
+def uncertain_rules() -> dict[str, float]:
+    """Those that are estimated, or measured on few recordings."""
+    by_source = _read("rules.toml")
+    rules: dict[str, float] = by_source["estimate"] | by_source["measured"]
+    del rules["supply_limit"]  # In no data file, but in no doubt.
+    return rules
+
+
 def _setup(scenario: Scenario) -> NDArray[np.void]:
     layout = {key: value for key, value in scenario.layout.items() if key != "commands"}
     fixtures = layout.pop("fixtures", [])

@@ -16,6 +16,12 @@ class MiniGame:
     max_units: int
     screen_layers: tuple[str, ...]  # The layers that vary on this map.
     minimap_layers: tuple[str, ...] = ()
+    unscripted: tuple[str, ...] = ("select_rect", "Rally_Workers_screen")  # Of `functions`.
+    wears_out: bool = False  # An episode can mine out a field, which no restart brings back.
+
+    @property
+    def script_functions(self) -> tuple[int, ...]:
+        return tuple(each for each in self.functions if each not in function_ids(*self.unscripted))
 
 
 _FIGHTING = function_ids(
@@ -49,6 +55,7 @@ MINI_GAMES = {
         max_units=32,
         screen_layers=("player_relative", "selected", "visibility_map", "unit_hit_points_ratio"),
         minimap_layers=("player_relative", "visibility_map", "camera"),
+        unscripted=("move_camera", "Attack_screen", "Move_screen"),
     ),
     "DefeatRoaches": MiniGame(
         functions=_FIGHTING,
@@ -76,6 +83,7 @@ MINI_GAMES = {
         + function_ids("Build_Barracks_screen", "Train_Marine_quick"),
         unit_types=(SCV, MARINE, COMMAND_CENTER, DEPOT, BARRACKS, MINERAL_FIELD),
         max_units=256,
+        wears_out=True,
         screen_layers=_BASE_LAYERS,
     ),
 }

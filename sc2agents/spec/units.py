@@ -1,5 +1,7 @@
 """Reading the unit list. The order of its rows means nothing."""
 
+from bisect import bisect_left
+
 import numpy as np
 from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit
@@ -10,6 +12,17 @@ from sc2agents.spec.interface import Interface
 def unit_pixels(units: NDArray[np.int16], interface: Interface) -> NDArray[np.int64]:
     """[..., (x, y)] on the screen. PySC2 stretches a unit's y when the screen is not square."""
     width, height = interface.screen_size
-    x = units[..., FeatureUnit.x]
-    y = np.floor((units[..., FeatureUnit.y] + 0.5 - height / 2) * width / height + height / 2)
-    return np.stack([x, y], axis=-1).clip(0, (width - 1, height - 1)).astype(np.int64)
+    pixels = np.empty((*units.shape[:-1], 2), np.int64)
+    y = units[..., FeatureUnit.y]
+    if width != height:
+        y = np.floor((y + 0.5 - height / 2) * width / height + height / 2)
+    pixels[..., 0] = np.minimum(np.maximum(units[..., FeatureUnit.x], 0), width - 1)
+    pixels[..., 1] = np.minimum(np.maximum(y, 0), height - 1)
+    return pixels
+
+
+def used_rows(units: NDArray[np.int16]) -> NDArray[np.int16]:
+    """Most rows are spare. Those come last, so this keeps only the rows that some game uses."""
+    rows = range(units.shape[1])
+    used = bisect_left(rows, True, key=lambda row: not units[:, row, FeatureUnit.unit_type].any())
+    return units[:, : max(used, 1)]

@@ -5,7 +5,7 @@ from typing import Any
 
 from sc2agents.algorithms import ALGORITHMS
 from sc2agents.algorithms.settings import Settings
-from sc2agents.envs.factory import MAX_GAMES, SETS, STEP_MULS, VEC_ENVS
+from sc2agents.envs.factory import FUNCTION_SETS, LAYER_SETS, MAX_GAMES, STEP_MULS, VEC_ENVS
 from sc2agents.envs.installation import BACKENDS
 from sc2agents.envs.outside_envs import NSTACKS
 from sc2agents.networks import NETWORKS
@@ -16,6 +16,7 @@ from sc2agents.spec.seeds import MAX_SEED
 MAX_EPISODES = 100_000
 MAP_OPTIONS = (
     "map", "backend", "resolution", "step_mul", "functions", "layers", "ar", "imitation_fraction",
+    "stagger", "vary_rules", "rl_weight",
 )  # fmt: skip
 ENV_OPTIONS = ("env", "nstack", "action_repeat", "normalize_obs")
 
@@ -47,11 +48,15 @@ class Config:
     )
     step_mul: int = option(8, "Game loops per step.", limits=STEP_MULS)
     functions: str = option(
-        "map", "The map's own set of PySC2 functions, or all of them.", choices=SETS
+        "map", "The map's own set of PySC2 functions, all, or its script's.", choices=FUNCTION_SETS
     )
     layers: str = option(
-        "map", "The feature layers that vary on the map, or all of them.", choices=SETS
+        "map", "The feature layers that vary on the map, or all of them.", choices=LAYER_SETS
     )
+    stagger: bool = option(
+        False, "Cut first episodes short, so that games are at different stages."
+    )
+    vary_rules: bool = option(False, "Vary the simulator's uncertain constants in each episode.")
     nstack: int = option(1, "How many of an env's latest frames the network sees.", limits=NSTACKS)
     action_repeat: int = option(1, "An env's steps per action.", limits=(1, 1024))
     normalize_obs: bool = option(False, "Standardise an env's observations by running statistics.")

@@ -49,6 +49,8 @@ def open_pool(
     if config.imitates and isinstance(task, MapTask):
         clicks_units = NETWORKS[config.network].clicks_units
         script = make_expert(task.scenario.base, task.interface, clicks_units)
+    if isinstance(task, MapTask):
+        task = task.for_training(config)
     with task.open(seeds) as env:
         yield Pool(config, learner, env, script, learners)
 

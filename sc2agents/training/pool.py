@@ -12,7 +12,7 @@ from sc2agents.algorithms.rollout import Rollout
 from sc2agents.envs.vec_env import StepInfo, VecEnv
 from sc2agents.networks.moments import Sums
 from sc2agents.spec.agent import Agent
-from sc2agents.spec.batches import stack
+from sc2agents.spec.batches import Nested, map_arrays, put, stack, take
 from sc2agents.training.config import Config
 from sc2agents.training.scaling import Scaling
 
@@ -67,7 +67,7 @@ class Pool:
             if info.final_observation is not None:
                 episodes += self._finished(info)
                 if info.truncated.any():
-                    cut_inputs[step] = learner.inputs(info.final_observation)
+                    cut_inputs[step] = self._before_restart(info)
         arrays: dict[str, Any] = {name: stack(values) for name, values in steps.items()}
         arrays.setdefault("labels", None)
         rollout = Rollout(**arrays, cut_inputs=cut_inputs, learners=learners)
@@ -76,8 +76,14 @@ class Pool:
             rewards.size, episodes, game_seconds, sums
         )
 
+    def _before_restart(self, info: StepInfo) -> Nested:
+        inputs = map_arrays(np.copy, self._inputs)
+        cut = take(info.final_observation, info.truncated)
+        put(inputs, info.truncated, self._learner.inputs(cut))
+        return inputs
+
     def _finished(self, info: StepInfo) -> list[Episode]:
-        games = np.flatnonzero(info.terminated | info.truncated)
+        games = np.flatnonzero(info.scored)
         return [
             Episode(float(info.scores[game]), int(info.lengths[game]), bool(game >= self._learners))
             for game in games

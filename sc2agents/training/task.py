@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.algorithms import ALGORITHMS
+from sc2agents.envs.conditions import PLAIN, Conditions
 from sc2agents.envs.dummy_vec_env import DummyVecEnv
 from sc2agents.envs.factory import make_interface, open_games
 from sc2agents.envs.installation import describe_backend, prepare_backend
@@ -23,6 +24,7 @@ from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
+from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.seeds import Purpose, derive_seeds
 from sc2agents.training.config import Config
 
@@ -48,6 +50,7 @@ class MapTask:
     interface: Interface
     backend: str
     in_process: bool = False
+    conditions: Conditions = PLAIN
 
     @property
     def name(self) -> str:
@@ -63,9 +66,18 @@ class MapTask:
     def prepare(self) -> None:
         prepare_backend(self.backend)
 
+    def for_training(self, config: Config) -> "MapTask":
+        fresh = MINI_GAMES[self.scenario.base].wears_out
+        return replace(self, conditions=Conditions(fresh, config.stagger, config.vary_rules))
+
     def open(self, seeds: Sequence[int]) -> VecEnv:
         return open_games(
-            self.scenario, self.interface, self.backend, seeds, in_process=self.in_process
+            self.scenario,
+            self.interface,
+            self.backend,
+            seeds,
+            in_process=self.in_process,
+            conditions=self.conditions,
         )
 
 

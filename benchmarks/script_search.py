@@ -1,7 +1,7 @@
 """Searches the scripts' parameters: `python -m benchmarks.script_search [MAP...]`.
 
 A cross-entropy search that starts from a script's `Tuning`. Each round's candidates meet the same
-episodes. It ends by scoring the start and the outcome on fresh ones; copy a better `Tuning` by hand.
+episodes. It ends by scoring the start and the outcome on fresh ones. Copy a better one by hand.
 """
 
 import math
@@ -27,7 +27,7 @@ ROUNDS = 5
 FIRST_SPREAD = 0.3  # Of the logarithm of each parameter.
 KEPT = 0.25  # The share of a round's candidates that the next one is drawn around.
 CHECKING = 8  # The last comparison plays this many times a candidate's games.
-# A field that is mined out stays away in later episodes, so a script has to leave this much in each.
+# A mined-out field stays away in later episodes, so a script has to leave this much in each.
 LEAST_LEFT = 60
 
 

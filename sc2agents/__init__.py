@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from sc2agents.envs.dummy_vec_env import DummyVecEnv
     from sc2agents.envs.make_vec_env import make_vec_env
     from sc2agents.envs.subproc_vec_env import SubprocVecEnv
+    from sc2agents.training.evaluating import evaluate
+    from sc2agents.training.players import load_agent
     from sc2agents.training.train import train
-    from sc2agents.training.trained_agents import evaluate, load_agent
 
 __all__ = [
     "DummyVecEnv",
@@ -37,8 +38,8 @@ _HOMES = {
     "SubprocVecEnv": "envs.subproc_vec_env",
     "make_vec_env": "envs.make_vec_env",
     "train": "training.train",
-    "evaluate": "training.trained_agents",
-    "load_agent": "training.trained_agents",
+    "evaluate": "training.evaluating",
+    "load_agent": "training.players",
 }
 
 

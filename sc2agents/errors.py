@@ -1,6 +1,7 @@
 """The errors that users are meant to see, and the checks that word them alike."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
@@ -10,6 +11,14 @@ class UsageError(ValueError):
 
 class GameError(RuntimeError):
     """A game, or the process that runs it, failed."""
+
+
+class LaunchError(GameError):
+    """A game would not start, however often it was tried."""
+
+
+def warn(message: str) -> None:
+    print(f"Warning: {message}", file=sys.stderr, flush=True)
 
 
 def choose(what: str, typed: str, choices: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from sc2agents import networks
 from sc2agents.sim.server.install import install_sim
 from sc2agents.sim.warm_up import compile_engine
+from tests.fake_game import install as install_fake_game
 
 gc.set_threshold(100_000)  # As on the command line.
 networks.prepare_tensorflow("fullyconv-fast")
@@ -29,6 +30,19 @@ def pytest_sessionstart(session):
 def _no_game_installed(monkeypatch, tmp_path):
     """Even on a machine that has StarCraft II."""
     monkeypatch.setenv("SC2PATH", str(tmp_path / "no game"))
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(monkeypatch, tmp_path_factory):
+    """Runs write `replays` where they start."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("start"))
+
+
+@pytest.fixture
+def fake_game(monkeypatch, tmp_path, _no_game_installed):
+    """PySC2, and we, take it for the real game."""
+    monkeypatch.setenv("SC2PATH", str(install_fake_game(tmp_path / "Star Craft é")))
+    return tmp_path / "Star Craft é"
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import csv
+import shutil
 import subprocess
 import sys
 import time
@@ -48,6 +49,22 @@ def run_python(*arguments, cwd=ROOT):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result
+
+
+def run_alone(module, *arguments):
+    """As a backstop, with only loopback to reach, where the system lets us have that."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    alone = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if (
+        shutil.which("unshare")
+        and not subprocess.run([*alone, "true"], capture_output=True).returncode
+    ):
+        command = alone + command
+    result = subprocess.run(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=500
+    )
+    assert result.returncode == 0, result.stdout
+    return result.stdout
 
 
 def wait_until(condition, seconds=120):

@@ -109,6 +109,11 @@ class Broken(Probe):
         return 0, False
 
 
+class Poisoned(Probe):
+    def judge(self, action):
+        return np.nan, False
+
+
 class Fragile(Probe):
     """Action 1 ends its own process, and 2 hangs it."""
 
@@ -119,6 +124,6 @@ class Fragile(Probe):
         return 0, False
 
 
-for probe in (Bandit, Match, Delayed, Memory, Aim, Pair, Picture, Ending, Broken):
+for probe in (Bandit, Match, Delayed, Memory, Aim, Pair, Picture, Ending, Broken, Poisoned):
     gymnasium.register(f"{probe.__name__}-v0", probe)
 gymnasium.register("Forever-v0", Forever, max_episode_steps=3)

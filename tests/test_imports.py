@@ -5,11 +5,12 @@ from tests.helpers import ROOT, run_python
 LAYERS = [
     {"cli"},
     {"training"},
+    {"viewing"},
     {"evaluation"},
     {"algorithms", "scripted", "envs"},
     {"networks", "sim"},
     {"spec"},
-    {"options"},
+    {"options", "files"},
     {"errors", "compat"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

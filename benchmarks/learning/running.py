@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -54,18 +55,21 @@ def _watch(command: list[str], **environment: str) -> dict[str, float]:
         "update_seconds": round(next(when for when, line in lines if "steps |" in line), 1),
         "seconds": round(seconds),
         "other_cores": round((_others_cpu_seconds() - others) / seconds, 2),
+        "cores": len(os.sched_getaffinity(0)),
         "peak_megabytes": round(peak),
     }
 
 
-def run(trial: Trial, cold: bool) -> dict[str, Any]:
+def run(trial: Trial, cold: bool = False, keep_in: Path | None = None) -> dict[str, Any]:
     """A `cold` run has to compile the simulator first."""
     through_pysc2 = "--backend sc2" in trial.flags
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as game:
         if through_pysc2:
             game.enter_context(simulator_as_game())
-        folder = Path(scratch, "run")
+        folder = keep_in or Path(scratch, "run")
+        shutil.rmtree(folder, ignore_errors=True)
         command = [sys.executable, str(ROOT / "run_agents.py"), *trial.arguments]
+        command += [] if "--env" in trial.flags else ["--nosave_replay"]
         command += [] if through_pysc2 or "--env" in trial.flags else ["--backend", "sim"]
         command += ["--episodes", "100"] if through_pysc2 else []
         cache = {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))} if cold else {}
@@ -78,4 +82,5 @@ def run(trial: Trial, cold: bool) -> dict[str, Any]:
             result["batched_door"] = {"mean": other.mean, "std": round(other.std, 2)}
     del closing["scores"]
     curve = [[int(row["steps"]), float(row["eval_score"])] for row in rows if row["eval_score"]]
+    result["training_seconds"] = round(float(rows[-1]["seconds"]))
     return result | closing | {"arguments": trial.arguments, "cold": cold, "curve": curve}

@@ -15,6 +15,7 @@ ALGORITHMS = {
     "ppo": Algorithm("sc2agents.algorithms.ppo:PPO", settings.PPOSettings),
     "acktr": Algorithm("sc2agents.algorithms.acktr:ACKTR", settings.ACKTRSettings),
     "a3c": Algorithm("sc2agents.algorithms.a3c:A3C", settings.A3CSettings),
+    "impala": Algorithm("sc2agents.algorithms.impala:IMPALA", settings.IMPALASettings),
     "deepq": Algorithm("sc2agents.algorithms.deepq:DeepQ", settings.DeepQSettings),
     "deepq-4way": Algorithm("sc2agents.algorithms.deepq:FourWayDeepQ", settings.DeepQSettings),
     "async-q": Algorithm("sc2agents.algorithms.async_q:AsyncQ", settings.AsyncQSettings),

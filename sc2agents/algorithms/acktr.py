@@ -84,8 +84,10 @@ class ACKTR(ActorCritic):
     ) -> None:
         share = 1 / tf.cast(tf.minimum(self._updates.assign_add(1), _FACTOR_MEMORY), tf.float32)
         for name, (inputs, outputs, *_) in self._blocks.items():
-            inputs.assign_add(share * (kfac.input_factor(calls[name]) - inputs))
-            outputs.assign_add(share * (kfac.output_factor(at_outputs[name], samples) - outputs))
+            inputs.assign_add(share * _finite(kfac.input_factor(calls[name]) - inputs))
+            outputs.assign_add(
+                share * _finite(kfac.output_factor(at_outputs[name], samples) - outputs)
+            )
 
     def _refresh_inverses(self) -> None:
         for block in self._blocks.values():
@@ -104,11 +106,17 @@ class ACKTR(ActorCritic):
                 kernel, bias, block.inverse_inputs, block.inverse_outputs
             )
         size = kfac.trusted_step_size(gradients, directions, learning_rate, self.settings.max_kl)
+        norm = tf.linalg.global_norm(gradients)
+        sound = tf.math.is_finite(norm + size + tf.linalg.global_norm(directions))
         for (name, weight), direction in zip(weights.items(), directions, strict=True):
             velocity = self._velocities[name]
-            step = velocity.assign(_MOMENTUM * velocity + (1 - _MOMENTUM) * size * direction)
-            weight.assign_sub(step)
-        return {"gradient_norm": tf.linalg.global_norm(gradients), "step_size": size}
+            step = _MOMENTUM * velocity + (1 - _MOMENTUM) * size * direction
+            weight.assign_sub(velocity.assign(tf.where(sound, step, 0.0)))
+        return {"gradient_norm": tf.where(sound, norm, np.nan), "step_size": size}
+
+
+def _finite(change: Tensor) -> Tensor:
+    return tf.where(tf.math.is_finite(tf.reduce_sum(change)), change, 0.0)
 
 
 def _sampled_log_likelihood(appraisal: Appraisal, on_policy: Tensor, seed: Tensor) -> Tensor:

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.algorithms import losses
+from sc2agents.algorithms.labels import blurred
 from sc2agents.algorithms.learner import Learner
 from sc2agents.algorithms.returns import Floats, generalized_advantages, standardized
 from sc2agents.algorithms.rollout import Rollout, merge_time
@@ -15,12 +15,13 @@ from sc2agents.networks.choosing import Following
 from sc2agents.networks.heads import Decision
 from sc2agents.networks.layers import Encoding, Tensor
 from sc2agents.networks.model import Model
-from sc2agents.networks.policy import Policy, PolicyAgent, draw_seed
+from sc2agents.networks.policy import ExplainingPolicyAgent, Policy, PolicyAgent, draw_seed
 from sc2agents.networks.variables import Arrays
 from sc2agents.spec.agent import Agent
-from sc2agents.spec.batches import Nested, take
+from sc2agents.spec.batches import Nested, prefixed, take
+from sc2agents.spec.interface import Interface
 
-# inputs, actions, log_probs, labels (if imitating), advantages, returns and on_policy.
+# inputs, actions, log_probs, labels and labelled (if imitating), advantages, returns and on_policy.
 Batch = dict[str, Any]
 
 
@@ -50,10 +51,20 @@ class ActorCritic(Learner):
         self.model, self.settings, self.random = model, settings, random
         self.policy = Policy(model, settings.ar, settings.epsilon)
         self.rollout_steps = settings.nsteps
-        self._memory = None
+        self._memory: NDArray[np.float32] | None = None
 
     def agent(self, seed: int, greedy: bool) -> Agent:
         return PolicyAgent(self.policy, seed, greedy)
+
+    def explaining_agent(self, seed: int, greedy: bool) -> Agent:
+        return ExplainingPolicyAgent(self.policy, seed, greedy)
+
+    def state(self) -> Arrays:
+        return super().state() | ({} if self._memory is None else {"memory": self._memory})
+
+    def restore(self, state: Arrays, games_go_on: bool = False) -> None:
+        super().restore(state)
+        self._memory = state.get("memory") if games_go_on else None
 
     def act(
         self, inputs: Nested, observation: Nested, first: NDArray[np.bool_], progress: float
@@ -67,15 +78,7 @@ class ActorCritic(Learner):
     def batch_of(self, rollout: Rollout) -> Batch:
         """Arrays are [time, game]."""
         settings, notes, on_policy = self.settings, rollout.notes, rollout.on_policy
-        advantages = generalized_advantages(
-            rollout.rewards,
-            notes["values"],
-            self._next_values(rollout),
-            rollout.terminated,
-            rollout.truncated,
-            settings.gamma,
-            settings.gae_lambda,
-        )
+        advantages, returns = self.advantages_and_returns(rollout)
         scaled = standardized(advantages, on_policy) if settings.normalize_advantage else advantages
         inputs, first = take(rollout.inputs, slice(-1)), rollout.first[:-1]
         batch = {
@@ -83,12 +86,34 @@ class ActorCritic(Learner):
             "actions": rollout.actions,
             "log_probs": notes["log_probs"],
             "advantages": scaled,
-            "returns": advantages + notes["values"],
+            "returns": returns,
             "on_policy": on_policy,
         }
-        return batch if rollout.labels is None else batch | {"labels": rollout.labels}
+        if rollout.labels is None:
+            return batch
+        labelled = np.ones_like(on_policy) if rollout.labelled is None else rollout.labelled
+        labels, interface = rollout.labels, self.model.interface
+        if settings.label_noise and isinstance(interface, Interface):
+            available = inputs["vector"][..., -len(interface.functions) :] > 0
+            labels = blurred(
+                labels, available, interface.actions, settings.label_noise, self.random
+            )
+        return batch | {"labels": labels, "labelled": labelled}
 
-    def _next_values(self, rollout: Rollout) -> Floats:
+    def advantages_and_returns(self, rollout: Rollout) -> tuple[Floats, Floats]:
+        values = rollout.notes["values"]
+        advantages = generalized_advantages(
+            rollout.rewards,
+            values,
+            self.next_values(rollout),
+            rollout.terminated,
+            rollout.truncated,
+            self.settings.gamma,
+            self.settings.gae_lambda,
+        )
+        return advantages, advantages + values
+
+    def next_values(self, rollout: Rollout) -> Floats:
         def values_after(step: int, inputs: Nested) -> Floats:
             memory = rollout.notes["memory"][step] if self.model.is_recurrent else None
             inputs = self.model.with_memory(inputs, np.zeros_like(rollout.first[0]), memory)
@@ -125,6 +150,8 @@ class ActorCritic(Learner):
         )
         if "labels" in batch:
             labelled = self.policy.decide(encoding, batch["inputs"], Following(batch["labels"]))
-            parts["imitation_loss"] = -tf.reduce_mean(labelled.log_prob)
+            parts["imitation_loss"] = -losses.weighted_sum(
+                labelled.log_prob, losses.mean_weights(batch["labelled"])
+            )
             loss += imitation_weight * parts["imitation_loss"]
-        return loss, parts
+        return loss, parts | prefixed("entropy", taken.head_entropies or {})

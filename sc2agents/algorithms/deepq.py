@@ -61,9 +61,9 @@ class DeepQ(QLearner):
     def state(self) -> Arrays:
         return super().state() | prefixed("replay", self.replay.state())
 
-    def restore(self, state: Arrays) -> None:
+    def restore(self, state: Arrays, games_go_on: bool = False) -> None:
         super().restore(state)
-        self.replay.restore(section("replay", state))
+        self.replay.restore(section("replay", state), games_go_on)
 
 
 class FourWayDeepQ(DeepQ):

@@ -1,5 +1,6 @@
 """What the training loop asks of an algorithm."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -51,30 +52,42 @@ class Learner(ABC):
     def agent(self, seed: int, greedy: bool) -> Agent:
         """Plays with the current weights."""
 
+    @abstractmethod
+    def explaining_agent(self, seed: int, greedy: bool) -> Agent:
+        """The same for one game of a map, and `Explaining`."""
+
     @property
     @abstractmethod
     def training_variables(self) -> dict[str, tf.Variable]: ...
+
+    def adopt(self, weights: Arrays) -> None:
+        """Takes a checkpoint's model."""
+        assign(self.model.variables, weights)
 
     def state(self) -> Arrays:
         """What resuming needs besides the model."""
         return values_of(self.training_variables)
 
-    def restore(self, state: Arrays) -> None:
+    def restore(self, state: Arrays, games_go_on: bool = False) -> None:
+        """Unless `games_go_on` from where they were, the next rollout begins new episodes."""
         assign(self.training_variables, state)
 
 
-class AsynchronousLearner(Learner):
-    """An update in two halves: workers' copies compute gradients, and one learner applies them."""
+class WorkerLearner(Learner):
+    """Copies of it play in workers. Each sends a contribution, and gets the newest weights back."""
+
+    contributions_per_update = 1
+    streams = False  # Whether a worker plays on without waiting for the update that it feeds.
+    max_lag = math.inf  # Updates by which a contribution's weights may be out of date.
 
     @abstractmethod
-    def gradients(self, rollout: Rollout, progress: float) -> tuple[Gradients, Metrics]: ...
+    def contribute(self, rollout: Rollout, progress: float) -> Any: ...
 
     @abstractmethod
-    def apply(self, gradients: Gradients, steps: int, progress: float) -> Metrics: ...
+    def learn_from(self, contributions: list[Any], steps: int, progress: float) -> Metrics: ...
 
     def update(self, rollout: Rollout, progress: float) -> Metrics:
-        gradients, metrics = self.gradients(rollout, progress)
-        return metrics | self.apply(gradients, rollout.rewards.size, progress)
+        return self.learn_from([self.contribute(rollout, progress)], rollout.rewards.size, progress)
 
     @property
     def shared_variables(self) -> list[tf.Variable]:
@@ -83,3 +96,20 @@ class AsynchronousLearner(Learner):
 
     def become_worker(self, index: int, count: int) -> None:
         """For workers that should differ from one another."""
+
+
+class AsynchronousLearner(WorkerLearner):
+    """An update in two halves: workers compute gradients, and one learner applies them."""
+
+    @abstractmethod
+    def gradients(self, rollout: Rollout, progress: float) -> tuple[Gradients, Metrics]: ...
+
+    @abstractmethod
+    def apply(self, gradients: Gradients, steps: int, progress: float) -> Metrics: ...
+
+    def contribute(self, rollout: Rollout, progress: float) -> tuple[Gradients, Metrics]:
+        return self.gradients(rollout, progress)
+
+    def learn_from(self, contributions: list[Any], steps: int, progress: float) -> Metrics:
+        ((gradients, metrics),) = contributions
+        return dict(metrics) | self.apply(gradients, steps, progress)

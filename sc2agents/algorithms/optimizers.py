@@ -32,10 +32,11 @@ class Optimizer:
         }
 
     def apply(self, gradients: Sequence[Tensor], learning_rate: Tensor) -> dict[str, Tensor]:
-        """Reports the gradients' norm before clipping."""
+        """Reports the gradients' norm before clipping. If that is not finite, the weights stay."""
         norm = tf.linalg.global_norm(gradients)
         if self._max_norm:
             gradients, _ = tf.clip_by_global_norm(gradients, self._max_norm, norm)
-        self._keras.learning_rate.assign(learning_rate)
-        self._keras.apply(gradients, self._weights)
+        sound = tf.math.is_finite(norm)
+        self._keras.learning_rate.assign(tf.where(sound, learning_rate, 0.0))
+        self._keras.apply([tf.where(sound, each, 0.0) for each in gradients], self._weights)
         return {"gradient_norm": norm}

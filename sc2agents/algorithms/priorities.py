@@ -28,7 +28,7 @@ class Priorities:
         self._sums[lines] = self._table[lines].sum(axis=-1)
 
     def set_errors(self, rows: Rows, errors: NDArray[np.float32]) -> None:
-        values = (np.abs(errors) + _LEAST_ERROR) ** _EXPONENT
+        values = (np.abs(np.nan_to_num(errors, posinf=0, neginf=0)) + _LEAST_ERROR) ** _EXPONENT
         self.highest = max(self.highest, float(values.max()))
         self.set(rows, values)
 

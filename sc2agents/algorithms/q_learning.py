@@ -16,7 +16,7 @@ from sc2agents.networks.compiling import Compiled
 from sc2agents.networks.heads import chosen_entries
 from sc2agents.networks.layers import Tensor
 from sc2agents.networks.model import Model
-from sc2agents.networks.q_network import QAgent, QNetwork
+from sc2agents.networks.q_network import ExplainingQAgent, QAgent, QNetwork
 from sc2agents.networks.variables import Arrays
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Nested
@@ -53,6 +53,10 @@ class QLearner(Learner):
         """A little chance by default, since a greedy agent can repeat one useless click."""
         return QAgent(self.online, seed, 0.0 if greedy else self.settings.exploration_final_eps)
 
+    def explaining_agent(self, seed: int, greedy: bool) -> Agent:
+        epsilon = 0.0 if greedy else self.settings.exploration_final_eps
+        return ExplainingQAgent(self.online, seed, epsilon)
+
     def epsilon(self, progress: float) -> float:
         fraction = self.settings.exploration_fraction
         remaining = max(1 - progress / fraction, 0.0) if fraction else 0.0
@@ -77,6 +81,10 @@ class QLearner(Learner):
         self.steps += steps
         if self.steps // period > before // period:
             self._copy_to_target()
+
+    def adopt(self, weights: Arrays) -> None:
+        super().adopt(weights)
+        self._copy_to_target()
 
     def _assign_target(self) -> None:
         for name, weight in self.target.model.weights.items():
@@ -110,6 +118,6 @@ class QLearner(Learner):
     def state(self) -> Arrays:
         return super().state() | {"steps": np.array(self.steps)}
 
-    def restore(self, state: Arrays) -> None:
+    def restore(self, state: Arrays, games_go_on: bool = False) -> None:
         super().restore(state)
         self.steps = int(state["steps"])

@@ -124,8 +124,8 @@ class Replay:
                 state[f"vectors/{key}"] = store
         return state
 
-    def restore(self, state: Arrays) -> None:
-        """The games start afresh, so the newest inputs stay as places where play broke off."""
+    def restore(self, state: Arrays, games_go_on: bool = False) -> None:
+        """If the games start afresh, the newest inputs stay as places where play broke off."""
         if not state:
             return
         self._steps, self._inputs = section("steps", state), section("vectors", state)
@@ -134,4 +134,5 @@ class Replay:
         self.priorities = Priorities(state["priorities"])
         self.priorities.highest = float(state["highest"])
         self._ring = len(state["priorities"]) // len(state["heads"])
-        self._heads, self._continues = self._after(state["heads"]), False
+        self._heads = state["heads"] if games_go_on else self._after(state["heads"])
+        self._continues = games_go_on

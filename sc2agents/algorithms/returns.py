@@ -43,6 +43,30 @@ def n_step_returns(
     return generalized_advantages(rewards, no_values, bootstraps, terminated, truncated, gamma, 1.0)
 
 
+def v_trace(
+    rewards: Floats,
+    values: Floats,
+    next_values: Floats,
+    terminated: Flags,
+    truncated: Flags,
+    ratios: Floats,
+    gamma: float,
+    trace_lambda: float = 1.0,
+) -> tuple[Floats, Floats]:
+    """The policy's advantages and the values' targets (arXiv 1802.01561), with both clips at 1.
+
+    `ratios` are the actions' probabilities now over those with which they were chosen.
+    """
+    clipped = np.minimum(ratios, 1)
+    errors = rewards + gamma * np.where(terminated, 0, next_values) - values
+    carries = gamma * trace_lambda * ~(terminated | truncated)
+    advantages = np.array(clipped * errors, np.float32)
+    for time in reversed(range(len(rewards) - 1)):
+        advantages[time] += clipped[time] * carries[time] * advantages[time + 1]
+    # With equal clips, the paper's advantage is also its target's correction to the value.
+    return advantages, values + advantages
+
+
 def standardized(values: Floats, counted: Flags) -> Floats:
     """To mean 0 and deviation 1 over the counted entries. A single one is left as it is."""
     sample = values[counted]

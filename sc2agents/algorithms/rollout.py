@@ -30,6 +30,7 @@ class Rollout:
     cut_inputs: dict[int, Nested]  # By time of a truncation: the inputs before the restart.
     notes: dict[str, NDArray[Any]]  # Whatever the learner noted while acting.
     learners: int
+    labelled: NDArray[np.bool_] | None = None  # The steps whose labels count, if not all.
 
     @property
     def on_policy(self) -> NDArray[np.bool_]:

@@ -17,6 +17,9 @@ class Settings:
     lr_decay: str = option(
         "linear", "Whether the rate falls to 0 over the run.", choices=("linear", "none")
     )
+    lr_warm_up: float = option(
+        0.0, "The share of the run over which the rate first rises.", limits=(0.0, 1.0)
+    )
     imitation_weight: float = option(
         1.0, "Starting weight of the loss that imitates the script.", limits=(0.0, 1e3)
     )
@@ -32,6 +35,8 @@ class Settings:
 
     def schedule(self, progress: float) -> dict[str, np.float32]:
         rate = self.lr * (1 - progress) if self.lr_decay == "linear" else self.lr
+        if progress < self.lr_warm_up:
+            rate *= max(progress / self.lr_warm_up, 0.1)
         if self.imitation_weight:
             faded = 1 - self.imitation(progress) / self.imitation_weight
             rate *= 1 - faded * (1 - self.lr_after_imitation)
@@ -69,6 +74,9 @@ class PolicySettings(Settings):
     rl_weight: float = option(
         1.0, "Weight of all but the imitation loss; 0 leaves imitation alone.", limits=(0.0, 1e3)
     )
+    label_noise: float = option(
+        0.0, "The share of the script's clicks that are moved a little.", limits=(0.0, 1.0)
+    )
     ar: bool = option(True, "Autoregressive action heads; --noar makes them independent.")
     epsilon: float = option(
         0.0, "The chance that a head chooses at random while training.", limits=(0.0, 1.0)
@@ -97,6 +105,13 @@ class A2CSettings(PolicySettings, OptimizerSettings):
 @dataclass(frozen=True)
 class A3CSettings(WorkerSettings, A2CSettings):
     pass
+
+
+@dataclass(frozen=True)
+class IMPALASettings(WorkerSettings, A2CSettings):
+    max_lag: int = option(
+        8, "Drops a rollout whose policy is more than this many updates old.", limits=(0, 10**4)
+    )
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,12 @@ class Command:
     summary: str
     flags: dict[str, Flag]
     run: Callable[..., None]  # Gets only the flags that were given.
+    operands: str = ""  # What it needs besides flags, as its help shows that.
 
-    def parse(self, name: str, arguments: list[str]) -> dict[str, Any]:
+    def parse(self, name: str, arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
         # Flags of our own: PySC2 and TensorFlow define dozens more on absl's global ones.
         values = flags.FlagValues()
+        values.set_gnu_getopt()  # Flags may follow operands.
         for flag_name, flag in self.flags.items():
             _DEFINE[flag.type](flag_name, None, flag.help, flag_values=values)
         try:
@@ -43,12 +45,23 @@ class Command:
             raise UsageError(f"Write --{error.flagname} in lower case.") from None
         except flags.Error as error:
             raise UsageError(f"{error}. See `sc2agents {name} --help`.") from None
-        if stray:
+        if self.operands and not stray:
+            raise UsageError(f"Say what to {name}: sc2agents {name} {self.operands}")
+        if stray and not self.operands:
             raise UsageError(
                 f"Unexpected argument {stray[0]!r}. Flags look like --map MoveToBeacon, "
                 "and switches like --resume, --noar or --ar=False."
             )
-        return {key: values[key].value for key in self.flags if values[key].present}
+        return stray, {key: values[key].value for key in self.flags if values[key].present}
+
+
+def output_path(typed: str, suffixes: tuple[str, ...]) -> Path:
+    path = Path(typed.strip()).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise UsageError(f"out must end in {' or '.join(suffixes)}, not {typed!r}.")
+    if not path.parent.is_dir():
+        raise UsageError(f"There is no folder {path.parent}. Create it, or choose another --out.")
+    return path
 
 
 def _with_flag_files(arguments: list[str], depth: int) -> Iterator[str]:

@@ -8,7 +8,12 @@ from typing import Any
 from sc2agents.cli.command import Command, Flag
 from sc2agents.cli.train import flag_of
 from sc2agents.training.config import ALL_OPTIONS
-from sc2agents.training.trained_agents import evaluate
+from sc2agents.training.evaluating import evaluate
+
+_AS_IN_TRAINING = (
+    "map", "backend", "resolution", "step_mul", "vary_rules", "replay_dir", "render", "race",
+    "opponent", "difficulty",
+)  # fmt: skip
 
 
 def _run(json: bool = False, **options: Any) -> None:
@@ -22,12 +27,15 @@ COMMAND = Command(
     {
         "run_dir": Flag(str, "The run whose checkpoint plays."),
         "checkpoint": Flag(str, "Which of them. [best|latest]"),
-        "agent": Flag(str, "In place of --run_dir: random, scripted, or package.module.Class."),
-        "episodes": Flag(int, "Episodes to play; 100 by default."),
+        "agent": Flag(
+            str, "In place of --run_dir: random, scripted, pretrained or package.module.Class."
+        ),
+        "episodes": Flag(int, "Episodes to play; 100 by default, or 1 to record or render."),
         "seed": Flag(int, "Picks the episodes, which are never those of training; 0 by default."),
         "greedy": Flag(bool, "Take the most likely action instead of sampling."),
+        "save_replay": Flag(bool, "Record each episode; on the real game, as a .SC2Replay too."),
         "json": Flag(bool, "Print one JSON object and nothing else."),
     }
-    | {name: flag_of(ALL_OPTIONS[name]) for name in ("map", "backend", "resolution", "step_mul")},
+    | {name: flag_of(ALL_OPTIONS[name]) for name in _AS_IN_TRAINING},
     _run,
 )

@@ -6,23 +6,27 @@ import shutil
 import sys
 import textwrap
 
-from sc2agents.cli import bench, eval, install_sim, train
+from sc2agents.cli import bench, doctor, eval, install_maps, install_sim, plot, train, watch
 from sc2agents.errors import GameError, UsageError, choose
 
 COMMANDS = {
     "train": train.COMMAND,
     "eval": eval.COMMAND,
+    "watch": watch.COMMAND,
+    "plot": plot.COMMAND,
+    "doctor": doctor.COMMAND,
+    "install_maps": install_maps.COMMAND,
     "install_sim": install_sim.COMMAND,
     "bench": bench.COMMAND,
 }
 _MAIN_FLAGS = (
     "map", "env", "algorithm", "network", "backend", "num_agents", "num_scripts", "timesteps",
-    "minutes", "seed", "run_dir", "resume",
+    "minutes", "seed", "run_dir", "resume", "init_from", "render",
 )  # fmt: skip
 
 
 def _table(rows: dict[str, str]) -> str:
-    width, indent = min(shutil.get_terminal_size().columns, 110), max(map(len, rows)) + 4
+    width, indent = min(shutil.get_terminal_size().columns, 110), max(map(len, rows), default=0) + 4
     return "\n".join(
         textwrap.fill(
             text,
@@ -40,7 +44,8 @@ def _help(name: str | None) -> str:
         {f"--{key}": command.flags[key].help for key in (command.flags if name else _MAIN_FLAGS)}
     )
     if name:
-        return f"sc2agents {name} [--flags]\n{command.summary}\n\n{flags}"
+        usage = filter(None, ("sc2agents", name, command.operands, "[--flags]" * bool(flags)))
+        return f"{' '.join(usage)}\n{command.summary}\n\n{flags}".strip()
     commands = _table({key: each.summary for key, each in COMMANDS.items()})
     return (
         f"sc2agents [COMMAND] [--flags] [--flagfile FILE]\n\nCommands:\n{commands}\n\n"
@@ -60,7 +65,8 @@ def main(arguments: list[str] | None = None) -> int:
             print(_help(name))
         else:
             command = COMMANDS[name or "train"]
-            command.run(**command.parse(name or "train", arguments))
+            operands, flags = command.parse(name or "train", arguments)
+            command.run(*operands, **flags)
     except (UsageError, GameError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1

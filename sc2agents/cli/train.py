@@ -5,6 +5,7 @@ from typing import Any
 
 from sc2agents.cli.command import Command, Flag
 from sc2agents.training.config import ALL_OPTIONS
+from sc2agents.training.seed_sweeps import train_seeds
 from sc2agents.training.train import train
 
 
@@ -17,7 +18,7 @@ def flag_of(option: Field[Any]) -> Flag:
 
 
 def _run(**options: Any) -> None:
-    train(**options)
+    (train_seeds if "seeds" in options else train)(**options)
 
 
 COMMAND = Command(
@@ -25,6 +26,9 @@ COMMAND = Command(
     {
         "run_dir": Flag(str, "The run's folder; by default a new one under runs/."),
         "resume": Flag(bool, "Continue the run in --run_dir."),
+        "seeds": Flag(
+            str, "Runs several seeds in turn, as in 0,1,2, each into a folder of its own."
+        ),
     }
     | {name: flag_of(option) for name, option in ALL_OPTIONS.items()}
     | {"num_cpu": Flag(int, "Another name for --num_agents.")},

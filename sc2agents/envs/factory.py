@@ -7,6 +7,7 @@ from sc2agents.envs.conditions import PLAIN, Conditions
 from sc2agents.envs.dummy_vec_env import DummyVecEnv
 from sc2agents.envs.installation import prepare_backend
 from sc2agents.envs.pysc2_env import PySC2Env
+from sc2agents.envs.real_maps import GameMap, needs_of
 from sc2agents.envs.subproc_vec_env import SubprocVecEnv
 from sc2agents.envs.vec_env import VecEnv
 from sc2agents.errors import check_range, choose
@@ -15,7 +16,6 @@ from sc2agents.sim.state import LOOPS_PER_SECOND, MAX_UNITS
 from sc2agents.spec.actions import ALL_FUNCTIONS
 from sc2agents.spec.coordinates import parse_resolution
 from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Interface
-from sc2agents.spec.minigames import MINI_GAMES
 
 MAX_GAMES = 4096
 MAX_PROCESSES = 256
@@ -26,14 +26,14 @@ STEP_MULS = (1, 1024)
 
 
 def make_interface(
-    scenario: Scenario,
+    scenario: GameMap,
     resolution: int | str = 32,
     step_mul: int = 8,
     functions: str = "map",
     layers: str = "map",
 ) -> Interface:
     check_range("step_mul", step_mul, *STEP_MULS)
-    game, size = MINI_GAMES[scenario.base], parse_resolution(resolution)
+    game, size = needs_of(scenario), parse_resolution(resolution)
     all_layers = choose("layers", layers, LAYER_SETS) == "all"
     function_sets = {"map": game.functions, "all": ALL_FUNCTIONS, "script": game.script_functions}
     return Interface(
@@ -50,7 +50,7 @@ def make_interface(
 
 
 def open_games(
-    scenario: Scenario,
+    scenario: GameMap,
     interface: Interface,
     backend: str,
     seeds: Sequence[int],
@@ -62,7 +62,10 @@ def open_games(
     if backend == "sim":
         from sc2agents.envs.sim_vec_env import SimVecEnv  # PySC2's workers don't need Numba.
 
+        assert isinstance(scenario, Scenario)
         return SimVecEnv(scenario, interface, seeds, conditions=conditions)
-    prepare_backend(backend)
-    factories = [partial(PySC2Env, scenario, interface, conditions.fresh)] * len(seeds)
+    if not in_process:
+        prepare_backend(backend)
+    each = [conditions, *[conditions.unwatched()] * (len(seeds) - 1)]
+    factories = [partial(PySC2Env, scenario, interface, its) for its in each]
     return DummyVecEnv(factories, seeds) if in_process else SubprocVecEnv(factories, seeds)

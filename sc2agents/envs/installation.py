@@ -8,12 +8,11 @@ from pathlib import Path
 
 from absl import flags
 
+from sc2agents.envs.real_maps import GameMap, RealMap, pysc2_map
 from sc2agents.errors import UsageError, choose
-from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.server.install import holds_simulator, install_sim
 
 BACKENDS = ("auto", "sim", "sc2")
-MINI_GAMES_URL = "https://github.com/deepmind/pysc2/releases/download/v1.2/mini_games.zip"
 
 
 def allow_unparsed_flags() -> None:
@@ -34,12 +33,22 @@ def game_folder() -> Path | None:
         return None
 
 
-def resolve_backend(typed: str, scenario: Scenario) -> str:
-    """Returns "sim" or "sc2". Refuses a game that cannot play the scenario."""
+def real_game_folder() -> Path | None:
+    folder = game_folder()
+    return None if folder is None or holds_simulator(folder) else folder
+
+
+def resolve_backend(typed: str, game_map: GameMap) -> str:
+    """Returns "sim" or "sc2". Refuses a game that cannot play the map."""
     backend = choose("backend", typed, BACKENDS)
     folder = None if backend == "sim" else game_folder()
-    plays_variations = folder is not None and holds_simulator(folder)
-    if backend == "auto" and (folder is None or (scenario.is_variation and not plays_variations)):
+    simulated = folder is not None and holds_simulator(folder)
+    if isinstance(game_map, RealMap) and (folder is None or simulated):
+        raise UsageError(
+            f"{game_map.name} needs the real game: the simulator plays only the seven mini-games. "
+            "Install StarCraft II and use --backend sc2; `sc2agents doctor` checks the set-up."
+        )
+    if backend == "auto" and (folder is None or (game_map.is_variation and not simulated)):
         backend = "sim"
     if backend == "sim":
         return "sim"
@@ -51,17 +60,24 @@ def resolve_backend(typed: str, scenario: Scenario) -> str:
             "Set SC2PATH to the game's folder, or to one made by `sc2agents install_sim --to DIR`, "
             "or use --backend sim."
         )
-    if scenario.is_variation and not plays_variations:
+    if game_map.is_variation and not simulated:
         raise UsageError(
-            f"The real game cannot play the scenario file {scenario.name}. Use --backend sim."
+            f"The real game cannot play the scenario file {game_map.name}. Use --backend sim."
         )
-    maps = folder / "Maps" / "mini_games"
-    if not (maps / f"{scenario.base}.SC2Map").is_file():
-        raise UsageError(
-            f"{maps} has no {scenario.base}.SC2Map. Unzip {MINI_GAMES_URL} into {maps.parent}, "
-            "or use --backend sim."
-        )
+    _check_map_file(folder / "Maps", game_map)
     return "sc2"
+
+
+def _check_map_file(maps: Path, game_map: GameMap) -> None:
+    if isinstance(game_map, RealMap) and game_map.file:
+        return
+    described = pysc2_map(game_map)
+    path = maps / described.path
+    if not (path.is_file() or path.with_name(f"({described.players}){path.name}").is_file()):
+        fix = "Run `sc2agents install_maps`, or use --backend sim"
+        if isinstance(game_map, RealMap):
+            fix = f"Unzip its map pack from {described.download} into {maps}"
+        raise UsageError(f"{path.parent} has no {path.name}. {fix}.")
 
 
 def describe_backend(backend: str) -> str:

@@ -5,93 +5,128 @@ from typing import Any
 import gymnasium
 from pysc2.lib import features
 
+from sc2agents.envs.conditions import GAME_TIMEOUT, PLAIN, Conditions
 from sc2agents.envs.installation import allow_unparsed_flags
-from sc2agents.sim.scenarios import Scenario
+from sc2agents.envs.real_maps import GameMap, RealMap, pysc2_map
+from sc2agents.envs.views import view_of_observation
+from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.timesteps import from_pysc2, interface_format
+from sc2agents.spec.view import Area, View
+
+GymStep = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 
-def _map_of(scenario: Scenario) -> Any:
-    from pysc2 import maps
+def _players(game_map: GameMap) -> list[Any]:
+    from pysc2.env.sc2_env import Agent, Bot, Difficulty, Race
 
-    game_map = maps.get(scenario.base)
-    if scenario.is_variation:
-        game_map.data = lambda _run_config: scenario.text.encode()
-    return game_map
+    if not isinstance(game_map, RealMap):
+        return [Agent(Race.terran)]
+    agent = Agent(Race[game_map.race])
+    if game_map.opponent in ("", "self"):
+        return [agent] * (2 if game_map.opponent else 1)
+    return [agent, Bot(Race[game_map.opponent], Difficulty[game_map.difficulty])]
 
 
 def launch(
-    scenario: Scenario, agent_format: features.AgentInterfaceFormat, step_mul: int, seed: int | None
+    game_map: GameMap,
+    agent_format: features.AgentInterfaceFormat,
+    step_mul: int,
+    seed: int | None,
+    timeout: float = GAME_TIMEOUT,
 ) -> Any:
-    from pysc2.env import sc2_env  # Slow: it imports pygame and SciPy.
+    from sc2agents.envs.game_process import GuardedEnv
 
     allow_unparsed_flags()
-    return sc2_env.SC2Env(
-        map_name=[_map_of(scenario)],
-        players=[sc2_env.Agent(sc2_env.Race.terran)],
+    is_real = isinstance(game_map, RealMap)
+    return GuardedEnv(
+        timeout,
+        map_name=[pysc2_map(game_map)],
+        players=_players(game_map),
         agent_interface_format=agent_format,
         step_mul=step_mul,
         random_seed=seed,
+        game_steps_per_episode=game_map.time_limit * LOOPS_PER_SECOND if is_real else None,
     )
 
 
-def game_version(env: Any) -> str:
-    # `SC2Env` has no public way to its controller.
-    return str(env._controllers[0].ping().game_version)
+class Seat:
+    """One agent's side of a game: PySC2's time steps and calls, in the contract's terms."""
 
+    def __init__(self, game_map: GameMap, interface: Interface) -> None:
+        self._interface = interface
+        self._scores_a_win = isinstance(game_map, RealMap) and bool(game_map.opponent)
 
-def create_afresh(env: Any, seed: int) -> None:
-    """Makes the next reset begin a new game in the same process, where PySC2 would restart one."""
-    env._random_seed, env._episode_count = seed, 0
-    env._create_join()
+    def read(self, step: Any) -> Observation:
+        observation = from_pysc2(step.observation, self._interface)
+        self.timestep, self._available = step, observation["available"].copy()
+        own_score = int(step.observation["score_cumulative"][0])
+        self.score = int(step.reward) if self._scores_a_win else own_score
+        return observation
+
+    def call(self, action: Actions) -> Any:
+        layout = self._interface.actions
+        action = layout.checked([action], 1)[0]
+        return layout.to_function_call(action) if self._available[action[0]] else FUNCTIONS.no_op()
+
+    def outcome(self, step: Any) -> GymStep:
+        # PySC2 marks a true ending with a discount of 0, and its own step limit without one.
+        ended, observation = step.last() and step.discount == 0, self.read(step)
+        cut = step.last() and not ended
+        return observation, float(step.reward), ended, cut, {"map_score": self.score}
 
 
 class PySC2Env(gymnasium.Env[Observation, Actions]):
-    """A function that is not available is a no-op. A reset with a seed launches a new game."""
+    """A function that is not available is a no-op. A reset with a seed creates a new game."""
 
-    def __init__(self, scenario: Scenario, interface: Interface, fresh: bool = False) -> None:
-        self._scenario, self._interface, self._fresh = scenario, interface, fresh
+    def __init__(
+        self, game_map: GameMap, interface: Interface, conditions: Conditions = PLAIN
+    ) -> None:
+        self._map, self._interface, self._conditions = game_map, interface, conditions
         self.observation_space = interface.observation_space()
         self.action_space = interface.action_space()
-        self._env: Any = None
+        self._seat = Seat(game_map, interface)
+        self.sc2_env: Any = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        if self._env is None or seed is not None:
-            self.close()
-            self._env = launch(
-                self._scenario, interface_format(self._interface), self._interface.step_mul, seed
-            )
-            self._game = game_version(self._env)
-        elif self._fresh:
-            create_afresh(self._env, int(self.np_random.integers(2**32)))
-        return self._read(self._env.reset()[0]), {"game": self._game}
+        if self.sc2_env is None:
+            self._launch(seed)
+        elif seed is not None:
+            self.sc2_env.begin_afresh(seed)
+        elif self._conditions.fresh or isinstance(self._map, RealMap):
+            self.sc2_env.begin_afresh(int(self.np_random.integers(2**32)))
+        return self._seat.read(self.sc2_env.reset()[0]), {"game": self.game}
 
-    def step(self, action: Actions) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        layout = self._interface.actions
-        action = layout.checked([action], 1)[0]
-        call = layout.to_function_call(action) if self._available[action[0]] else FUNCTIONS.no_op()
-        (step,) = self._env.step([call])
-        # PySC2 marks a true ending with a discount of 0, and its own step limit without one.
-        terminated = step.last() and step.discount == 0
-        info = {"map_score": int(step.observation["score_cumulative"][0])}
-        return (
-            self._read(step),
-            float(step.reward),
-            terminated,
-            step.last() and not terminated,
-            info,
+    def _launch(self, seed: int | None) -> None:
+        interface, timeout = self._interface, self._conditions.timeout
+        self.sc2_env = launch(
+            self._map, interface_format(interface), interface.step_mul, seed, timeout
         )
+        self.game = str(self.sc2_env.controller.ping().game_version)
 
-    def _read(self, step: Any) -> Observation:
-        observation = from_pysc2(step.observation, self._interface)
-        self._available = observation["available"].copy()
-        return observation
+    def step(self, action: Actions) -> GymStep:
+        return self._play(self._seat.call(action))
+
+    def _play(self, call: Any) -> GymStep:
+        outcome = self._seat.outcome(self.sc2_env.step([call])[0])
+        if self._conditions.watched:
+            outcome[-1]["view"] = self.view()
+        return outcome
+
+    def view(self) -> View:
+        return view_of_observation(self.sc2_env.raw_observation, self._seat.score, self._area())
+
+    def _area(self) -> Area:
+        if not isinstance(self._map, RealMap):  # Its script shrinks the area that the game reports.
+            return tuple(self._map.layout["playable"])
+        area = self.sc2_env.game_info[0].start_raw.playable_area
+        return area.p0.x, area.p1.x, area.p0.y, area.p1.y
 
     def close(self) -> None:
-        if self._env is not None:
-            self._env.close()
-            self._env = None
+        if self.sc2_env is not None:
+            self.sc2_env.close()
+            self.sc2_env = None

@@ -1,5 +1,6 @@
 """The batched door: many simulated games in this process."""
 
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -9,14 +10,19 @@ from numpy.typing import NDArray
 
 from sc2agents.envs.conditions import PLAIN, Conditions
 from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
-from sc2agents.sim import SIMULATOR
+from sc2agents.envs.views import view_of_first
+from sc2agents.sim import RULES_VERSION, SIMULATOR
 from sc2agents.sim.batch import Games
 from sc2agents.sim.calls import Field, call_columns
 from sc2agents.sim.scenarios import Scenario
+from sc2agents.sim.state import GAME
 from sc2agents.sim.variation import vary_rules
 from sc2agents.sim.warm_up import compile_engine
 from sc2agents.spec.batches import put, take
 from sc2agents.spec.interface import Interface, Observation
+
+# Games that were stored under another engine cannot be played on.
+_ENGINE = zlib.crc32(f"{RULES_VERSION} {GAME.descr}".encode())
 
 
 class SimVecEnv(VecEnv):
@@ -102,8 +108,11 @@ class SimVecEnv(VecEnv):
             games.loops // self.interface.step_mul,
         )
         done = ended | cut
+        extras: list[dict[str, Any]] = []
+        if self._conditions.watched:
+            extras = [{"view": view_of_first(games)}, *[{}] * (self.num_envs - 1)]
         final = self._restart(done, observation) if done.any() else None
-        info = StepInfo(ended, cut, scores, lengths, final)
+        info = StepInfo(ended, cut, scores, lengths, final, extras)
         return Step(observation, reward, done, info)
 
     def _play(self, share: slice, observation: Observation) -> None:
@@ -117,6 +126,23 @@ class SimVecEnv(VecEnv):
         self._begin(done)
         self._remember(self.games.observe(observation, done))
         return final
+
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        packed = zlib.compress(self.games.state.view(np.uint8).data, 1)
+        return {
+            "engine": np.array(_ENGINE),
+            "games": np.frombuffer(packed, np.uint8),
+            "cut_at": self._cut_at,
+        }
+
+    def resume(self, snapshot: dict[str, NDArray[Any]]) -> Observation | None:
+        if snapshot.get("engine") != _ENGINE:
+            return None
+        self.games.state.view(np.uint8)[:] = np.frombuffer(
+            zlib.decompress(snapshot["games"].data), np.uint8
+        )
+        self._cut_at = snapshot["cut_at"]
+        return self._remember(self.games.observe())
 
     def close(self) -> None:
         self._helpers.shutdown()

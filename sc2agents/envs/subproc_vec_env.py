@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from sc2agents.envs.crew import Job
 from sc2agents.envs.episodes import EnvFactory, EpisodeRunner, batch_step, with_seeds
 from sc2agents.envs.vec_env import Step, VecEnv
-from sc2agents.envs.workers import TIMEOUT, Job, Workers
-from sc2agents.errors import UsageError
+from sc2agents.envs.workers import TIMEOUT, Workers
+from sc2agents.errors import GameError, UsageError
 from sc2agents.spec.batches import Nested, map_arrays, put
 
 _ALIGNMENT = 64
@@ -35,7 +36,7 @@ class SubprocVecEnv(VecEnv):
         jobs = [partial(_host, factory, seed) for factory, seed in with_seeds(env_fns, seeds)]
         self._workers = Workers(jobs, timeout)
         try:
-            self.observation_space, self.action_space = self._workers.replies()[0]
+            self.observation_space, self.action_space = self._replies()[0]
             self._share_memory()
         except BaseException:
             self.close()
@@ -46,7 +47,7 @@ class SubprocVecEnv(VecEnv):
         self._memory = SharedMemory(create=True, size=size)
         try:
             self._send((self._memory.name, row, self.num_envs) for row in range(self.num_envs))
-            self._workers.replies()
+            self._replies()
         finally:
             # With no name left, it goes with the last process, however that ends.
             self._memory.unlink()
@@ -56,16 +57,23 @@ class SubprocVecEnv(VecEnv):
         for row, request in zip(range(self.num_envs), list(requests), strict=True):
             self._workers.send(row, request)
 
+    def _replies(self) -> list[Any]:
+        try:
+            return [self._workers.reply(row) for row in range(self.num_envs)]
+        except (GameError, UsageError):
+            self.close()
+            raise
+
     def reset(self) -> Nested:
         self._send([("reset", None)] * self.num_envs)
-        self.game = self._workers.replies()[0]
+        self.game = self._replies()[0]
         return map_arrays(np.copy, self._shared)
 
     def step_async(self, actions: Any) -> None:
         self._send(("step", action) for action in actions)
 
     def step_wait(self) -> Step:
-        outcomes = self._workers.replies()
+        outcomes = self._replies()
         return batch_step(map_arrays(np.copy, self._shared), outcomes)
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ from gymnasium import Space
 from numpy.typing import NDArray
 
 from sc2agents.spec.batches import Nested, take
+from sc2agents.spec.view import Moment, View
 
 GYMNASIUM = "Gymnasium"
 
@@ -29,6 +30,12 @@ class StepInfo(Sequence[dict[str, Any]]):
     def scored(self) -> NDArray[np.bool_]:
         """The episodes that are over and count. One that we broke off has a score of NaN."""
         return np.asarray((self.terminated | self.truncated) & ~np.isnan(self.scores))
+
+    def first_game(self, actions: NDArray[Any]) -> list[Moment]:
+        """Where the step's `actions` led, if the first game is watched."""
+        extras = self.extras[0] if self.extras else {}
+        view = extras.get("view")
+        return [Moment(view, extras.get("played", actions[0]))] if isinstance(view, View) else []
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -74,6 +81,14 @@ class VecEnv(ABC):
     def step(self, actions: Any) -> Step:
         self.step_async(actions)
         return self.step_wait()
+
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        """The games in mid-episode. Empty where they cannot be stored, as the real one cannot."""
+        return {}
+
+    def resume(self, snapshot: dict[str, NDArray[Any]]) -> Nested | None:
+        """The stored games' observation, or None if they cannot be played on."""
+        return None
 
     def __enter__(self) -> Self:
         return self

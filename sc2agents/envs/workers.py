@@ -1,48 +1,53 @@
-"""Jobs in spawned processes or threads. One that dies, raises or hangs is an error, never a wait.
-
-A job is a generator. It yields a first reply when it is ready, and then one for each request.
-"""
+"""A `Crew` on this machine, in spawned processes or threads."""
 
 import contextlib
 import multiprocessing
 import os
 import signal
+import socket
+import struct
 import threading
 import time
-import traceback
 import weakref
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Iterable
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
 import cloudpickle
 
-from sc2agents.errors import GameError, UsageError
-
-Job = Generator[Any, Any, None]
+from sc2agents.envs import reaper
+from sc2agents.envs.crew import JobMaker, WorkerLostError, answer, opened
+from sc2agents.errors import GameError
 
 TIMEOUT = 400.0  # Seconds. PySC2 allows a game 360 to start.
 _CLOSING_SECONDS = 8.0  # PySC2 gives a game 3 s to quit.
 
+Runner = BaseProcess | threading.Thread
+
 
 class Workers:
     def __init__(
-        self, jobs: Iterable[Callable[[], Job]], timeout: float = TIMEOUT, threads: bool = False
+        self,
+        jobs: Iterable[JobMaker],
+        timeout: float = TIMEOUT,
+        threads: bool = False,
+        start_timeout: float | None = None,
     ) -> None:
-        self._timeout = timeout
-        self._pipes: list[Connection] = []
-        self.runners: list[BaseProcess | threading.Thread] = []
+        self._timeout, self._threads = timeout, threads
+        self._start_timeout = start_timeout or timeout
+        self._pipes: dict[int, Connection] = {}
+        self.runners: dict[int, Runner] = {}
         self._deadlines: dict[int, float] = {}  # Of the replies that are due, the oldest first.
         self._shut_down = weakref.finalize(self, _shut_down, self._pipes, self.runners)
-        for job in jobs:
-            self._start(job, threads)
+        for row, job in enumerate(jobs):
+            self._start(row, job)
 
-    def _start(self, job: Callable[[], Job], in_thread: bool) -> None:
+    def _start(self, row: int, job: JobMaker) -> None:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        runner: BaseProcess | threading.Thread
-        if in_thread:
+        runner: Runner
+        if self._threads:
             runner = threading.Thread(target=_serve, args=(theirs, job), daemon=True)
             runner.start()
         else:
@@ -50,32 +55,33 @@ class Workers:
             runner = context.Process(target=_serve_alone, args=arguments, daemon=True)
             runner.start()
             theirs.close()
-        self._deadlines[len(self._pipes)] = time.monotonic() + self._timeout
-        self._pipes.append(ours)
-        self.runners.append(runner)
+            reaper.guard(runner.pid or 0)
+            _limit_blocking(ours, self._timeout)
+        self._pipes[row], self.runners[row] = ours, runner
+        self._deadlines[row] = time.monotonic() + self._start_timeout
 
-    def send(self, row: int, request: Any) -> None:
+    def replace(self, row: int, job: JobMaker) -> None:
+        self._deadlines.pop(row, None)
+        self._pipes[row].close()
+        _kill(self.runners[row])
+        self._start(row, job)
+
+    def share(self, request: Any) -> Any:
+        return request
+
+    def send(self, row: int, request: Any, timeout: float | None = None) -> None:
         if not self._shut_down.alive:
             raise GameError("These workers are closed.")
-        self._deadlines[row] = time.monotonic() + self._timeout
-        with contextlib.suppress(ConnectionError):  # Waiting for its reply says what became of it.
+        self._deadlines[row] = time.monotonic() + (timeout or self._timeout)
+        with contextlib.suppress(OSError):  # Waiting for its reply says what became of it.
             self._pipes[row].send(request)
 
-    def replies(self) -> list[Any]:
-        """One from each worker, in their order."""
-        return [self._receive([row])[1] for row in range(len(self._pipes))]
+    def reply(self, row: int) -> Any:
+        return self._read(self._first_to_answer([row]))
 
     def next_reply(self) -> tuple[int, Any]:
-        """From whichever worker answers first."""
-        return self._receive(list(self._deadlines))
-
-    def _receive(self, rows: list[int]) -> tuple[int, Any]:
-        try:
-            row = self._first_to_answer(rows)
-            return row, self._read(row)
-        except (GameError, UsageError):
-            self.close()
-            raise
+        row = self._first_to_answer(list(self._deadlines))
+        return row, self._read(row)
 
     def _first_to_answer(self, rows: list[int]) -> int:
         signs = {
@@ -83,37 +89,43 @@ class Workers:
             for row in rows
             for sign in (self._pipes[row], getattr(self.runners[row], "sentinel", self._pipes[row]))
         }
-        oldest = rows[0]
-        ready = {signs[sign] for sign in wait(signs, self._deadlines[oldest] - time.monotonic())}
-        if oldest not in ready and time.monotonic() >= self._deadlines[oldest]:
-            _kill(self.runners[oldest])
-            raise GameError(f"Worker {oldest} did not answer within {self._timeout:g} s.")
-        return next((row for row in rows if row in ready), oldest)
+        due = min(rows, key=self._deadlines.__getitem__)
+        ready = {signs[sign] for sign in wait(signs, self._deadlines[due] - time.monotonic())}
+        if due not in ready and (not ready or time.monotonic() >= self._deadlines[due]):
+            _kill(self.runners[due])
+            raise WorkerLostError(due, "did not answer in time.")
+        return next(row for row in rows if row in ready)
 
     def _read(self, row: int) -> Any:
         pipe, runner = self._pipes[row], self.runners[row]
         del self._deadlines[row]
         try:
-            status, result = pipe.recv() if pipe.poll() else ("died", None)
+            if not pipe.poll():
+                raise EOFError
+            status, result = pipe.recv()
         except (EOFError, ConnectionError):
-            status = "died"
-        if status == "died":
             runner.join(1)
-            raise GameError(
-                f"Worker {row} died with exit code {getattr(runner, 'exitcode', None)}."
-            )
-        if status == "refused":
-            raise UsageError(result)
-        if status == "failed":
-            raise GameError(f"Worker {row} failed:\n{result}")
-        return result
+            code = getattr(runner, "exitcode", None)
+            raise WorkerLostError(row, f"died with exit code {code}.") from None
+        except Exception as error:  # Unpickling garbage can raise anything.
+            raise WorkerLostError(row, f"sent a reply that cannot be read: {error!r}.") from None
+        return opened(row, status, result)
 
     def close(self) -> None:
         self._shut_down()
 
 
+def _limit_blocking(pipe: Connection, seconds: float) -> None:
+    """A worker can also stall halfway through a long message."""
+    if os.name == "posix":
+        limit = struct.pack("ll", int(seconds) + 1, 0)
+        with socket.socket(fileno=os.dup(pipe.fileno())) as end:
+            for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                end.setsockopt(socket.SOL_SOCKET, option, limit)
+
+
 def _serve_alone(pipe: Connection, pickled_job: bytes) -> None:
-    # Ctrl-C is for the parent, which saves first. A group of our own also lets it end our game.
+    # Ctrl-C is for the parent, which saves first. A group of our own also lets it end our children.
     if hasattr(os, "setsid"):
         os.setsid()
     else:
@@ -121,39 +133,31 @@ def _serve_alone(pipe: Connection, pickled_job: bytes) -> None:
     _serve(pipe, cloudpickle.loads(pickled_job))
 
 
-def _serve(pipe: Connection, start_job: Callable[[], Job]) -> None:
-    """Returns when the parent closes the pipe, or dies."""
-    with (
-        pipe,
-        contextlib.suppress(EOFError, ConnectionError),
-        contextlib.closing(start_job()) as job,
-    ):
+def _serve(pipe: Connection, start_job: JobMaker) -> None:
+    """Returns when the job fails, or the parent closes the pipe or dies."""
+    with pipe, contextlib.suppress(EOFError, OSError), contextlib.closing(start_job()) as job:
         request = None
         while True:
-            try:
-                reply = job.send(request)
-            except UsageError as error:
-                return pipe.send(("refused", str(error)))
-            except Exception:
-                return pipe.send(("failed", traceback.format_exc()))
-            pipe.send(("ok", reply))
+            status, result = answer(job, request)
+            pipe.send((status, result))
+            if status != "ok":
+                return
             request = pipe.recv()
 
 
-def _kill(runner: BaseProcess | threading.Thread) -> None:
-    """Ends a process together with the game that it launched. A thread cannot be ended."""
-    if isinstance(runner, BaseProcess):
-        if hasattr(os, "killpg") and runner.pid:
-            with contextlib.suppress(ProcessLookupError, PermissionError):  # The group is gone.
-                os.killpg(runner.pid, signal.SIGKILL)
+def _kill(runner: Runner) -> None:
+    """A thread cannot be ended. It goes by itself once it finds its pipe closed."""
+    if isinstance(runner, BaseProcess) and runner.pid:
+        reaper.kill_group(runner.pid)
         runner.kill()
         runner.join()
+        reaper.release(runner.pid)
 
 
-def _shut_down(pipes: list[Connection], runners: list[BaseProcess | threading.Thread]) -> None:
-    for pipe in pipes:
+def _shut_down(pipes: dict[int, Connection], runners: dict[int, Runner]) -> None:
+    for pipe in pipes.values():
         pipe.close()
     deadline = time.monotonic() + _CLOSING_SECONDS
-    for runner in runners:
+    for runner in runners.values():
         runner.join(max(deadline - time.monotonic(), 0))
         _kill(runner)

@@ -15,19 +15,31 @@ class Network(NamedTuple):
     large_convolutions: bool = False  # oneDNN runs these faster; XLA runs everything else faster.
     memory_channels: int = 0  # Per pixel, carried from step to step.
     clicks_units: bool = True  # Whether it soon learns to hit a unit of one pixel.
+    floats_per_pixel: int = 16  # That learning holds for one sample, roughly.
+    weights_per_pixel: int = 200
     inputs: str = "sc2agents.networks.inputs:pixel_inputs"  # What it reads of a map's observation.
 
 
 NETWORKS = {
     "fullyconv-fast": Network("sc2agents.networks.fullyconv_fast:fullyconv_fast"),
     "entity": Network(
-        "sc2agents.networks.entity:entity", inputs="sc2agents.networks.entity_inputs:entity_inputs"
+        "sc2agents.networks.entity:entity",
+        inputs="sc2agents.networks.entity_inputs:entity_inputs",
+        floats_per_pixel=0,
+        weights_per_pixel=0,
     ),
-    "fullyconv": Network("sc2agents.networks.fullyconv:fullyconv", large_convolutions=True),
+    "fullyconv": Network(
+        "sc2agents.networks.fullyconv:fullyconv",
+        large_convolutions=True,
+        floats_per_pixel=400,
+        weights_per_pixel=20_000,
+    ),
     "fullyconv-lstm": Network(
         "sc2agents.networks.fullyconv_lstm:fullyconv_lstm",
         large_convolutions=True,
         memory_channels=32,
+        floats_per_pixel=800,
+        weights_per_pixel=4000,
     ),
     "atari": Network("sc2agents.networks.atari:atari_net", clicks_units=False),
     "mlp": Network("sc2agents.networks.mlp:mlp", ("maps", "vectors", "images"), clicks_units=False),

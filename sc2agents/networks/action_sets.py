@@ -12,6 +12,7 @@ from sc2agents.networks.heads import masked
 from sc2agents.networks.inputs import available_functions
 from sc2agents.networks.layers import OUTPUT_GAIN, Encoding, Layers, Tensor
 from sc2agents.spec.actions import FUNCTIONS, Actions
+from sc2agents.spec.agent import Thought
 from sc2agents.spec.batches import Nested
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.units import unit_pixels
@@ -48,6 +49,9 @@ class ActionSet(ABC):
 
     def choices(self, actions: Actions) -> Choices:
         """The nearest choices to a script's actions."""
+        raise NotImplementedError
+
+    def explain(self, q_values: NDArray[np.float32], choice: int) -> Thought:
         raise NotImplementedError
 
 
@@ -119,6 +123,15 @@ class FunctionsAndPixels(ActionSet):
         pixels = (actions * self._strides[functions]).sum(axis=-1)
         return np.array(self._starts[functions] + pixels, np.int32)
 
+    def explain(self, q_values: NDArray[np.float32], choice: int) -> Thought:
+        by_function = np.split(q_values, self._starts[1:])
+        chosen = by_function[self._rows[choice, 0]]
+        heat = np.exp((chosen - chosen.max()) / CLICK_VALUE) if len(chosen) > 1 else None
+        names = [FUNCTIONS[function].name for function in self._interface.functions]
+        return Thought(
+            "Q-value", names, np.array(list(map(np.max, by_function))), q_values.max(), heat
+        )
+
 
 class FourWays(PlainChoices):
     """Up, down, left and right for the whole army, which is selected whenever it is not."""
@@ -158,3 +171,6 @@ class FourWays(PlainChoices):
         selected = np.count_nonzero(observation["selection"][..., 0], axis=1)
         ready = selected >= observation["player"][:, Player.army_count]
         return np.where(ready[:, None], moves, layout.rows(count, "select_army"))
+
+    def explain(self, q_values: NDArray[np.float32], choice: int) -> Thought:
+        return Thought("Q-value", ["up", "down", "left", "right"], q_values, q_values.max(), None)

@@ -72,3 +72,17 @@ class Following(Chooser):
 
     def numbers(self, means: Tensor, deviations: Tensor) -> Tensor:
         return self._actions
+
+
+class Noting(Chooser):
+    """Chooses as another does, and keeps the logits that it chose from."""
+
+    def __init__(self, chooser: Chooser) -> None:
+        self._chooser, self.logits = chooser, dict[str, Tensor]()
+
+    def index(self, logits: Tensor, head: Argument) -> Tensor:
+        self.logits[head.name] = logits
+        return self._chooser.index(logits, head)
+
+    def numbers(self, means: Tensor, deviations: Tensor) -> Tensor:
+        return self._chooser.numbers(means, deviations)

@@ -35,7 +35,7 @@ def _pooled(layers: Layers, summary: Tensor, units: Tensor, absence: Tensor) -> 
 def _click(
     layers: Layers, size: Size, rows: Tensor, units: Tensor, name: str, context: Tensor
 ) -> Mixture:
-    """Two bumps for each unit. The loose one can lie ahead of or beside it, seen from the selection."""
+    """Two bumps for each unit: one on it, and one placed as seen from the selection."""
     queries = layers.dense(f"{name}_queries", context, 7 * _WIDTH, OUTPUT_GAIN)
     answers = tf.matmul(tf.reshape(queries, [-1, 7, _WIDTH]), units, transpose_b=True) / _WIDTH**0.5
     on, near, ahead, beside, right, down, spread = tf.unstack(answers, axis=1)

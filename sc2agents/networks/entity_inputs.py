@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit, Player, PlayerRelative, UnitLayer
 
 from sc2agents.networks.inputs import vector_of
+from sc2agents.networks.sweeps import sweeps_of
 from sc2agents.networks.unit_rows import BUILD_ORDERS, describe
 from sc2agents.spec.coordinates import CAMERA_WIDTH, Size
 from sc2agents.spec.interface import Interface, Observation
-from sc2agents.spec.minigames import BARRACKS, COMMAND_CENTER, DEPOT, REFINERY
+from sc2agents.spec.minigames import BARRACKS, COMMAND_CENTER, DEPOT, REFINERY, SHARD
 from sc2agents.spec.units import unit_pixels, used_rows
 
 _ROWS = 24
@@ -42,7 +43,10 @@ def entity_inputs(observation: Observation, interface: Interface) -> dict[str, N
     if not set(_BUILDINGS).isdisjoint(interface.unit_types):
         parts += _building_work(units, size)
     vector = np.concatenate([*parts, vector_of(observation, interface)], axis=1, dtype=np.float32)
-    return {"units": rows[..., None].view(np.float32), "vector": vector}
+    figures = rows[..., None].view(np.float32)
+    if SHARD in interface.unit_types:
+        figures = np.concatenate([figures, sweeps_of(rows)], axis=2)
+    return {"units": figures, "vector": vector}
 
 
 @cache

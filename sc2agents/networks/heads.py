@@ -23,6 +23,7 @@ class Decision(NamedTuple):
     actions: Tensor
     log_prob: Tensor  # [batch]
     entropy: Tensor  # [batch]. Of each head given the choices before it, summed over those in use.
+    head_entropies: dict[str, Tensor] | None = None  # Each head's mean, over the rows that use it.
 
 
 def masked(logits: Tensor, available: Tensor) -> Tensor:
@@ -79,7 +80,7 @@ class GymHeads:
         for column, size in enumerate(self._interface.choices):
             logits = layers.dense(f"logits_{column}", state, size, OUTPUT_GAIN)
             decisions.append(categorical(logits, Argument("choice", column, (size,)), choose))
-        actions, log_probs, entropies = zip(*decisions, strict=True)
+        actions, log_probs, entropies, _ = zip(*decisions, strict=True)
         return Decision(tf.stack(actions, axis=1), tf.add_n(log_probs), tf.add_n(entropies))
 
 
@@ -96,21 +97,25 @@ class FunctionHeads:
         head = Argument("function", 0, (len(layout.functions),))
         available = available_functions(inputs, self._interface)
         logits = masked(self._logits(layers, encoding, head, context), available)
-        function, log_prob, entropy = categorical(logits, head, choose)
+        function, log_prob, entropy, _ = categorical(logits, head, choose)
         context += self._embedding(layers, head, [function], context)
-        columns = [function]
+        columns, means = [function], {"function": tf.reduce_mean(entropy)}
         for index, head in enumerate(layout.arguments.values()):
             used, is_point = tf.gather(layout.uses[:, index], function), len(head.sizes) == 2
             decision = self._argument(layers, encoding, head, tf.nn.relu(context), choose)
             log_prob += tf.where(used, decision.log_prob, 0.0)
             entropy += tf.where(used, decision.entropy, 0.0) * (POINT_ENTROPY if is_point else 1)
+            users = tf.cast(used, tf.float32)
+            means[head.name] = tf.math.divide_no_nan(
+                tf.reduce_sum(users * decision.entropy), tf.reduce_sum(users)
+            )
             value = tf.where(used, decision.actions, 0)
             values = list(Size(*head.sizes).unflatten(value)) if is_point else [value]
             columns += values
             if layout.uses[layout.uses[:, index], index + 1 :].any():  # Some later head needs it.
                 embedding = self._embedding(layers, head, values, context)
                 context += tf.where(used[:, None], embedding, 0.0)
-        return Decision(tf.stack(columns, axis=1), log_prob, entropy)
+        return Decision(tf.stack(columns, axis=1), log_prob, entropy, means)
 
     def _argument(
         self, layers: Layers, encoding: Encoding, head: Argument, context: Tensor, choose: Chooser

@@ -32,7 +32,7 @@ def pixel_inputs(observation: Observation, interface: Interface) -> dict[str, ND
 
 
 def vector_of(observation: Observation, interface: Interface) -> NDArray[np.float32]:
-    """Holds the clock, which makes the time limit a true ending. Ends with the available functions."""
+    """Has the clock, which makes the time limit a true ending. Ends with `available`."""
     selected_types = observation["selection"][:, None, :, UnitLayer.unit_type]
     queue = observation["build_queue"]
     parts = [

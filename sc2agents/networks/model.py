@@ -55,7 +55,8 @@ class Model:
 
     def absorb(self, sums: dict[str, moments.Sums]) -> None:
         for name, addition in sums.items():
-            self.statistics[name].assign_add(addition)
+            if np.isfinite(addition).all():
+                self.statistics[name].assign_add(addition)
 
     @property
     def is_recurrent(self) -> bool:

@@ -49,7 +49,7 @@ _PLACE = np.dtype(
     align=True,
 )
 _FAR = 24.0
-_DISTANCE = 6.0  # World units to a `distance` of 1.
+DISTANCE = 6.0  # World units to a `distance` of 1.
 _LANE = 1.6  # Half the width of a path that counts as passing a unit.
 _NEARLY_DONE = 85  # Percent.
 _SORTED_BY = (
@@ -65,8 +65,8 @@ def describe(
 ) -> tuple[NDArray[np.void], NDArray[np.void]]:
     """`ROW`s as [game, row], and `TALLY`s as [game, kind].
 
-    `units` are feature units in any order, `kinds` maps a type's id to its index (0 to the last), and `span` is the
-    image's width and height in pixels, and a pixel's side in world units.
+    `units` are feature units in any order. `kinds` maps a type's id to its index, and 0 to the last
+    index. `span` is the image's width and height in pixels, and a pixel's side in world units.
     """
     keys = np.empty(units.shape[:2], np.int64)
     _fill_keys(units, keys)
@@ -256,7 +256,7 @@ def _fill_neighbours(places: Any, index: int, row: Any) -> None:
 def _relate(this: Any, x: float, y: float, relation: Any) -> None:
     distance = _apart(this, x, y)
     relation.x, relation.y = (this.x - x) / max(distance, 0.1), (this.y - y) / max(distance, 0.1)
-    relation.distance, relation.nearness = distance / _DISTANCE, 2 / (1 + (distance / 3) ** 2)
+    relation.distance, relation.nearness = distance / DISTANCE, 2 / (1 + (distance / 3) ** 2)
 
 
 @compiled
@@ -266,8 +266,8 @@ def _fill_lane(places: Any, index: int, from_x: float, from_y: float, row: Any) 
     Those that it would soon reach, and before the unit's partner could, are claimed.
     """
     this, heading, partner = places[index], row.selection, row.partner
-    partner_x = this.x - partner.x * partner.distance * _DISTANCE
-    partner_y = this.y - partner.y * partner.distance * _DISTANCE
+    partner_x = this.x - partner.x * partner.distance * DISTANCE
+    partner_y = this.y - partner.y * partner.distance * DISTANCE
     in_line = claimed = 0.0
     for that in places:
         x, y = that.x - from_x, that.y - from_y

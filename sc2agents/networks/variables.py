@@ -19,9 +19,10 @@ def values_of(variables: dict[str, tf.Variable]) -> Arrays:
 def assign(variables: dict[str, tf.Variable], arrays: Arrays) -> None:
     for name, variable in variables.items():
         if name not in arrays or arrays[name].shape != tuple(variable.shape):
+            found = f"has the shape {arrays[name].shape}" if name in arrays else "is missing"
             raise UsageError(
-                "The checkpoint does not fit its network: "
-                f"it has no {name} of shape {tuple(variable.shape)}."
+                f"The checkpoint does not fit the network, whose {name} has the shape "
+                f"{tuple(variable.shape)}. The checkpoint's {found}."
             )
         variable.assign(arrays[name])
 

@@ -12,7 +12,7 @@ from sc2agents.sim.observing import Arrays, Wanted
 from sc2agents.sim.rendering import layer_codes
 from sc2agents.sim.reports import UNIT_REPORT
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.sim.state import GAME
+from sc2agents.sim.state import GAME, MAX_UNITS
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
 
@@ -39,6 +39,7 @@ class Games:
             False,
         )
         self._new = self.state[:1].copy()
+        self._reports = np.zeros(MAX_UNITS, UNIT_REPORT)
         self._wanted = _wanted(interface)
         self._all = np.ones(len(seeds), bool)
         self.scores: NDArray[np.int64] = self.state["score"]
@@ -83,6 +84,11 @@ class Games:
         self.perform(calls, share)
         entry_points.advance(self.state[share], self.interface.step_mul)
         _observe(self.state[share], self._all, self._wanted, out)
+
+    def report_first(self) -> NDArray[np.void]:
+        """The protocol's reports of the units in the first game."""
+        count, _ = entry_points.report_units(self.state, self._reports)
+        return self._reports[:count]
 
     def look_through(self, interface: Interface) -> Observation:
         """The games as they would be seen at another resolution or with other layers."""

@@ -32,6 +32,11 @@ def _compile_play() -> None:
     games.perform(np.zeros((0, len(Field)), np.int32))
 
 
+def _compile_reports() -> None:
+    games = Games(load_scenario("MoveToBeacon"), _no_games().interface, [0])
+    games.report_first()
+
+
 def compile_engine() -> None:
     if is_compiled():
         return
@@ -45,6 +50,7 @@ def compile_engine() -> None:
         games = _no_games()
         games.restart()
         games.observe()
+        _compile_reports()
     _compile_play()
     _DONE.touch()
 

@@ -102,3 +102,19 @@ class ActionLayout:
         function = FUNCTIONS[self.functions[action[0]]]
         values = [action[self.arguments[arg.name].columns].tolist() for arg in function.args]
         return pysc2_actions.FunctionCall(function.id, values)
+
+    def from_function_call(self, call: pysc2_actions.FunctionCall) -> Actions:
+        function = FUNCTIONS[call.function]
+        # PySC2 turns the names of enums into numbers, and a lone value into a list.
+        checked = pysc2_actions.FunctionCall.init_with_validation(function.id, call.arguments)
+        values = dict(zip((each.name for each in function.args), checked.arguments, strict=True))
+        return np.asarray(self.rows(1, function.name, **values)[0])
+
+    def points_of(self, action: Actions) -> dict[str, tuple[int, int]]:
+        """The pixels that an action names, by argument."""
+        taken = [self.arguments[each.name] for each in FUNCTIONS[self.functions[action[0]]].args]
+        return {
+            name: (int(action[column]), int(action[column + 1]))
+            for name, column, sizes in taken
+            if len(sizes) == 2
+        }

@@ -26,6 +26,10 @@ def stack(nests: Sequence[Nested]) -> Nested:
     return map_arrays(lambda *arrays: np.array(arrays), *nests)
 
 
+def concatenate(batches: Sequence[Nested], axis: int = 0) -> Nested:
+    return map_arrays(lambda *arrays: np.concatenate(arrays, axis), *batches)
+
+
 def prefixed(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 

@@ -119,7 +119,7 @@ def train_for(seconds: float, **options: Any) -> tuple[float, float]:
 def training(seconds: float) -> Figures:
     """A2C with the default preset: acting, labelling and learning."""
     prepare_tensorflow("fullyconv")
-    options = {"map": _SHARDS, "backend": "sim", "resolution": 32}
+    options = {"map": _SHARDS, "algorithm": "a2c", "backend": "sim", "resolution": 32}
     fast, game_share = train_for(3 * seconds, **options)
     yield f"{_SHARDS}: fullyconv-fast, samples/s", fast
     yield f"{_SHARDS}: the game's share of that time, %", 100 * game_share

@@ -1,7 +1,6 @@
 """A checkpoint is one `.npz` of plain arrays, with its description as JSON. None needs pickle."""
 
 import json
-import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.errors import UsageError
+from sc2agents.errors import GameError, UsageError
 from sc2agents.evaluation.scores import rules_version_of
+from sc2agents.files import UNREADABLE, check_format, read_arrays, replacing
 from sc2agents.spec.batches import prefixed, section
 from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
 from sc2agents.training.config import Config
-from sc2agents.training.files import check_format, replacing
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "description"
+
+
+class DamagedError(UsageError):
+    pass
 
 
 @dataclass
@@ -42,6 +45,11 @@ class Checkpoint:
     random_state: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
+        for name, array in self.model.items():
+            if not np.isfinite(array).all():
+                raise GameError(
+                    f"The weights of {name} are not finite, so they were not saved. Lower --lr."
+                )
         description = self.config.to_json() | {
             "format": FORMAT_VERSION,
             "game": self.game,
@@ -58,8 +66,7 @@ class Checkpoint:
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         try:
-            with path.open("rb") as file:
-                arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            arrays = read_arrays(path)
             stored = json.loads(str(arrays.pop(_DESCRIPTION)))
             check_format(path, stored["format"], FORMAT_VERSION)
             return cls(
@@ -73,7 +80,7 @@ class Checkpoint:
             )
         except UsageError:
             raise
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise UsageError(
+        except UNREADABLE as error:
+            raise DamagedError(
                 f"{path} is damaged or is not a checkpoint ({error}). Try the run's other one."
             ) from None

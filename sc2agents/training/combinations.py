@@ -5,12 +5,11 @@ from typing import Any
 
 from sc2agents.algorithms import settings
 from sc2agents.envs.factory import MAX_GAMES, MAX_PROCESSES
+from sc2agents.envs.real_maps import GameMap, RealMap, needs_of
 from sc2agents.errors import UsageError
 from sc2agents.networks import NETWORKS
-from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.training.config import Config
 
 
@@ -19,8 +18,23 @@ def _refuse_if(condition: object, message: str) -> None:
         raise UsageError(message)
 
 
-def check_on_map(config: Config, scenario: Scenario, given: Collection[str]) -> None:
+def check_on_map(config: Config, scenario: GameMap, given: Collection[str]) -> None:
     _check_learner(config, "maps")
+    if isinstance(scenario, RealMap):
+        _check_real_map(config, scenario)
+    _refuse_if(
+        config.network == "entity" and config.layers == "all",
+        "entity reads the unit list, so layers has no effect on it. Use --network fullyconv-fast.",
+    )
+    for name in ("stagger", "vary_rules"):
+        _refuse_if(
+            getattr(config, name) and config.backend != "sim",
+            f"{name} is for the simulator's batched door. Add --backend sim, or leave it out.",
+        )
+    _refuse_if(
+        config.script and isinstance(config.settings, settings.QSettings | settings.WorkerSettings),
+        f"{config.algorithm} cannot learn from your own script. Use a2c, ppo or acktr.",
+    )
     _refuse_if(
         isinstance(config.settings, settings.QSettings) and config.functions == "all",
         f"{config.algorithm} needs a Q-value for each function and pixel, and all functions "
@@ -28,10 +42,27 @@ def check_on_map(config: Config, scenario: Scenario, given: Collection[str]) -> 
     )
     _refuse_if(
         config.algorithm == "deepq-4way"
-        and FUNCTIONS.select_army.id not in MINI_GAMES[scenario.base].functions,
+        and FUNCTIONS.select_army.id not in needs_of(scenario).functions,
         f"deepq-4way moves an army, and {scenario.base} is not played with one. Use deepq.",
     )
     check_pool(config, given)
+
+
+def _check_real_map(config: Config, game_map: RealMap) -> None:
+    _refuse_if(
+        config.functions != "all"
+        or config.network == "entity"
+        or isinstance(config.settings, settings.QSettings),
+        f"{game_map.name} needs --functions all, a network that reads pixels, "
+        "and an actor-critic such as ppo.",
+    )
+    if game_map.opponent == "self":
+        workers = getattr(config.settings, "num_workers", 1)
+        _refuse_if(config.script, "In self-play the learner has both sides. Leave script out.")
+        _refuse_if(
+            config.num_agents % (2 * workers),
+            f"In self-play a game has two agents. Make num_agents a multiple of {2 * workers}.",
+        )
 
 
 def check_on_env(config: Config, interface: GymInterface, given: Collection[str]) -> None:
@@ -78,8 +109,18 @@ def check_pool(config: Config, given: Collection[str]) -> None:
         "vec_env" in given and config.backend == "sim",
         "vec_env has no effect on the simulator's backend. Add --backend sc2, or leave it out.",
     )
+    for name in {"vec_env", "workers"} & set(given):
+        _refuse_if(config.ray_address, f"{name} has no effect with ray_address. Leave it out.")
+    _refuse_if(
+        "replay_dir" in given and not (config.save_replay or config.replay_every),
+        "replay_dir has no effect when nothing is recorded. Leave it out.",
+    )
+    _refuse_if(
+        config.script and config.num_scripts > MAX_PROCESSES,
+        f"Your own script needs a process for each game. Use at most {MAX_PROCESSES} num_scripts.",
+    )
     in_processes = config.backend == "sc2" or (config.env and config.vec_env == "subproc")
-    most = MAX_PROCESSES if in_processes else MAX_GAMES
+    most = MAX_PROCESSES if in_processes and not config.ray_address else MAX_GAMES
     _refuse_if(
         games > most,
         f"num_agents and num_scripts come to {games:,} games. Use at most {most:,}.",

@@ -1,22 +1,32 @@
 """A run's options. Every field with help is a flag of the same name."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sc2agents.algorithms import ALGORITHMS
 from sc2agents.algorithms.settings import Settings
+from sc2agents.envs.conditions import GAME_TIMEOUT
 from sc2agents.envs.factory import FUNCTION_SETS, LAYER_SETS, MAX_GAMES, STEP_MULS, VEC_ENVS
 from sc2agents.envs.installation import BACKENDS
 from sc2agents.envs.outside_envs import NSTACKS
+from sc2agents.envs.real_maps import (
+    DIFFICULTIES,
+    OPPONENTS,
+    PLAYER_CHOICES,
+    RACES,
+    GameMap,
+    RealMap,
+)
 from sc2agents.networks import NETWORKS
 from sc2agents.options import option, options_of
-from sc2agents.sim.scenarios import Scenario, parse_scenario
+from sc2agents.sim.scenarios import parse_scenario
 from sc2agents.spec.seeds import MAX_SEED
 
 MAX_EPISODES = 100_000
 MAP_OPTIONS = (
     "map", "backend", "resolution", "step_mul", "functions", "layers", "ar", "imitation_fraction",
-    "stagger", "vary_rules", "rl_weight",
+    "lr_after_imitation", "rl_weight", "label_noise", "script", "stagger", "vary_rules", "render",
+    "save_replay", "replay_every", "replay_dir", *PLAYER_CHOICES,
 )  # fmt: skip
 ENV_OPTIONS = ("env", "nstack", "action_repeat", "normalize_obs")
 
@@ -24,11 +34,19 @@ ENV_OPTIONS = ("env", "nstack", "action_repeat", "normalize_obs")
 @dataclass(frozen=True)
 class Config:
     settings: Settings
-    scenario: Scenario | None  # None for a Gymnasium env.
-    map: str = option("CollectMineralShards", "A mini-game, or the path of a scenario file.")
+    scenario: GameMap | None  # None for a Gymnasium env.
+    inherited_a_script: bool = False  # From the checkpoint that it started with.
+    map: str = option(
+        "CollectMineralShards",
+        "A mini-game or scenario file; on the real game, any map or .SC2Map.",
+    )
     env: str = option("", "In place of --map: a Gymnasium id, or module:id.")
-    algorithm: str = option("a2c", "The learning algorithm.", choices=ALGORITHMS)
-    network: str = option("fullyconv-fast", "The network.", choices=NETWORKS)
+    algorithm: str = option(
+        "a2c", "The learning algorithm; by default the map's best.", choices=ALGORITHMS
+    )
+    network: str = option(
+        "fullyconv-fast", "The network; by default the map's best.", choices=NETWORKS
+    )
     backend: str = option(
         "auto", "sc2 plays through PySC2; auto does if a game is installed.", choices=BACKENDS
     )
@@ -36,6 +54,8 @@ class Config:
     num_scripts: int = option(
         4, "Games that the map's script plays; 0 alone turns imitation off.", limits=(0, MAX_GAMES)
     )
+    script: str = option("", "A PySC2 agent to learn from in its place, as package.module.Class.")
+    init_from: str = option("", "Start with the weights of a run's folder, or of `pretrained`.")
     timesteps: int = option(
         1_000_000, "Stops after this many steps of all games together.", limits=(1, 10**12)
     )
@@ -71,7 +91,13 @@ class Config:
     eval_every: int = option(
         0, "Steps between the evaluations that choose the best checkpoint.", limits=(1, 10**12)
     )
+    eval_episodes: int = option(0, "Episodes in each of those.", limits=(1, MAX_EPISODES))
     episodes: int = option(100, "Episodes of the closing evaluation.", limits=(1, MAX_EPISODES))
+    save_every: float = option(30.0, "Seconds between checkpoints.", limits=(0.0, 1e6))
+    save_replay: bool = option(True, "Record one episode after the closing evaluation.")
+    replay_every: int = option(0, "Also record one every so many steps.", limits=(1, 10**12))
+    replay_dir: str = option("replays", "Where recordings and replays go.")
+    render: bool = option(False, "Show one game live, in a window.")
     log: str = option(
         "tensorboard",
         "A live bar and TensorBoard, or plain lines.",
@@ -81,6 +107,17 @@ class Config:
     vec_env: str = option(
         "subproc", "A process per game, or all in this one, for debugging.", choices=VEC_ENVS
     )
+    game_timeout: float = option(
+        GAME_TIMEOUT,
+        "Seconds after which a game that does not answer is replaced.",
+        limits=(1.0, 1e5),
+    )
+    ray_address: str = option("", "Run the games on Ray: local, auto or HOST:PORT.")
+    race: str = option(RealMap.race, "The learner's, on a melee map.", choices=RACES)
+    opponent: str = option(
+        "random", "The computer's race there, or self to play both sides.", choices=OPPONENTS
+    )
+    difficulty: str = option(RealMap.difficulty, "The computer's.", choices=DIFFICULTIES)
 
     @property
     def name(self) -> str:
@@ -94,6 +131,10 @@ class Config:
     def imitates(self) -> bool:
         return self.settings.imitation_weight > 0
 
+    @property
+    def learned_from_script(self) -> bool:
+        return self.imitates or self.inherited_a_script
+
     def progress(self, steps: int, seconds: float) -> float:
         """From 0 to 1, by whichever limit is nearer. A limit of 0 is none."""
         by_steps = steps / self.timesteps if self.timesteps else 0.0
@@ -101,20 +142,32 @@ class Config:
 
     def to_json(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in options_of(Config)} | asdict(self.settings)
-        idle = MAP_OPTIONS if self.env else ENV_OPTIONS
+        played: dict[str, Any] | None = None
+        idle: tuple[str, ...] = MAP_OPTIONS
+        if isinstance(self.scenario, RealMap):
+            played, idle = {"real_map": asdict(self.scenario)}, ENV_OPTIONS
+        elif self.scenario:
+            played = {"name": self.scenario.name, "text": self.scenario.text}
+            idle = (*ENV_OPTIONS, *PLAYER_CHOICES)
         return {
             "options": {name: value for name, value in values.items() if name not in idle},
-            "scenario": self.scenario and {"name": self.scenario.name, "text": self.scenario.text},
+            "scenario": played,
+            "inherited_a_script": self.inherited_a_script,
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Config":
-        scenario = stored["scenario"]
-        parsed = scenario and parse_scenario(scenario["text"].encode(), scenario["name"])
-        return cls.from_options(stored["options"], parsed)
+        """An option that is missing came later, and its default is how things were before."""
+        played = stored["scenario"]
+        if played and "real_map" in played:
+            played = RealMap(**played["real_map"])
+        elif played:
+            played = parse_scenario(played["text"].encode(), played["name"])
+        config = cls.from_options(stored["options"], played)
+        return replace(config, inherited_a_script=stored.get("inherited_a_script", False))
 
     @classmethod
-    def from_options(cls, values: dict[str, Any], scenario: Scenario | None) -> "Config":
+    def from_options(cls, values: dict[str, Any], scenario: GameMap | None) -> "Config":
         def picked(each: type) -> dict[str, Any]:
             return {name: values[name] for name in options_of(each) if name in values}
 

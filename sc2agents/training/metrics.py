@@ -2,9 +2,10 @@
 
 import csv
 import json
+import math
 import statistics
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,9 @@ from typing import Any
 import tensorflow as tf
 
 from sc2agents.evaluation.scores import rules_version_of
+from sc2agents.files import replacing
 from sc2agents.training.checkpoints import Counters
 from sc2agents.training.config import Config
-from sc2agents.training.files import replacing
 from sc2agents.training.pool import Activity
 from sc2agents.training.run_folder import RunFolder
 
@@ -55,7 +56,7 @@ class Recorder:
         self._metrics: dict[str, list[float]] = defaultdict(list)
         self._episodes: list[tuple[float, int, float]] = []
         self._since = counters.steps, counters.seconds
-        self._game_seconds = 0.0
+        self._game_seconds, self._functions = 0.0, Counter[str]()
         self._events = None
         if config.log == "tensorboard":
             self._events = tf.summary.create_file_writer(str(folder.tensorboard))
@@ -72,7 +73,7 @@ class Recorder:
                 [header, *(row for row in whole if int(row.split(b",")[0]) <= counters.steps)],
             )
         else:
-            _append(folder.progress, [self._columns])
+            _keep_lines(folder.progress, [",".join(self._columns).encode() + b"\n"])
         if folder.monitor.exists():
             _keep_lines(
                 folder.monitor,
@@ -85,20 +86,22 @@ class Recorder:
                 "game": self._game,
                 "rules_version": rules_version_of(self._game),
             }
-            folder.monitor.write_text(f"#{json.dumps(about)}\nr,l,t\n", "utf-8")
+            _keep_lines(folder.monitor, [f"#{json.dumps(about)}\nr,l,t\n".encode()])
 
     def add(self, activity: Activity, metrics: dict[str, float]) -> None:
         counters = self._counters
         counters.steps += activity.steps
         counters.updates += 1
         self._game_seconds += activity.game_seconds
+        self._functions.update(activity.functions)
         for episode in activity.episodes:
             self._recent[episode.scripted].append(episode.score)
             if not episode.scripted:
                 counters.episodes += 1
                 self._episodes.append((episode.score, episode.length, round(counters.seconds, 3)))
         for name, value in metrics.items():
-            self._metrics[name].append(value)
+            if math.isfinite(value):
+                self._metrics[name].append(value)
 
     def write_row(self, eval_score: float | None = None) -> Row | None:
         """Writes the means since the last row. None if there has been no step since."""
@@ -128,7 +131,12 @@ class Recorder:
         }
         _append(self._folder.progress, [[row.get(column) for column in self._columns]])
         _append(self._folder.monitor, self._episodes)
-        self._write_events(figures)
+        total = self._functions.total()
+        self._write_events(
+            figures
+            | {f"functions/{name}": count / total for name, count in self._functions.items()}
+        )
+        self._functions = Counter(dict.fromkeys(self._functions, 0))
         self._metrics.clear()
         self._episodes.clear()
         self._since, self._game_seconds = (counters.steps, counters.seconds), 0.0
@@ -139,7 +147,15 @@ class Recorder:
             with self._events.as_default(step=self._counters.steps):
                 for name, value in figures.items():
                     group = f"scores ({self._game})" if name.endswith("_score") else "training"
-                    tf.summary.scalar(f"{group}/{name}", value)
+                    tf.summary.scalar(name if "/" in name else f"{group}/{name}", value)
+
+    def write_clip(self, gif: bytes) -> None:
+        """TensorBoard's image tab plays a GIF, though `tf.summary.image` cannot write one."""
+        if self._events:
+            summary = tf.compat.v1.Summary()
+            summary.value.add(tag=f"play ({self._game})").image.encoded_image_string = gif
+            with self._events.as_default(step=self._counters.steps):
+                tf.summary.experimental.write_raw_pb(summary.SerializeToString())
 
     def close(self) -> None:
         if self._events:

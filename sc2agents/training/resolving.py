@@ -7,20 +7,27 @@ from typing import Any
 import numpy as np
 
 from sc2agents.algorithms import ALGORITHMS, ALIASES
+from sc2agents.envs.agent_env import import_agent_class
 from sc2agents.envs.installation import resolve_backend
 from sc2agents.envs.outside_envs import find_env, interface_of, is_atari
+from sc2agents.envs.ray_cluster import checked_address
+from sc2agents.envs.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map
 from sc2agents.errors import UsageError, choose
 from sc2agents.options import checked, options_of
-from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.coordinates import parse_resolution
-from sc2agents.training import combinations, presets
+from sc2agents.training import combinations, presets, starting_points
+from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.config import ALL_OPTIONS, ENV_OPTIONS, MAP_OPTIONS, Config
+from sc2agents.training.memory import game_processes_that_fit
 from sc2agents.training.presets import Options
 
 OPTION_ALIASES = {"num_cpu": "num_agents"}
 _MAY_CHANGE_ON_RESUME = (
-    "timesteps", "minutes", "stop_score", "eval_every", "episodes", "log", "device", "vec_env",
+    "timesteps", "minutes", "stop_score", "eval_every", "eval_episodes", "episodes", "log",
+    "device", "vec_env", "game_timeout", "ray_address", "save_every", "save_replay",
+    "replay_every", "replay_dir", "render",
 )  # fmt: skip
+_IMITATION_OPTIONS = ("imitation_fraction", "lr_after_imitation", "rl_weight", "label_noise")
 
 
 def _checked_options(typed: dict[str, Any]) -> Options:
@@ -33,6 +40,10 @@ def _checked_options(typed: dict[str, Any]) -> Options:
         if name == "algorithm":
             value = ALIASES.get(str(value).strip().lower(), value)
         given[name] = checked(ALL_OPTIONS[name], value)
+    for name in given.keys() & {"script", "init_from", "replay_dir", "ray_address"}:
+        given[name] = str(given[name]).strip()
+    if given.get("ray_address"):
+        given["ray_address"] = checked_address(given["ray_address"])
     if "resolution" in given:
         given["resolution"] = str(parse_resolution(given["resolution"]))
     if "env" in given:
@@ -48,43 +59,106 @@ def _drawn_rate(seed: int) -> float:
 
 
 def new_config(typed: dict[str, Any]) -> Config:
-    given: Options = {"algorithm": Config.algorithm, "seed": secrets.randbelow(10**6)}
-    given |= _checked_options(typed)
-    known = options_of(Config, ALGORITHMS[given["algorithm"]].settings)
-    for name in given.keys() - known.keys():
-        raise UsageError(f"{name} has no effect on {given['algorithm']}. Leave it out.")
+    return new_run(typed)[0]
+
+
+def new_run(typed: dict[str, Any]) -> tuple[Config, Checkpoint | None]:
+    """Also gives the checkpoint that the run starts from, if any."""
+    given: Options = {"seed": secrets.randbelow(10**6)} | _checked_options(typed)
     if given.get("lr") == 0:
         given["lr"] = _drawn_rate(given["seed"])
-    return _for_env(given) if "env" in given else _for_map(given)
+    players = {name: given[name] for name in PLAYER_CHOICES if name in given}
+    game_map = load_map(given["map"], **players) if "map" in given and "env" not in given else None
+    start, inherited = None, {}
+    if given.get("init_from"):
+        start = starting_points.load_start(given["init_from"], game_map)
+        if not game_map and "env" not in given:
+            game_map = start.config.scenario
+            given |= {} if game_map else {"env": start.config.env}
+        starting_points.check_same_game(start, game_map)
+        inherited = starting_points.inherited_options(start, given)
+    if "env" in given:
+        config = _for_env(given, inherited)
+    else:
+        config = _for_map(given, inherited, game_map or load_map(Config.map, **players))
+    return replace(
+        config, inherited_a_script=bool(start and start.config.learned_from_script)
+    ), start
 
 
-def _for_map(given: Options) -> Config:
+def _settle_algorithm(given: Options, default: str) -> None:
+    known = options_of(Config, ALGORITHMS[given.setdefault("algorithm", default)].settings)
+    for name in given.keys() - known.keys():
+        raise UsageError(f"{name} has no effect on {given['algorithm']}. Leave it out.")
+
+
+def _backend_for(game_map: GameMap, typed: str, ray_address: str) -> str:
+    if ray_address and typed == "sc2":  # It is the nodes that need the game.
+        return typed
+    return resolve_backend(typed, game_map)
+
+
+def _for_map(given: Options, inherited: Options, game_map: GameMap) -> Config:
     for name in given.keys() & set(ENV_OPTIONS):
         raise UsageError(f"{name} is for Gymnasium envs (--env), not for maps. Leave it out.")
-    scenario = load_scenario(given.get("map", Config.map))
-    backend = resolve_backend(given.get("backend", "auto"), scenario)
-    given |= {"map": scenario.name, "backend": backend}
-    four_way = given["algorithm"] == "deepq-4way"
-    imitates = _settle_scripts(given, "deepq-4way cannot imitate a script" if four_way else None)
-    network = given.get("network", Config.network)
-    preset = presets.for_map(scenario.base, backend, given["algorithm"], network, imitates)
-    config = Config.from_options(_fitted(preset, given), scenario)
-    combinations.check_on_map(config, scenario, given.keys())
+    backend = _backend_for(game_map, given.get("backend", "auto"), given.get("ray_address", ""))
+    algorithm, network = presets.learner_for(inherited | given, isinstance(game_map, RealMap))
+    _settle_algorithm(given, algorithm)
+    given |= {"map": game_map.name, "backend": backend}
+    teacher = _settle_teacher(given, game_map, fine_tunes=bool(inherited))
+    traits = {game_map.base or "real", backend, algorithm, network, *teacher}
+    preset = presets.for_map(traits) | {"network": network} | inherited
+    if isinstance(game_map, RealMap):
+        preset |= {name: value for name in PLAYER_CHOICES if (value := getattr(game_map, name))}
+    if backend == "sc2" and "num_agents" not in given and not given.get("ray_address"):
+        room = game_processes_that_fit() - (preset | given)["num_scripts"]
+        sides = 2 if preset.get("opponent") == "self" else 1
+        preset["num_agents"] = max(min(preset["num_agents"], room) // sides, 1) * sides
+    config = Config.from_options(_fitted(preset, given), game_map)
+    combinations.check_on_map(config, game_map, given.keys())
     return config
 
 
-def _for_env(given: Options) -> Config:
+def _settle_teacher(given: Options, game_map: GameMap, fine_tunes: bool) -> set[str]:
+    """Returns the traits that presets know it by."""
+    lacking = None
+    if given["algorithm"] == "deepq-4way":
+        lacking = "deepq-4way cannot imitate a script"
+    elif given.get("script"):
+        import_agent_class(given["script"])
+        if 0 in (given.get("num_scripts"), given.get("imitation_weight")):
+            raise UsageError(
+                "script needs num_scripts and imitation_weight above 0. Leave them out."
+            )
+    elif isinstance(game_map, RealMap):
+        lacking = f"{game_map.name} has no script"
+    elif fine_tunes and "imitation_weight" not in given:  # The script would undo what it gained.
+        given.setdefault("num_scripts", 0)
+    traits = {"script" if _settle_scripts(given, lacking) else "no-script"}
+    return traits | {
+        name
+        for name, has in (("own-script", given.get("script")), ("fine-tune", fine_tunes))
+        if has
+    }
+
+
+def _refuse_map_options(given: Options) -> None:
+    for name in given.keys() & set(MAP_OPTIONS):
+        raise UsageError(f"{name} is for maps, and has no effect with --env. Leave it out.")
+
+
+def _for_env(given: Options, inherited: Options) -> Config:
     spec = find_env(given["env"])
     if spec.namespace == "sc2agents":
         raise UsageError(f"Use --map {spec.name} in place of --env {spec.id}.")
-    for name in given.keys() & set(MAP_OPTIONS):
-        raise UsageError(f"{name} is for maps, and has no effect with --env. Leave it out.")
+    _settle_algorithm(given, inherited.get("algorithm", Config.algorithm))
+    _refuse_map_options(given)
     _settle_scripts(given, f"{spec.id} has no script")
     interface = interface_of(spec, 1, 1)
     preset = presets.for_env(
         given["algorithm"], interface.is_image, interface.controls > 0, is_atari(spec)
     )
-    config = Config.from_options(_fitted(preset, given), None)
+    config = Config.from_options(_fitted(preset | inherited, given), None)
     combinations.check_on_env(config, interface, given.keys())
     return config
 
@@ -112,10 +186,8 @@ def _settle_scripts(given: Options, no_script: str | None) -> bool:
         )
     imitates = bool(weight) or (not no_script and scripts != 0 and weight != 0)
     if not imitates:
-        if "imitation_fraction" in given:
-            raise UsageError(
-                "imitation_fraction has no effect in a run without imitation. Leave it out."
-            )
+        for name in given.keys() & _IMITATION_OPTIONS:
+            raise UsageError(f"{name} has no effect in a run without imitation. Leave it out.")
         given.update(num_scripts=0, imitation_weight=0.0)
     return imitates
 
@@ -124,7 +196,7 @@ def resumed_config(stored: Config, typed: dict[str, Any]) -> Config:
     """A resumed run keeps its options, but for its length and how it is watched."""
     given, kept = _checked_options(typed), stored.to_json()["options"]
     if "map" in given:
-        given["map"] = load_scenario(given["map"]).name
+        given["map"] = load_map(given["map"]).name
     if given.get("backend") == "auto":
         del given["backend"]
     if given.get("lr") == 0:
@@ -135,8 +207,11 @@ def resumed_config(stored: Config, typed: dict[str, Any]) -> Config:
                 f"This run has {name} {kept.get(name)}, and cannot resume with {value}. "
                 f"Only these can change: {', '.join(_MAY_CHANGE_ON_RESUME)}."
             )
+    changes = {name: given[name] for name in given.keys() & _MAY_CHANGE_ON_RESUME}
+    config = replace(stored, **{"render": False} | changes)
     if stored.scenario:
-        resolve_backend(stored.backend, stored.scenario)
-    config = replace(stored, **{name: given[name] for name in given.keys() & _MAY_CHANGE_ON_RESUME})
+        _backend_for(stored.scenario, stored.backend, config.ray_address)
+    else:
+        _refuse_map_options(given)
     combinations.check_pool(config, given.keys())
     return config

@@ -12,7 +12,7 @@ from sc2agents.training.config import Config
 
 class Scaling:
     def __init__(self, config: Config, model: Model) -> None:
-        self._config, self._returns = config, np.zeros(1)
+        self._config, self.returns = config, np.zeros(1)
         self._normalized = Compiled(
             lambda rewards, sums: scaled_rewards(rewards, model.statistics["return_sums"] + sums),
             use_xla=False,
@@ -36,6 +36,6 @@ class Scaling:
         """Backwards from each step to its episode's start, which spreads much as returns do."""
         sums = np.empty(rewards.shape)
         for time, reward in enumerate(rewards):
-            carried = np.where(first[time], 0, self._config.settings.gamma * self._returns)
-            self._returns = sums[time] = carried + reward
+            carried = np.where(first[time], 0, self._config.settings.gamma * self.returns)
+            self.returns = sums[time] = carried + reward
         return sums

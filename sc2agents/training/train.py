@@ -1,21 +1,30 @@
 """A whole run, from options to the closing evaluation."""
 
+import errno
 import shlex
-import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sc2agents.errors import UsageError
+from sc2agents.envs.installation import game_folder
+from sc2agents.envs.ray_cluster import connected
+from sc2agents.errors import GameError, UsageError, warn
 from sc2agents.evaluation.scores import Scores
+from sc2agents.files import write_json
 from sc2agents.networks import prepare_tensorflow
 from sc2agents.spec.seeds import Purpose
+from sc2agents.training.audience import Audience, command_line
 from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.config import Config
-from sc2agents.training.files import write_json
-from sc2agents.training.resolving import new_config, resumed_config
-from sc2agents.training.run_folder import RunFolder
-from sc2agents.training.task import Task, score, task_of
+from sc2agents.training.memory import check_memory
+from sc2agents.training.resolving import new_run, resumed_config
+from sc2agents.training.run_folder import RunFolder, default_name
+from sc2agents.training.task import MapTask, Task, score, task_of
+
+if TYPE_CHECKING:
+    from sc2agents.training.loop import Trainer
 
 
 @dataclass(frozen=True)
@@ -29,53 +38,113 @@ def train(*, run_dir: str | Path | None = None, resume: bool = False, **options:
 
     Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`.
     """
-    config, folder, resumed = (
-        _resumed_run(run_dir, options) if resume else _new_run(run_dir, options)
-    )
-    task = task_of(config, resumed.interface if resumed else None)
-    _announce(config, task, folder, options.get("backend", "auto") == "auto" and not resume)
-    task.prepare()
-    prepare_tensorflow(config.network)
-    from sc2agents.training.loop import Trainer  # Loads TensorFlow, which takes seconds.
+    if resume:
+        return _resume(run_dir, options)
+    config, start = new_run(options)
+    task = _checked_task(config, start)
+    folder = RunFolder.under_runs(default_name(config)) if run_dir is None else RunFolder(run_dir)
+    with folder.held():
+        folder.check_unused()
+        fell_back = options.get("backend", "auto") == "auto" and config.backend == "sim"
+        _announce(config, task, folder, fell_back)
+        return _run(config, task, folder, start, None)
 
-    trainer = Trainer(config, task, folder, resumed)
-    trainer.run()
-    if not trainer.finished:
-        print(f"Stopped and saved at {trainer.counters.steps:,} steps. To continue:")
-        print(f"  {_command(folder, '--resume')}", flush=True)
-        raise KeyboardInterrupt
-    print(f"Evaluating the best checkpoint over {config.episodes} unseen episodes.", flush=True)
-    scores = score(trainer.best_agent(), task, config.episodes, config.seed, Purpose.REPORTING)
-    write_json(folder.evaluation, scores.as_dict() | {"learned_from_script": config.imitates})
-    teacher = "with" if config.imitates else "without"
-    print(f"{scores}. The learner played alone, and learned {teacher} a script.")
+
+def _resume(run_dir: str | Path | None, options: dict[str, Any]) -> Run:
+    if run_dir is None:
+        raise UsageError("To resume, give --run_dir the folder of the run.")
+    folder = RunFolder(run_dir)
+    with folder.held():
+        resumed = folder.load("latest")
+        config, done = resumed_config(resumed.config, options), resumed.counters
+        if config.progress(done.steps, done.seconds) == 1 and folder.evaluation.exists():
+            raise UsageError(
+                f"The run in {folder.path} has finished, after {done.steps:,} steps and "
+                f"{done.seconds / 60:.1f} minutes. "
+                "To go on, give a greater --timesteps or --minutes."
+            )
+        task = _checked_task(config, resumed)
+        _announce(config, task, folder, fell_back=False)
+        return _run(config, task, folder, None, resumed)
+
+
+def _checked_task(config: Config, checkpoint: Checkpoint | None) -> Task:
+    task = task_of(config, checkpoint.interface if checkpoint else None)
+    if checkpoint and task.interface != checkpoint.interface:
+        raise UsageError(
+            f"The checkpoint was made for {checkpoint.interface}, "
+            f"and {task.name} has {task.interface}."
+        )
+    check_memory(config, task.interface)
+    return task
+
+
+def _run(
+    config: Config,
+    task: Task,
+    folder: RunFolder,
+    start: Checkpoint | None,
+    resumed: Checkpoint | None,
+) -> Run:
+    with connected(config.ray_address, task.check_node), _explaining_stops(folder):
+        task.prepare()
+        prepare_tensorflow(config.network)
+        from sc2agents.training.loop import Trainer  # Loads TensorFlow, which takes seconds.
+
+        trainer = Trainer(config, task, folder)
+        if start:
+            trainer.learner.adopt(start.model)
+        trainer.run(resumed)
+        if not trainer.finished:
+            print(f"Stopped and saved at {trainer.counters.steps:,} steps. To continue:")
+            print(f"  {_command(folder, '--resume')}", flush=True)
+            raise KeyboardInterrupt
+        scores = _close(trainer)
     _suggest(config, folder, trainer.counters.steps)
     return Run(folder.path, scores)
 
 
-def _new_run(run_dir: str | Path | None, options: dict[str, Any]) -> tuple[Config, RunFolder, None]:
-    config = new_config(options)
-    return config, RunFolder.unused(run_dir, config), None
-
-
-def _resumed_run(
-    run_dir: str | Path | None, options: dict[str, Any]
-) -> tuple[Config, RunFolder, Checkpoint]:
-    if run_dir is None:
-        raise UsageError("To resume, give --run_dir the folder of the run.")
-    folder = RunFolder(run_dir)
-    checkpoint = folder.load("latest")
-    config, done = resumed_config(checkpoint.config, options), checkpoint.counters
-    if config.progress(done.steps, done.seconds) == 1:
+@contextmanager
+def _explaining_stops(folder: RunFolder) -> Iterator[None]:
+    resuming = f"The run is saved. To continue: {_command(folder, '--resume')}"
+    try:
+        yield
+    except GameError as error:
+        raise GameError(f"{error}\n{resuming}" if folder.config.exists() else error) from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
         raise UsageError(
-            f"The run in {folder.path} has finished, after {done.steps:,} steps and "
-            f"{done.seconds / 60:.1f} minutes. To go on, give a greater --timesteps or --minutes."
-        )
-    return config, folder, checkpoint
+            f"The disk of {folder.path} is full. Its last checkpoint is whole: free some space, "
+            f"and run {_command(folder, '--resume')}"
+        ) from None
 
 
-def _announce(config: Config, task: Task, folder: RunFolder, chosen_automatically: bool) -> None:
-    fell_back = chosen_automatically and config.backend == "sim"
+def _close(trainer: "Trainer") -> Scores:
+    config, task, folder, learner = trainer.config, trainer.task, trainer.folder, trainer.learner
+    print(f"Evaluating the best checkpoint over {config.episodes} unseen episodes.", flush=True)
+    learner.adopt(folder.load("best").model)
+    agent = learner.agent(config.seed, greedy=False)
+    scores = score(agent, task, config.episodes, config.seed, Purpose.REPORTING)
+    taught = config.learned_from_script
+    write_json(folder.evaluation, scores.as_dict() | {"learned_from_script": taught})
+    print(
+        f"{scores}. The learner played alone, "
+        f"and learned {'with' if taught else 'without'} a script."
+    )
+    if (
+        config.save_replay
+        and isinstance(task, MapTask)
+        and (task.backend == "sim" or game_folder())
+    ):
+        try:
+            Audience(replace(config, render=False), task, folder).record(learner)
+        except UsageError as error:  # The run itself is safe.
+            warn(f"No episode was recorded. {error}")
+    return scores
+
+
+def _announce(config: Config, task: Task, folder: RunFolder, fell_back: bool) -> None:
     why = " (--backend auto found no game that plays it)" if fell_back else ""
     scripted = f" and {config.num_scripts} scripted" if config.num_scripts else ""
     print(f"Training {config.algorithm} on {task}{why}.")
@@ -87,14 +156,11 @@ def _announce(config: Config, task: Task, folder: RunFolder, chosen_automaticall
 
 
 def _command(folder: RunFolder, *words: str) -> str:
-    """In the form in which the user started us."""
-    script = sys.argv[0]
-    program = ["python", script] if Path(script).name == "run_agents.py" else ["sc2agents"]
-    return shlex.join([*program, *words, "--run_dir", str(folder.path)])
+    return command_line(*words, "--run_dir", folder.path)
 
 
 def _suggest(config: Config, folder: RunFolder, steps: int) -> None:
-    print(f"Next:\n  {_command(folder, 'eval')}")
+    print(f"Next:\n  {_command(folder, 'eval')}\n  {command_line('plot', folder.path)}")
     if config.log == "tensorboard":
         print(f"  {shlex.join(['tensorboard', '--logdir', str(folder.path)])}")
     print(f"  {_command(folder, '--resume', '--timesteps', str(2 * steps))}")

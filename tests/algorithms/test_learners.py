@@ -8,16 +8,27 @@ import tensorflow as tf
 
 from sc2agents.algorithms.actor_critic import flattened
 from sc2agents.networks.variables import assign, values_of
+from sc2agents.training.drivers import open_driver
+from sc2agents.training.resolving import new_config
+from sc2agents.training.task import make_learner, task_of
 from tests.helpers import assert_same, learning, probe
 
 pytestmark = pytest.mark.usefixtures("without_xla")
-BEACON = {"map": "MoveToBeacon", "resolution": 8, "num_agents": 2, "num_scripts": 1, "nsteps": 4}
+BEACON = {
+    "map": "MoveToBeacon",
+    "network": "fullyconv-fast",
+    "resolution": 8,
+    "num_agents": 2,
+    "num_scripts": 1,
+    "nsteps": 4,
+}
 
 
 @pytest.mark.parametrize(
     "options",
     [
         BEACON | {"epsilon": 0.3},
+        BEACON | {"network": "entity"},
         BEACON | {"network": "fullyconv-lstm", "layers": "map", "step_mul": 320},
         {"env": probe("Aim"), "nsteps": 4},
     ],
@@ -129,3 +140,17 @@ def test_a_time_limit_is_bootstrapped_and_an_ending_is_not(algorithm, env, low, 
     else:
         value = learner.online.q_values(inputs)
     assert low < float(tf.reduce_max(value)) < high
+
+
+@pytest.mark.parametrize("max_lag", [0, 2])
+def test_impala_never_learns_from_a_policy_older_than_its_cap(max_lag):
+    config = new_config(
+        {"env": probe("Match"), "algorithm": "impala", "num_workers": 3, "max_lag": max_lag}
+    )
+    task = task_of(config)
+    learner = make_learner(config, task.interface, np.random.default_rng(0))
+    learner.contributions_per_update = 1  # Which lets the other workers fall behind.
+    with open_driver(config, task, learner, 0) as driver:
+        history = [driver.advance(0)[1] for _ in range(40)]
+    assert max(metrics["policy_lag"] for metrics in history) == max_lag
+    assert history[-1]["dropped_rollouts"] > 0

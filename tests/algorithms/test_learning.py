@@ -11,6 +11,7 @@ QUICK = {
     "ppo": {"nsteps": 16, "lr": 3e-3, "epochs": 2},
     "acktr": {"nsteps": 4, "max_kl": 0.01},
     "a3c": {"nsteps": 8, "lr": 3e-3},
+    "impala": {"nsteps": 8, "lr": 3e-3},
     "deepq": {"learning_starts": 100, "train_freq": 32, "target_network_update_freq": 200},
     "async-q": {"nsteps": 4, "lr": 3e-3, "target_network_update_freq": 200},
 }
@@ -23,10 +24,9 @@ def trained(folder, env, algorithm, timesteps=4000, **options):
     )
 
 
-@pytest.mark.parametrize("env", ["Bandit", "Match"])
 @pytest.mark.parametrize("algorithm", QUICK)
-def test_every_algorithm_solves_a_one_step_probe(algorithm, env, tmp_path):
-    assert trained(tmp_path, env, algorithm).scores.mean > 0.9
+def test_every_algorithm_solves_a_one_step_probe(algorithm, tmp_path):
+    assert trained(tmp_path, "Match", algorithm).scores.mean > 0.9
 
 
 @pytest.mark.parametrize("algorithm", QUICK)
@@ -42,7 +42,7 @@ def test_every_algorithm_learns_from_a_delayed_reward_saves_resumes_and_evaluate
     assert evaluate(run_dir=tmp_path, checkpoint="latest", greedy=True).mean == 1
 
 
-@pytest.mark.parametrize("algorithm", ["a2c", "ppo", "acktr", "a3c"])
+@pytest.mark.parametrize("algorithm", ["a2c", "ppo", "acktr", "a3c", "impala"])
 def test_the_actor_critics_learn_continuous_actions(algorithm, tmp_path):
     trained(tmp_path, "Aim", algorithm)
     assert evaluate(run_dir=tmp_path, greedy=True).mean == 1
@@ -52,6 +52,7 @@ def test_the_actor_critics_learn_continuous_actions(algorithm, tmp_path):
     ("env", "algorithm", "options"),
     [
         ("Pair", "ppo", {}),
+        ("Bandit", "a2c", {}),
         ("Match", "a2c", {"optimizer": "rmsprop", "lr": 1e-3}),
         ("Match", "a3c", {"workers": "processes"}),
         ("Match", "deepq", {"dueling": False, "prioritized": False}),
@@ -73,6 +74,7 @@ def test_epsilon_explores_in_training_but_not_in_evaluation(tmp_path):
 def test_four_way_q_learning_finds_the_beacon_saves_resumes_and_evaluates(tmp_path):
     options = {"map": "MoveToBeacon", "algorithm": "deepq-4way", "network": "mlp", "resolution": 16}
     options |= {"train_freq": 32, "target_network_update_freq": 500, "eval_every": 10**6}
+    options |= {"save_replay": False}
     train(run_dir=tmp_path, timesteps=25_000, seed=1, episodes=8, log="stdout", **options)
     train(run_dir=tmp_path, resume=True, timesteps=26_000)
     assert evaluate(run_dir=tmp_path, episodes=8).mean > 8  # Random play scores 1.

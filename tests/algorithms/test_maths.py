@@ -7,7 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sc2agents.algorithms import losses
-from sc2agents.algorithms.returns import generalized_advantages, n_step_returns, standardized
+from sc2agents.algorithms.returns import (
+    generalized_advantages,
+    n_step_returns,
+    standardized,
+    v_trace,
+)
 from sc2agents.algorithms.settings import Settings
 from sc2agents.networks import moments
 
@@ -101,3 +106,28 @@ def test_sums_from_two_workers_give_the_moments_of_all_their_samples():
     mean, deviation = moments.mean_and_deviation(sums)
     np.testing.assert_allclose(mean, samples.mean((0, 1)), rtol=1e-6)
     np.testing.assert_allclose(deviation, samples.std((0, 1)), rtol=1e-5)
+
+
+def test_v_trace_by_hand():
+    """Two steps, then an ending. The ratio of 2 is clipped to 1."""
+    column = lambda *values: np.array(values)[:, None]  # noqa: E731
+    rewards, values, ends = column(1.0, 0, 4), column(2.0, 4, 1), column(False, False, True)
+    advantages, targets = v_trace(
+        rewards, values, column(4.0, 1, 99), ends, ends & False, column(0.5, 2, 0.25), gamma=0.5
+    )
+    # The errors are 1, -3.5 and 3. Backwards: 0.75; -3.5 + 0.375; 0.5 * (1 - 1.5625).
+    assert targets.ravel().tolist() == [2 - 0.28125, 4 - 3.125, 1.75]
+    # The paper's: the clipped ratio times (reward + discount * the next target - value).
+    assert advantages.ravel().tolist() == [0.5 * (1 + 0.4375 - 2), 0.875 - 4, 0.25 * (4 - 1)]
+
+
+def test_v_trace_gives_n_step_returns_on_policy():
+    random = np.random.default_rng(0)
+    rewards, values = random.normal(size=(9, 30)), random.normal(size=(10, 30))
+    ended = random.random((9, 30)) < 0.15
+    cut = ~ended & (random.random((9, 30)) < 0.15)
+    next_values = np.where(cut, 7.0, values[1:])
+    _, targets = v_trace(rewards, values[:-1], next_values, ended, cut, np.ones((9, 30)), 0.9)
+    np.testing.assert_allclose(
+        targets, n_step_returns(rewards, next_values, ended, cut, 0.9), atol=1e-5
+    )

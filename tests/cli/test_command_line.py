@@ -13,7 +13,7 @@ from tests.helpers import ROOT, read_csv, run_python, wait_until
 
 
 def parsed(line):
-    return COMMANDS["train"].parse("train", shlex.split(line))
+    return COMMANDS["train"].parse("train", shlex.split(line))[1]
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,14 @@ def parsed(line):
         ("eval --run_dir .", "holds no latest.npz"),
         ("eval --map MoveToBeacon --agent no.Such", "Cannot import the agent"),
         ("eval --map MoveToBeacon --agent random --greedy", "only with --run_dir"),
+        ("eval --map MoveToBeacon --agent pretraind", "Did you mean pretrained?"),
+        ("--seeds 1,1", "different whole numbers"),
+        ("--map Simple64", "needs the real game"),
+        ("watch", "sc2agents watch FILE"),
+        ("watch a.sc2rec --out a.avi", "must end in .html or .gif or .mp4"),
+        ("watch a.sc2rec --width 300", "is for a video"),
+        ("plot .", "holds no progress.csv"),
+        ("install_maps", "was not found"),
         ("install_sim", "--to DIR"),
     ],
 )
@@ -101,8 +109,9 @@ def test_the_title_command_trains_through_pysc2_processes_saves_on_ctrl_c_and_re
         f"export SC2PATH={game}" in run_python("run_agents.py", "install_sim", "--to", game).stdout
     )
     monkeypatch.setenv("SC2PATH", str(game))
-    line = "--map CollectMineralShards --algorithm a2c --backend sc2 --num_agents 1 --resolution 16"
-    command = [sys.executable, "run_agents.py", *line.split(), "--run_dir", run]
+    line = "--map CollectMineralShards --algorithm a2c --backend sc2 --num_agents 1"
+    line += " --resolution 8 --step_mul 96"
+    command = [sys.executable, "-m", "tests.without_xla", *line.split(), "--run_dir", run]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
             progress = run / "progress.csv"
@@ -118,8 +127,19 @@ def test_the_title_command_trains_through_pysc2_processes_saves_on_ctrl_c_and_re
     assert process.returncode == 130
     assert "the simulator through PySC2" in output
     assert f"Stopped and saved at {steps:,} steps" in output
-    again = shlex.split(output.splitlines()[-1])[1:]
-    output = run_python(*again, "--timesteps", steps + 1, "--episodes", 1).stdout
+    again = shlex.split(output.splitlines()[-1])[2:]
+    output = run_python(
+        "-m",
+        "tests.without_xla",
+        *again,
+        "--replay_dir",
+        tmp_path,
+        "--timesteps",
+        steps + 1,
+        "--episodes",
+        1,
+    ).stdout
     assert "CollectMineralShards (simulator): mean score" in output
     assert "run_agents.py eval --run_dir" in output
+    assert f"run_agents.py watch {next(tmp_path.glob('*.sc2rec'))}" in output
     assert Checkpoint.load(run / "latest.npz").counters.steps == steps + 32

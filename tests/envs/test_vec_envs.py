@@ -5,9 +5,14 @@ import gymnasium
 import numpy as np
 import psutil
 import pytest
+from pysc2.lib.features import FeatureUnit
 
 from sc2agents import DummyVecEnv, GameError, SubprocVecEnv, UsageError, make_vec_env
+from sc2agents.envs.conditions import Conditions
+from sc2agents.envs.factory import make_interface
+from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.envs.workers import Workers
+from sc2agents.sim.scenarios import load_scenario
 from tests.helpers import assert_same, has_ended, probe, wait_until
 from tests.probes import Broken, Fragile
 
@@ -59,7 +64,7 @@ def test_a_map_is_the_same_in_pysc2_processes_and_leaves_none_behind():
         assert env.game == "simulator"
         started = set(psutil.Process().children(recursive=True)) - before
         started = [each for each in started if "resource_tracker" not in str(each.cmdline())]
-    assert len(started) == 4
+    assert len(started) == 7  # Two workers and their games, and a reaper for each parent.
     wait_until(lambda: all(map(has_ended, started)))
 
 
@@ -72,7 +77,7 @@ def test_a_worker_that_dies_or_hangs_is_an_error_and_ends_them_all(action, messa
     env._workers._timeout = 2  # Only now: starting can take a busy machine longer.
     with pytest.raises(GameError, match=f"Worker 1 {message}"):
         env.step([0, action])
-    assert not any(process.is_alive() for process in env._workers.runners)
+    assert not any(process.is_alive() for process in env._workers.runners.values())
     with pytest.raises(GameError, match="closed"):
         env.step([0, 0])
 
@@ -90,14 +95,14 @@ def sleeper(seconds):
 
 def test_a_quick_worker_does_not_wait_for_a_slow_one():
     workers = Workers([partial(sleeper, 3), partial(sleeper, 0)], threads=True)
-    assert workers.replies() == [3, 0]
+    assert [workers.reply(0), workers.reply(1)] == [3, 0]
     workers.send(0, None)
     for _ in range(3):
         workers.send(1, None)
         assert workers.next_reply() == (1, 0)
     assert workers.next_reply() == (0, 3)
     workers.close()
-    assert not any(thread.is_alive() for thread in workers.runners)
+    assert not any(thread.is_alive() for thread in workers.runners.values())
 
 
 @pytest.mark.parametrize(
@@ -113,3 +118,44 @@ def test_a_quick_worker_does_not_wait_for_a_slow_one():
 def test_mistakes_are_named(make, message):
     with pytest.raises(UsageError, match=message):
         make()
+
+
+def waiting(name, games, **conditions):
+    scenario = load_scenario(name)
+    interface = make_interface(scenario, 8, step_mul=scenario.time_limit * 4)
+    env = SimVecEnv(scenario, interface, range(games), conditions=Conditions(**conditions))
+    env.reset()
+    return env, partial(env.step, interface.actions.rows(games))
+
+
+def test_staggering_cuts_only_first_episodes_and_gives_them_no_score():
+    _, step = waiting("MoveToBeacon", 4, stagger=True)
+    infos = [step().info for _ in range(8)]
+    assert [info.truncated.nonzero()[0].tolist() for info in infos] == [[0], [1], [2], *[[]] * 5]
+    assert [info.scored.nonzero()[0].tolist() for info in infos] == [
+        [],
+        [],
+        [],
+        [3],
+        [0],
+        [1],
+        [2],
+        [3],
+    ]
+
+
+def test_varied_rules_differ_by_game_and_episode_within_a_quarter():
+    env, step = waiting("MoveToBeacon", 50, vary_rules=True)
+    rules = env.games.state["rules"]
+    first = rules.copy()
+    [step() for _ in range(4)]
+    assert (first["idle_yield"] != rules["idle_yield"]).all()
+    assert 3 <= rules["idle_yield"].min() < 3.2 < 4.8 < rules["idle_yield"].max() <= 5
+    assert (set(rules["scan_loops"]), set(rules["magic_box"])) == ({6, 7, 8, 9, 10}, {6})
+
+
+@pytest.mark.parametrize(("fresh", "contents"), [(True, 1800), (False, 1500)])
+def test_a_fresh_game_has_a_first_episodes_minerals(fresh, contents):
+    _, step = waiting("BuildMarines", 1, fresh=fresh)
+    last = [step() for _ in range(4)][-1]
+    assert last.observation["units"][..., FeatureUnit.mineral_contents].max() == contents

@@ -11,10 +11,25 @@ from tests.helpers import learning, probe
 
 
 def test_scripts_are_on_by_default_and_num_scripts_0_alone_turns_imitation_off():
-    assert new_config({}).num_scripts > 0
+    assert new_config({"algorithm": "a2c"}).num_scripts > 0
     assert new_config({}).imitates
     assert not new_config({"num_scripts": 0}).imitates
     assert new_config({"num_scripts": 0, "imitation_weight": 1.0}).imitates
+
+
+@pytest.mark.parametrize(
+    ("options", "learner"),
+    [
+        ({}, ("ppo", "entity")),
+        ({"network": "entity"}, ("ppo", "entity")),
+        ({"algorithm": "ppo"}, ("ppo", "fullyconv-fast")),
+        ({"network": "atari"}, ("a2c", "atari")),
+        ({"layers": "all"}, ("a2c", "fullyconv-fast")),
+    ],
+)
+def test_a_map_alone_gets_the_best_learner_and_naming_a_part_gets_the_plain_rest(options, learner):
+    config = new_config({"map": "DefeatRoaches"} | options)
+    assert (config.algorithm, config.network) == learner
 
 
 @pytest.mark.usefixtures("protocol_door")
@@ -54,7 +69,7 @@ def test_every_preset_is_valid_and_survives_storing():
         ({"env": ""}, "Unknown env"),
         ({"env": probe("Picture"), "normalize_obs": True}, "is for vectors"),
         ({"nstack": 4}, "is for Gymnasium envs"),
-        ({"prioritized": True}, "no effect on a2c"),
+        ({"prioritized": True}, "no effect on ppo"),
         ({"algorithm": "acktr", "optimizer": "adam"}, "no effect on acktr"),
         ({"algorithm": "deepq", "network": "fullyconv-lstm"}, "recurrent"),
         ({"algorithm": "deepq", "functions": "all"}, "too many"),
@@ -66,6 +81,13 @@ def test_every_preset_is_valid_and_survives_storing():
         ({"num_scripts": 2, "imitation_weight": 0}, "teach nothing"),
         ({"num_cpu": 2, "num_agents": 2}, "given twice"),
         ({"vec_env": "dummy"}, "no effect on the simulator"),
+        ({"network": "entity", "layers": "all"}, "reads the unit list"),
+        ({"script": "no.Such"}, "Cannot import the agent"),
+        ({"script": "pysc2.agents.random_agent.RandomAgent", "algorithm": "a3c"}, "Use a2c, ppo"),
+        ({"num_scripts": 0, "rl_weight": 0}, "without imitation"),
+        ({"ray_address": "somewhere"}, "local, auto or HOST:PORT"),
+        ({"ray_address": "local", "algorithm": "a3c", "workers": "threads"}, "with ray_address"),
+        ({"env": "CartPole-v1", "render": True}, "render is for maps"),
         ({"gamma": float("nan")}, "from 0 to 1"),
     ],
 )

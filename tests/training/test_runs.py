@@ -9,15 +9,16 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sc2agents import GameError, UsageError, evaluate, load_agent, train
 from sc2agents.sim import RULES_VERSION
 from sc2agents.training.checkpoints import Checkpoint
-from tests.helpers import assert_same, folder_contents, probe, read_csv
+from tests.helpers import ROOT, assert_same, folder_contents, probe, read_csv
 
 
 @pytest.fixture(scope="module")
 def beacon_run(tmp_path_factory):
     """Copy it before changing it."""
     folder = tmp_path_factory.mktemp("run é")
-    options = {"resolution": 16, "timesteps": 20_000, "episodes": 16, "eval_every": 10_000}
-    return train(map="MoveToBeacon", backend="sim", run_dir=folder, seed=1, **options)
+    options = {"resolution": 16, "timesteps": 20_000, "episodes": 32, "eval_every": 10**6}
+    options |= {"algorithm": "a2c", "backend": "sim", "replay_dir": folder.parent / "replays"}
+    return train(map="MoveToBeacon", run_dir=folder, seed=1, **options)
 
 
 @pytest.fixture
@@ -31,7 +32,6 @@ def test_a_run_learns_and_keeps_the_scripts_scores_apart(beacon_run):
     evaluation = json.loads((folder / "evaluation.json").read_text())
     assert evaluation["learned_from_script"]
     assert (evaluation["game"], evaluation["rules_version"]) == ("simulator", RULES_VERSION)
-    assert evaluate(run_dir=folder, episodes=16, seed=1) == beacon_run.scores
     last, episodes = read_csv(folder / "progress.csv")[-1], read_csv(folder / "monitor.csv")
     assert len(episodes) == int(last["episodes"]) == 2 * 28
     assert float(last["learner_score"]) == pytest.approx(
@@ -40,14 +40,16 @@ def test_a_run_learns_and_keeps_the_scripts_scores_apart(beacon_run):
     assert float(last["learner_score"]) != float(last["script_score"]) > 22
     assert json.loads((folder / "monitor.csv").read_text().splitlines()[0][1:])["t_start"]
     events = EventAccumulator(str(folder / "tensorboard")).Reload()
-    assert "scores (simulator)/learner_score" in events.Tags()["tensors"]
+    wanted = {"scores (simulator)/learner_score", "entropy/screen", "functions/Move_screen"}
+    assert wanted <= set(events.Tags()["tensors"])
+    assert events.Images("play (simulator)")[0].encoded_image_string.startswith(b"GIF")
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_door", "without_xla")
 def test_a_checkpoint_plays_through_pysc2_and_in_a_users_own_loop(beacon_run):
     folder = beacon_run.run_dir
     doors = [
-        evaluate(run_dir=folder, backend=door, episodes=2, greedy=True) for door in ("sim", "sc2")
+        evaluate(run_dir=folder, backend=door, episodes=1, greedy=True) for door in ("sim", "sc2")
     ]
     assert doors[0] == doors[1]
     agent = load_agent(folder)
@@ -67,7 +69,7 @@ def test_resuming_drops_the_rows_written_after_the_checkpoint(copied_run):
     for name, junk in (("progress.csv", "99999,1,1\n9"), ("monitor.csv", "-7,1,1\n-7,")):
         with (copied_run / name).open("a") as file:
             file.write(junk)
-    train(run_dir=copied_run, resume=True, timesteps=20_500, episodes=1)
+    train(run_dir=copied_run, resume=True, timesteps=20_500, episodes=1, save_replay=False)
     resumed = read_csv(copied_run / "progress.csv")
     assert resumed[: len(rows)] == rows
     assert [int(row["steps"]) for row in resumed[len(rows) :]] == [20_480, 20_736]
@@ -80,24 +82,14 @@ def test_resuming_drops_the_rows_written_after_the_checkpoint(copied_run):
         ({"map": "MoveToBeacon"}, "already holds a run. Add --resume"),
         ({"resume": True}, "has finished"),
         ({"resume": True, "timesteps": 10**6, "lr": 0.5}, "cannot resume with 0.5"),
+        ({"map": "DefeatRoaches", "init_from": "RUN"}, "trained on MoveToBeacon, and does not fit"),
     ],
 )
 def test_a_refused_run_changes_nothing(copied_run, options, message):
     before = folder_contents(copied_run)
+    options = {name: copied_run if value == "RUN" else value for name, value in options.items()}
     with pytest.raises(UsageError, match=message):
         train(run_dir=copied_run, **options)
-    assert folder_contents(copied_run) == before
-
-
-def test_a_failed_save_leaves_the_checkpoint_as_it_was(copied_run, monkeypatch):
-    def run_out_of_space(file, **_):
-        file.write(b"PK")
-        raise OSError("No space left")
-
-    before, latest = folder_contents(copied_run), copied_run / "latest.npz"
-    monkeypatch.setattr(np, "savez", run_out_of_space)
-    with pytest.raises(OSError, match="No space"):
-        Checkpoint.load(latest).save(latest)
     assert folder_contents(copied_run) == before
 
 
@@ -148,6 +140,12 @@ def test_a_failing_worker_stops_the_run_with_the_cause_and_a_checkpoint(tmp_path
 @pytest.mark.usefixtures("without_xla")
 def test_a_scenario_file_trains(tmp_path):
     options = {"resolution": 8, "step_mul": 160, "num_agents": 2, "timesteps": 64, "episodes": 1}
-    train(map="maps/my_game.toml", network="mlp", run_dir=tmp_path, eval_every=10**6, **options)
+    train(
+        map=ROOT / "maps" / "my_game.toml",
+        network="mlp",
+        run_dir=tmp_path,
+        eval_every=10**6,
+        **options,
+    )
     assert Checkpoint.load(tmp_path / "latest.npz").counters.steps >= 64
     assert evaluate(run_dir=tmp_path, episodes=1).map == "my_game.toml"

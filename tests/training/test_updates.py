@@ -35,7 +35,9 @@ def assert_learns_through(doors, **options):
 
 @pytest.mark.parametrize("name", MAPS)
 def test_a2c_trains_on_every_map_through_both_doors(name):
-    assert_learns_through(["sc2", "sim"], map=name)
+    assert_learns_through(
+        ["sc2", "sim"], map=name, algorithm="a2c", network="mlp", num_scripts=0, imitation_weight=1
+    )
 
 
 @pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"a2c"}))
@@ -47,7 +49,13 @@ def test_every_other_algorithm_trains_through_pysc2(algorithm):
 @pytest.mark.parametrize(
     "options",
     [
-        {"functions": "all", "ar": False, "resolution": "12x8"},
+        {"algorithm": "a2c", "functions": "all", "ar": False, "resolution": "12x8"},
+        {
+            "map": "FindAndDefeatZerglings",
+            "algorithm": "deepq",
+            "network": "entity",
+            "learning_starts": 8,
+        },
         {"algorithm": "acktr", "network": "fullyconv", "nsteps": 2},
         {"algorithm": "ppo", "network": "fullyconv-lstm", "nsteps": 4},
     ],

@@ -34,9 +34,10 @@ def main() -> None:
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
     # Listen before the slow imports: PySC2 sleeps a second after each refused connection.
     listener = _listen(arguments.listen, arguments.port)
+    from sc2agents.sim.server.session import Session
     from sc2agents.sim.server.transport import serve_until_quit
 
-    serve_until_quit(listener)
+    serve_until_quit(listener, Session())
 
 
 if __name__ == "__main__":

@@ -12,11 +12,21 @@ from sc2agents.spec.minigames import MINI_GAMES
 
 BUILD = 75689  # Game version 4.10.0.
 _MARKER = "sc2agents-simulator.txt"
+_MODULE = "sc2agents.sim.server"
 _EXECUTABLES = ("SC2_x64", "SC2.app/Contents/MacOS/SC2")  # Linux, macOS.
 
 
 def holds_simulator(folder: Path) -> bool:
-    return (folder / _MARKER).is_file()
+    return (folder / _MARKER).is_file() and not _holds_a_real_game(folder)
+
+
+def _holds_a_real_game(folder: Path) -> bool:
+    for name in (*_EXECUTABLES, "SC2_x64.exe"):
+        for executable in folder.glob(f"Versions/Base*/{name}"):
+            with executable.open("rb") as file:
+                if _MODULE.encode() not in file.read(8192):
+                    return True
+    return False
 
 
 def _launcher() -> str:
@@ -24,7 +34,7 @@ def _launcher() -> str:
     root = str(Path(sc2agents.__file__).parent.parent)
     program = (
         f"import runpy, sys; sys.path.append({root!r}); "
-        "runpy.run_module('sc2agents.sim.server', run_name='__main__')"
+        f"runpy.run_module({_MODULE!r}, run_name='__main__')"
     )
     return f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", "-c", program])} "$@"\n'
 
@@ -35,6 +45,10 @@ def install_sim(folder: str | Path) -> Path:
         raise UsageError("On Windows PySC2 launches only an .exe. Use --backend sim, or WSL.")
     root = Path(folder).expanduser().resolve()
     try:
+        for game in filter(_holds_a_real_game, (root, *root.parents)):
+            raise UsageError(
+                f"{game} holds the real game, so nothing was written. Choose a folder outside it."
+            )
         if root.exists() and any(root.iterdir()) and not holds_simulator(root):
             raise UsageError(f"{root} is not empty, so nothing was written. Choose a new folder.")
         _write_files(root)

@@ -20,8 +20,8 @@ def _only_the_api(connection: ServerConnection, request: Request) -> Response | 
     return connection.respond(HTTPStatus.NOT_FOUND, "The API is at /sc2api.\n")
 
 
-def serve_until_quit(listener: socket.socket) -> None:
-    session, turn, finished = Session(), threading.Lock(), threading.Event()
+def serve_until_quit(listener: socket.socket, session: Session) -> None:
+    turn, finished = threading.Lock(), threading.Event()
 
     def converse(connection: ServerConnection) -> None:
         with contextlib.suppress(ConnectionClosed):

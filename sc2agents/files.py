@@ -1,13 +1,24 @@
-"""Writing files so that a crash leaves the old one or the new one, never a part."""
+"""Stored files. Writing one leaves the old or the new after a crash, never a part."""
 
 import json
 import os
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sc2agents.errors import UsageError
+
+# What reading a damaged or foreign archive, and then its description, can raise.
+UNREADABLE = (
+    OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError,
+    zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
 
 
 @contextmanager
@@ -23,9 +34,22 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def write_output(path: Path, content: bytes) -> None:
+    try:
+        with replacing(path) as file:
+            file.write(content)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+
+
 def write_json(path: Path, content: dict[str, Any]) -> None:
     with replacing(path) as file:
         file.write(json.dumps(content, indent=2).encode() + b"\n")
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    with path.open("rb") as file:
+        return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
 
 
 def check_format(path: Path, found: int, known: int) -> None:

@@ -1,0 +1,1 @@
+"""The tuned presets on all seven maps: `python -m benchmarks.maps`."""

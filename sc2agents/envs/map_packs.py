@@ -1,0 +1,87 @@
+"""Puts DeepMind's mini-games into a game's Maps folder."""
+
+import io
+import urllib.request
+import zipfile
+import zlib
+from http.client import HTTPException
+from pathlib import Path, PureWindowsPath
+
+from sc2agents.errors import UsageError
+from sc2agents.files import replacing
+from sc2agents.sim.server.install import holds_simulator
+
+MINI_GAMES_URL = "https://github.com/deepmind/pysc2/releases/download/v1.2/mini_games.zip"
+MAX_ARCHIVE_BYTES = 20 * 2**20  # DeepMind's has under 1 MB.
+MAX_UNPACKED_BYTES = 100 * 2**20
+MAX_FILES = 1000
+_DOWNLOAD_TIMEOUT = 60
+
+
+def install_maps(source: str, game_folder: Path) -> list[Path]:
+    """`source` is a zip file's path or URL. Nothing is written unless all of it is sound."""
+    if holds_simulator(game_folder):
+        raise UsageError(f"{game_folder} holds the simulator, which has its own maps.")
+    if not (game_folder / "Versions").is_dir():
+        raise UsageError(f"{game_folder} is not a game's folder: it has no Versions. Check --to.")
+    contents, folder = _unpacked(_fetched(source), source), game_folder / "Maps" / "mini_games"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in contents.items():
+            with replacing(folder / name) as file:
+                file.write(content)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write to {folder}: {error.strerror}. Run this as the game's owner."
+        ) from None
+    return [folder / name for name in contents]
+
+
+def _fetched(source: str) -> bytes:
+    is_url = source.lower().startswith(("http://", "https://"))
+    try:
+        with (
+            urllib.request.urlopen(source, timeout=_DOWNLOAD_TIMEOUT)
+            if is_url
+            else Path(source).expanduser().open("rb")
+        ) as stream:
+            archive: bytes = stream.read(MAX_ARCHIVE_BYTES + 1)
+    except (OSError, ValueError, HTTPException) as error:
+        advice = "Download it by hand, and give its path as --source." if is_url else "Check it."
+        raise UsageError(f"Cannot read {source}: {error}. {advice}") from None
+    if len(archive) > MAX_ARCHIVE_BYTES:
+        raise UsageError(f"{source} is over {MAX_ARCHIVE_BYTES >> 20} MB: not mini_games.zip.")
+    return archive
+
+
+def _unpacked(archive: bytes, source: str) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive)) as opened:
+            entries = opened.infolist()
+            if len(entries) > MAX_FILES or sum(e.file_size for e in entries) > MAX_UNPACKED_BYTES:
+                raise UsageError(
+                    f"{source} unpacks to over {MAX_FILES:,} files or "
+                    f"{MAX_UNPACKED_BYTES >> 20} MB: not mini_games.zip."
+                )
+            names = [_file_name(entry.filename, source) for entry in entries]
+            maps = {
+                name: opened.read(entry)
+                for name, entry in zip(names, entries, strict=True)
+                if name.lower().endswith(".sc2map") and not name.startswith("._")  # From macOS.
+            }
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise UsageError(
+            f"{source} is not a sound zip file ({error}). Download it again."
+        ) from None
+    if not maps:
+        raise UsageError(f"{source} holds no .SC2Map file: not mini_games.zip.")
+    return maps
+
+
+def _file_name(stored: str, source: str) -> str:
+    path = PureWindowsPath(stored)  # Splits on either kind of slash.
+    if path.anchor or ".." in path.parts:
+        raise UsageError(
+            f"{source} holds {stored!r}, which leaves its folder. Nothing was written."
+        )
+    return path.name

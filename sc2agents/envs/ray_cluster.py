@@ -1,0 +1,174 @@
+"""Joins or starts a Ray cluster, and checks its nodes before any game is placed on them."""
+
+import logging
+import os
+import re
+import socket
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from sc2agents.errors import GameError, UsageError
+
+_CONNECT_SECONDS = 5
+_CHECK_SECONDS = 600  # A new node compiles the simulator.
+NO_ACCELERATOR_SEARCH = {"TPU": 0}  # Where Ray finds a TPU, it asks Google's metadata about it.
+
+
+def checked_address(typed: str) -> str:
+    if typed.lower() not in ("local", "auto") and not _host_and_port(typed):
+        raise UsageError(f"ray_address must be local, auto or HOST:PORT, not {typed!r}.")
+    if not find_spec("ray"):
+        raise UsageError("ray_address needs Ray: in the checkout, pip install -e '.[ray]'.")
+    return typed.lower()
+
+
+def _host_and_port(address: str) -> tuple[str, int] | None:
+    match = re.fullmatch(r"\[?([\w.:-]+?)\]?:(\d{1,5})", address, re.ASCII)
+    return (match[1], int(match[2])) if match and int(match[2]) < 2**16 else None
+
+
+@contextmanager
+def loopback_only() -> Iterator[None]:
+    """For starting Ray on this machine. By default it contacts outside addresses, in three ways."""
+    with tempfile.TemporaryDirectory(prefix="sc2agents-") as home, socket.socket() as dead_end:
+        dead_end.bind(("127.0.0.1", 0))  # Never listening, so a connection to it is refused.
+        # Without this file, the head asks cloud metadata services whose machine it is on.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        settings = {
+            "HOME": home,
+            "USERPROFILE": home,
+            # It sends one usage report even when they are turned off.
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{dead_end.getsockname()[1]}/",
+            "no_proxy": "*",
+            # It learns its own address by opening a socket to a public DNS server.
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        }
+        before = {name: os.environ.get(name) for name in settings}
+        os.environ.update(settings)
+        try:
+            from ray._private import ray_constants
+
+            if ray_constants.ENABLE_RAY_CLUSTER:
+                raise UsageError(
+                    "Ray was imported before it could be kept to loopback. Set "
+                    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0, or start Ray and use ray_address auto."
+                )
+            yield
+        finally:
+            for name, value in before.items():
+                os.environ.pop(name)
+                os.environ.update({} if value is None else {name: value})
+
+
+def _usual_surroundings() -> dict[str, str]:
+    """For local workers, whose Ray has a HOME of its own: the game and the cache are in ours."""
+    names = ("HOME", "USERPROFILE", "SC2PATH")
+    kept = {name: os.environ[name] for name in names if name in os.environ}
+    return kept | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+
+
+@contextmanager
+def connected(address: str, check_node: Callable[[], None]) -> Iterator[None]:
+    """Does nothing for an empty address, and uses a connection that the caller has made."""
+    with ExitStack() as opened:
+        if address:
+            if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
+                opened.enter_context(_started_here() if address == "local" else _joined(address))
+            _check_nodes(check_node)
+        yield
+
+
+@contextmanager
+def _started_here() -> Iterator[None]:
+    surroundings = _usual_surroundings()
+    with loopback_only():
+        import ray
+
+        try:
+            ray.init(
+                "local",
+                include_dashboard=False,
+                resources=dict(NO_ACCELERATOR_SEARCH),
+                runtime_env={"env_vars": surroundings},
+                logging_level=logging.ERROR,
+            )
+            os.environ.update(
+                {name: surroundings[name] for name in surroundings.keys() & {"HOME", "USERPROFILE"}}
+            )
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    if address != "auto":  # Ray itself would keep trying for minutes.
+        try:
+            socket.create_connection(_host_and_port(address) or ("", 0), _CONNECT_SECONDS).close()
+        except OSError as error:
+            raise UsageError(
+                f"No Ray cluster answers at {address} ({error}). Start one with "
+                "`ray start --head`, or use --ray_address local."
+            ) from None
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.ERROR)
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise UsageError(
+            f"Cannot join the Ray cluster at {address}: {error} Run this on one of its nodes, "
+            "or use --ray_address local."
+        ) from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _check_nodes(check_node: Callable[[], None]) -> None:
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    # A local function travels as code, so it also runs on a node that lacks this package.
+    def problem_with(pickled_check: bytes) -> str:
+        import pickle
+
+        try:
+            pickle.loads(pickled_check)()
+        except ModuleNotFoundError as error:
+            return f"{error}. Install the same sc2agents there as here."
+        except Exception as error:
+            return str(error)
+        return ""
+
+    task: Any = ray.remote(num_cpus=0)(problem_with)
+    pickled = cloudpickle.dumps(check_node)
+    checks = {
+        task.options(
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], False)
+        ).remote(pickled): node
+        for node in ray.nodes()
+        if node["Alive"] and node["Resources"].get("CPU")
+    }
+    if not checks:
+        raise UsageError(
+            "No node of the Ray cluster has a CPU for games. Add one with `ray start`."
+        )
+    while checks:
+        done, _ = ray.wait(list(checks), timeout=_CHECK_SECONDS)
+        node = checks.pop(done[0] if done else next(iter(checks)))
+        name = f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']}, {node['NodeID'][:8]})"
+        try:
+            problem = ray.get(done[0]) if done else "It does not answer."
+        except ray.exceptions.RayError as error:
+            raise GameError(f"The Ray node {name} failed its check: {error}") from None
+        if problem:
+            raise UsageError(f"The Ray node {name} cannot play. {problem}")

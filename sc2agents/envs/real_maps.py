@@ -1,0 +1,104 @@
+"""Maps that only the real game can play: the others that PySC2 knows, and `.SC2Map` files."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pysc2 import maps
+from pysc2.lib import units
+
+from sc2agents.errors import UsageError, choose
+from sc2agents.sim.scenarios import Scenario, load_scenario
+from sc2agents.spec.actions import ALL_FUNCTIONS
+from sc2agents.spec.minigames import GEYSER, MINERAL_FIELD, MINI_GAMES, MiniGame
+
+RACES = ("terran", "protoss", "zerg")
+OPPONENTS = ("random", *RACES, "self")
+DIFFICULTIES = (
+    "very_easy", "easy", "medium", "medium_hard", "hard", "harder", "very_hard", "cheat_vision",
+    "cheat_money", "cheat_insane",
+)  # fmt: skip
+PLAYER_CHOICES = {"race": RACES, "opponent": OPPONENTS, "difficulty": DIFFICULTIES}
+MAX_FILE_BYTES = 100 * 2**20
+_SCREEN_LAYERS = (
+    "visibility_map",
+    "player_relative",
+    "selected",
+    "unit_type",
+    "unit_hit_points_ratio",
+)
+_MINIMAP_LAYERS = ("visibility_map", "player_relative", "selected", "camera")
+
+
+@dataclass(frozen=True)
+class RealMap:
+    name: str
+    file: str = ""  # Empty for a map that PySC2 knows by name.
+    race: str = "terran"
+    opponent: str = ""  # Empty on a map for one player, where the map's own score counts.
+    difficulty: str = "very_easy"
+
+    # As a `Scenario` has them.
+    base = ""
+    is_variation = False
+    starting_units = 0
+    time_limit = 1800  # PySC2's for melee maps. Any episode is cut off there.
+
+    def against_the_computer(self) -> "RealMap":
+        """A learner's score against itself is always 0."""
+        return replace(self, opponent=self.race) if self.opponent == "self" else self
+
+
+GameMap = Scenario | RealMap
+
+
+def load_map(name_or_path: str | Path, **players: str) -> GameMap:
+    """`players` are those of race, opponent and difficulty that the user gave."""
+    typed = str(name_or_path).strip()
+    players = {key: choose(key, value, PLAYER_CHOICES[key]) for key, value in players.items()}
+    known = {name.lower(): name for name in maps.get_maps().keys() - MINI_GAMES.keys()}
+    if typed.lower() in known:
+        return RealMap(known[typed.lower()], **{"opponent": "random"} | players)
+    if typed.lower().endswith(".sc2map"):
+        if "difficulty" in players and "opponent" not in players:
+            raise UsageError("difficulty has no effect without an opponent. Add --opponent random.")
+        path = _map_file(typed)
+        return RealMap(path.name, str(path), **players)
+    scenario = load_scenario(typed)
+    for key in players:
+        raise UsageError(f"{key} is for melee maps, and has no effect on {scenario.name}.")
+    return scenario
+
+
+def _map_file(typed: str) -> Path:
+    path = Path(typed).expanduser().absolute()
+    if not path.is_file():
+        raise UsageError(f"There is no map file {path}. Check the path.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UsageError(f"{path} is larger than a map can be, {MAX_FILE_BYTES >> 20} MB.")
+    return path
+
+
+def needs_of(game_map: GameMap) -> MiniGame:
+    """The functions, layers and units that an agent needs there."""
+    if isinstance(game_map, Scenario):
+        return MINI_GAMES[game_map.base]
+    own_types = map(int, getattr(units, game_map.race.capitalize()))
+    unit_types = (*own_types, MINERAL_FIELD, GEYSER)
+    return MiniGame(ALL_FUNCTIONS, unit_types, 256, _SCREEN_LAYERS, _MINIMAP_LAYERS)
+
+
+def pysc2_map(game_map: GameMap) -> Any:
+    if isinstance(game_map, Scenario):
+        described = maps.get(game_map.base)
+        if game_map.is_variation:
+            described.data = lambda _run_config: game_map.text.encode()
+        return described
+    if not game_map.file:
+        return maps.get(game_map.name)
+    described = maps.lib.Map()
+    # A replay stores the map's path. Without a folder, it opens wherever Maps has the file.
+    described.filename = Path(game_map.file).stem
+    described.data = lambda _run_config: Path(game_map.file).read_bytes()
+    described.players, described.score_index = (2, -1) if game_map.opponent else (1, 0)
+    return described

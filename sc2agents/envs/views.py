@@ -1,0 +1,53 @@
+"""Takes a `View` from either door."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sc2agents.spec.view import UNIT, Area, View
+
+if TYPE_CHECKING:
+    from sc2agents.sim.batch import Games
+
+_TAG_MASK = 2**32 - 1
+
+
+def view_of_first(games: "Games") -> View:
+    game, reports = games.state[0], games.report_first()
+    order, ordered = reports["orders"][:, 0], reports["order_count"] > 0
+    units = np.zeros(len(reports), UNIT)
+    for name in ("tag", "unit_type", "alliance", "x", "y", "radius", "facing"):
+        units[name] = reports[name]
+    engaged = reports["engaged_target_tag"]
+    units["target"] = np.where(engaged, engaged, order["target_tag"] * ordered)
+    units["selected"], units["firing"] = reports["is_selected"], reports["weapon_cooldown"] > 0
+    units["health"] = reports["health"] / reports["health_max"]
+    units["built"] = reports["build_progress"]
+    for axis in "xy":
+        units[f"goal_{axis}"] = np.where(ordered & order["has_point"], order[axis], 0)
+    camera, area = (float(game["camera_x"]), float(game["camera_y"])), game["setup"]["playable"]
+    return View(
+        int(game["loop"]), float(game["score"]), camera, area.item(), game["sight"].copy(), units
+    )
+
+
+def view_of_observation(observation: Any, score: float, area: Area) -> View:
+    """`observation` is the protocol's message."""
+    raw = observation.raw_data
+    visibility, camera = raw.map_state.visibility, raw.player.camera
+    sight = np.frombuffer(visibility.data, np.uint8).reshape(visibility.size.y, visibility.size.x)
+    units = np.array([_unit_row(unit) for unit in raw.units], UNIT)
+    return View(observation.game_loop, score, (camera.x, camera.y), area, sight, units)
+
+
+def _unit_row(unit: Any) -> tuple[Any, ...]:
+    target, goal = unit.engaged_target_tag, (0.0, 0.0)
+    for order in unit.orders[:1]:
+        target = target or order.target_unit_tag
+        goal = order.target_world_space_pos.x, order.target_world_space_pos.y
+    health = unit.health / unit.health_max if unit.health_max else 1.0
+    return (
+        *(unit.tag & _TAG_MASK, unit.unit_type, unit.alliance, target & _TAG_MASK),
+        *(unit.is_selected, unit.weapon_cooldown > 0),
+        *(unit.pos.x, unit.pos.y, unit.radius, unit.facing, health, unit.build_progress, *goal),
+    )

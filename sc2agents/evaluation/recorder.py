@@ -1,0 +1,142 @@
+"""Plays single episodes, each in a game of its own, and saves what happened."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sc2agents.envs.agent_env import AgentEnv
+from sc2agents.envs.conditions import Conditions
+from sc2agents.envs.placement import MapGames
+from sc2agents.envs.pysc2_env import GymStep, PySC2Env
+from sc2agents.envs.views import view_of_first
+from sc2agents.errors import UsageError
+from sc2agents.evaluation.recordings import SUFFIX, Recording, Tape
+from sc2agents.files import replacing, write_json
+from sc2agents.sim import SIMULATOR
+from sc2agents.sim.scenarios import Scenario
+from sc2agents.spec.actions import Actions
+from sc2agents.spec.agent import Agent, Explaining
+from sc2agents.spec.batches import stack, take
+from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.view import Moment, View
+
+
+class Saved(NamedTuple):
+    recording: Recording
+    path: Path
+    replay_path: Path | None  # The game's own, which only the real one makes.
+
+
+class _SimulatedGame:
+    """The batched door, with as much of `PySC2Env` as recording needs."""
+
+    game = SIMULATOR
+
+    def __init__(self, scenario: Scenario, interface: Interface, conditions: Conditions) -> None:
+        self._settings, self._conditions = (scenario, interface), conditions
+
+    def reset(self, *, seed: int) -> tuple[Observation, dict[str, Any]]:
+        from sc2agents.envs.sim_vec_env import SimVecEnv
+
+        self._env = SimVecEnv(*self._settings, [seed], conditions=self._conditions)
+        return take(self._env.reset(), 0), {}
+
+    def step(self, action: Actions) -> GymStep:
+        self._env.step_async([action])
+        observation, reward = self._env.play()
+        return take(observation, 0), float(reward[0]), bool(self._env.games.over[0]), False, {}
+
+    def view(self) -> View:
+        return view_of_first(self._env.games)
+
+    def close(self) -> None:
+        pass
+
+
+def record_episodes(
+    agent: Agent | str, player: str, games: MapGames, seeds: Sequence[int], folder: Path
+) -> Iterator[Saved]:
+    """`agent` may be the path of a PySC2 agent's class. `player` names it in the recordings.
+
+    A restarted mini-game would go on recording into the same replay, so each seed gets a new game.
+    """
+    game_map, interface, backend, conditions = games
+    game: PySC2Env | _SimulatedGame
+    if isinstance(agent, str):
+        game = AgentEnv(agent, *games)
+    elif backend == "sim" and isinstance(game_map, Scenario):
+        game = _SimulatedGame(game_map, interface, conditions)
+    else:
+        game = PySC2Env(game_map, interface, conditions)
+    make_folder(folder)
+    with closing(game):
+        for seed in seeds:
+            tape = _play(None if isinstance(agent, str) else agent, game, interface, seed)
+            recording = tape.finish(game_map.name, game.game, player)
+            path = unused_path(folder, game_map.name, SUFFIX)
+            recording.save(path)
+            is_real = isinstance(game, PySC2Env) and game.game != SIMULATOR
+            yield Saved(recording, path, _save_replay(game, path) if is_real else None)
+
+
+def _play(
+    agent: Agent | None, game: PySC2Env | _SimulatedGame, interface: Interface, seed: int
+) -> Tape:
+    tape, no_op = Tape(interface), interface.actions.rows(1)[0]
+    observation, _ = game.reset(seed=seed)
+    for step in count():
+        view = game.view()
+        action = agent.act(stack([observation]), np.array([step == 0]))[0] if agent else no_op
+        thought = agent.explain() if isinstance(agent, Explaining) else None
+        following, _, ended, cut, info = game.step(action)
+        tape.add(observation, Moment(view, info.get("played", action)), thought)
+        observation = following
+        if ended or cut:
+            break
+    tape.add(observation, Moment(game.view(), no_op), None)
+    return tape
+
+
+def _save_replay(game: Any, beside: Path) -> Path:
+    """A replay opens only in the version that made it, so that is noted next to it."""
+    path, controller = beside.with_suffix(".SC2Replay"), game.sc2_env.controller
+    with replacing(path) as file:
+        file.write(controller.save_replay())
+    version = controller.ping()
+    about = {
+        name: getattr(version, name) for name in ("game_version", "base_build", "data_version")
+    }
+    map_path = game.sc2_env.game_info[0].local_map_path
+    write_json(beside.with_suffix(".json"), about | {"map_path": map_path, "format": 1})
+    return path
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot create {folder}: {error.strerror}. Choose another --replay_dir."
+        ) from None
+
+
+def unused_path(folder: Path, map_name: str, suffix: str) -> Path:
+    """Claims it by creating it, since several runs may share the folder."""
+    stem = f"{Path(map_name).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for number in count(1):
+        path = folder / f"{stem}-{number}{suffix}"
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise UsageError(
+                f"Cannot write {path}: {error.strerror}. Choose another --replay_dir."
+            ) from None
+        break
+    return path

@@ -1,0 +1,173 @@
+"""Our own record of one episode, on either game: a NumPy archive that needs no pickle."""
+
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sc2agents.errors import UsageError
+from sc2agents.evaluation.scores import rules_version_of
+from sc2agents.files import UNREADABLE, check_format, read_arrays, replacing
+from sc2agents.spec.agent import Thought
+from sc2agents.spec.batches import stack
+from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.view import UNIT, Area, Moment, View
+
+FORMAT_VERSION = 1
+SUFFIX = ".sc2rec"
+MAX_UNPACKED_BYTES = 2**31
+_KIND = "sc2agents recording"
+_FOR_EACH_FRAME = (
+    "loops",
+    "scores",
+    "cameras",
+    "sight",
+    "unit_counts",
+    "actions",
+    "screen",
+    "minimap",
+    "player",
+)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A frame is what the agent saw, and then did. The last one is the ending, with a no-op."""
+
+    map: str
+    game: str
+    player: str  # Such as "the script", or a run's name.
+    interface: Interface
+    area: Area
+    measure: str  # As in a `Thought`; empty if the agent explains nothing.
+    choices: list[str]
+    arrays: dict[str, NDArray[Any]]  # By frame, but for `units`, which holds all frames' in turn.
+
+    def __len__(self) -> int:
+        return len(self.arrays["loops"])
+
+    @property
+    def score(self) -> float:
+        return float(self.arrays["scores"][-1])
+
+    def moments(self) -> list[Moment]:
+        arrays = self.arrays
+        units = np.split(arrays["units"], arrays["unit_counts"].cumsum()[:-1])
+        views = zip(
+            arrays["loops"],
+            arrays["scores"],
+            arrays["cameras"],
+            arrays["sight"],
+            units,
+            strict=True,
+        )
+        return [
+            Moment(View(loop, score, tuple(camera), self.area, sight, seen), action)
+            for (loop, score, camera, sight, seen), action in zip(
+                views, arrays["actions"], strict=True
+            )
+        ]
+
+    def save(self, path: Path) -> None:
+        description = {
+            name: getattr(self, name)
+            for name in ("map", "game", "player", "area", "measure", "choices")
+        }
+        description |= {
+            "kind": _KIND,
+            "format": FORMAT_VERSION,
+            "rules_version": rules_version_of(self.game),
+            "interface": asdict(self.interface),
+        }
+        arrays: dict[str, Any] = self.arrays | {"description": np.array(json.dumps(description))}
+        with replacing(path) as file:
+            np.savez_compressed(file, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Recording":
+        if not path.is_file():
+            raise UsageError(f"There is no file {path}. `eval --save_replay` makes a recording.")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    raise UsageError(f"{path} unpacks to over 2 GB, which no recording does.")
+            arrays = read_arrays(path)
+            stored = json.loads(str(arrays.pop("description")))
+            if stored.get("kind") != _KIND:
+                raise ValueError("it is another kind of archive")
+            check_format(path, stored["format"], FORMAT_VERSION)
+            _check_frames(arrays)
+            names = (stored[name] for name in ("map", "game", "player"))
+            interface = Interface.from_json(stored["interface"])
+            return cls(
+                *names,
+                interface,
+                tuple(stored["area"]),
+                stored["measure"],
+                stored["choices"],
+                arrays,
+            )
+        except UsageError:
+            raise
+        except UNREADABLE as error:
+            raise UsageError(
+                f"{path} is cut short, or is not a recording ({error}). "
+                f"Give a {SUFFIX} file from --save_replay, or a .SC2Replay."
+            ) from None
+
+
+def _check_frames(arrays: dict[str, NDArray[Any]]) -> None:
+    lengths = {len(arrays[name]) for name in _FOR_EACH_FRAME}
+    units = arrays["units"]
+    if (
+        len(lengths) != 1
+        or 0 in lengths
+        or units.dtype != UNIT
+        or arrays["unit_counts"].sum() != len(units)
+    ):
+        raise ValueError("its frames do not add up")
+
+
+class Tape:
+    """Gathers a `Recording` frame by frame."""
+
+    def __init__(self, interface: Interface) -> None:
+        self._interface = interface
+        self._frames: list[dict[str, Any]] = []
+        self._views: list[View] = []
+        self._thoughts: list[Thought] = []
+
+    def add(self, observation: Observation, moment: Moment, thought: Thought | None) -> None:
+        view = moment.view
+        self._views.append(view)
+        self._thoughts += [thought] if thought else []
+        self._frames.append(
+            {key: observation[key] for key in ("screen", "minimap", "player")}
+            | {"loops": view.loop, "scores": view.score, "cameras": view.camera}
+            | {"sight": view.sight, "unit_counts": len(view.units), "actions": moment.action}
+        )
+
+    def finish(self, map_name: str, game: str, player: str) -> Recording:
+        arrays = stack(self._frames) | {
+            "units": np.concatenate([view.units for view in self._views])
+        }
+        measure, choices = self._thoughts[0][:2] if self._thoughts else ("", [])
+        if self._thoughts:  # The ending has none.
+            arrays["weights"] = np.array(
+                [thought.weights for thought in self._thoughts], np.float16
+            )
+            arrays["values"] = np.array([thought.value for thought in self._thoughts], np.float32)
+            arrays["heat"] = np.array([self._shades(thought.heat) for thought in self._thoughts])
+        return Recording(
+            map_name, game, player, self._interface, self._views[0].area, measure, choices, arrays
+        )
+
+    def _shades(self, heat: NDArray[np.float32] | None) -> NDArray[np.uint8]:
+        """The square root keeps unlikely pixels from rounding to nothing."""
+        size = self._interface.screen_size
+        shades = np.zeros(size.pixels) if heat is None else 255 * np.sqrt(heat / heat.max())
+        return np.array(shades.reshape(size.shape), np.uint8)

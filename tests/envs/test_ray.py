@@ -1,0 +1,27 @@
+"""Real Ray, kept to loopback. Each case has its own process, since Ray's settings are global."""
+
+import socket
+
+import pytest
+
+from sc2agents import UsageError, train
+from tests.helpers import run_alone
+
+
+def test_a_cluster_of_two_nodes_trains_loses_one_and_leaves_nothing_behind(tmp_path):
+    output = run_alone("tests.ray_cases", "two_nodes", tmp_path)
+    assert "was lost, perhaps with its node" in output
+    assert "All is well" in output
+
+
+def test_local_runs_impala_and_names_a_node_that_cannot_play(tmp_path):
+    assert "All is well" in run_alone("tests.ray_cases", "local", tmp_path)
+
+
+def test_an_unreachable_cluster_is_named(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(UsageError, match=f"No Ray cluster answers at {address}"):
+            train(env="CartPole-v1", ray_address=address, run_dir=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,130 @@
+"""Faults in games and workers. The games are real PySC2 processes on the protocol."""
+
+import os
+import signal
+import sys
+from functools import partial
+
+import numpy as np
+import psutil
+import pytest
+
+from sc2agents import GameError
+from sc2agents.envs.conditions import Conditions
+from sc2agents.envs.crew import WorkerLostError
+from sc2agents.envs.factory import make_interface
+from sc2agents.envs.placement import MapGames, Placement, in_turn, shards_of
+from sc2agents.envs.pysc2_env import PySC2Env
+from sc2agents.envs.workers import Workers
+from sc2agents.sim.scenarios import load_scenario
+from tests.helpers import ROOT, has_ended, wait_until
+from tests.probes import Broken
+
+BEACON = load_scenario("MoveToBeacon")
+INTERFACE = make_interface(BEACON, 8)
+
+
+def test_a_game_that_crashes_hangs_or_talks_garbage_is_replaced_and_its_episode_does_not_count(
+    fake_game, capsys
+):
+    before = set(psutil.Process().children(recursive=True))
+    games, waits = (
+        MapGames(BEACON, INTERFACE, "sc2", Conditions(timeout=5)),
+        INTERFACE.actions.rows(1),
+    )
+    started = set()
+    with games.open([0], Placement()) as env:
+        env.reset()
+        for fault, said in (
+            ("crash", "exit code 11"),
+            ("hang", "timed out"),
+            ("garbage", "DecodeError"),
+        ):
+            started |= set(psutil.Process().children(recursive=True)) - before
+            last = env.step(waits).observation
+            (fake_game / fault).touch()
+            observation, reward, done, info = env.step(waits)
+            assert (done[0], info.truncated[0], info.terminated[0], info.scored[0], reward[0]) == (
+                True,
+                True,
+                False,
+                False,
+                0,
+            )
+            assert (
+                info.final_observation["game_loop"] == last["game_loop"] > observation["game_loop"]
+            )
+            assert said in capsys.readouterr().err
+        assert [env.step(waits).info.scored[0] for _ in range(4)] == [False, False, False, True]
+    wait_until(
+        lambda: all(
+            has_ended(each) or "resource_tracker" in str(each.cmdline()) for each in started
+        )
+    )
+
+
+def test_repeated_failure_stops_with_the_cause():
+    shards = shards_of(partial(in_turn, Broken), [0], 1)
+    with Placement(in_process=True).join(shards, 60) as env, pytest.raises(GameError) as failure:
+        list(map(env.step, np.zeros((1000, 1), int)))
+    assert failure.match(r"(?s)failed 4 times without finishing an episode.*in the env")
+
+
+def test_a_launch_is_tried_again_and_then_shows_the_games_own_words(fake_game):
+    for number in range(5):
+        (fake_game / f"refuse{number}").touch()
+    with PySC2Env(BEACON, INTERFACE) as env:
+        with pytest.raises(GameError, match=r"(?s)3 times.*exit code 127.*libGL.so.1 is missing"):
+            env.reset(seed=0)
+        assert env.reset(seed=0)[1]["game"].startswith("4.10")
+
+
+class Unreadable:
+    def __reduce__(self):
+        return int, ("not a number",)
+
+
+def talker():
+    request = yield os.getpid()
+    while True:
+        request = yield Unreadable() if request == "garbage" else len(request)
+
+
+def test_a_worker_that_talks_garbage_or_stalls_in_a_long_message_is_lost():
+    workers = Workers([talker], timeout=1, start_timeout=300)
+    try:
+        pid = workers.reply(0)
+        workers.send(0, "garbage", timeout=60)
+        with pytest.raises(WorkerLostError, match="cannot be read"):
+            workers.reply(0)
+        os.kill(pid, signal.SIGSTOP)
+        workers.send(0, bytes(10**7))
+        with pytest.raises(WorkerLostError, match="did not answer"):
+            workers.reply(0)
+    finally:
+        workers.close()
+
+
+def test_a_stalled_game_in_the_trainers_own_process_does_not_outlive_its_sigkill(
+    fake_game, tmp_path
+):
+    program = (
+        "import sc2agents, time; env = sc2agents.make_vec_env('MoveToBeacon', vec_env='dummy'); "
+        "env.reset(); print(flush=True); time.sleep(600)"
+    )
+    (scratch := tmp_path / "scratch").mkdir()
+    with psutil.Popen(
+        [sys.executable, "-c", program],
+        cwd=ROOT,
+        stdout=-1,
+        env=os.environ | {"TMPDIR": str(scratch)},
+    ) as parent:
+        try:
+            parent.stdout.readline()
+            family = parent.children(recursive=True)
+            next(each for each in family if "-port" in each.cmdline()).suspend()
+            assert list(scratch.glob("sc-*"))
+        finally:
+            parent.kill()
+    wait_until(lambda: all(map(has_ended, family)))
+    assert not list(scratch.glob("sc-*"))

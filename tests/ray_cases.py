@@ -1,0 +1,90 @@
+"""Run by `tests/envs/test_ray.py`."""
+
+import os
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from sc2agents import UsageError, train
+from sc2agents.envs.ray_cluster import NO_ACCELERATOR_SEARCH, connected, loopback_only
+from sc2agents.sim.jit import CACHE_FOLDER
+from sc2agents.training.health import Health
+from sc2agents.training.run_folder import RunFolder
+from tests.helpers import has_ended, probe, read_csv, wait_until
+
+FAMILY = set()
+BRIEF = {"seed": 1, "eval_every": 10**6, "log": "stdout"}
+
+
+def after_each_update(action):
+    updates = iter(range(10**6))
+
+    def check(*_):
+        number = next(updates)
+        if number % 10 == 0:
+            FAMILY.update(psutil.Process().children(recursive=True))
+        action(number)
+
+    Health.check = check
+
+
+def two_nodes(folder):
+    os.environ["NUMBA_CACHE_DIR"] = str(CACHE_FOLDER.parent)  # The nodes get a HOME of their own.
+    with loopback_only():
+        from ray.cluster_utils import Cluster
+
+        node = {"num_cpus": 1, "resources": NO_ACCELERATOR_SEARCH, "object_store_memory": 10**8}
+        cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+        try:
+            second = cluster.add_node(**node)
+            after_each_update(
+                lambda number: number == 10 and cluster.remove_node(second, allow_graceful=False)
+            )
+            options = {
+                "network": "mlp",
+                "resolution": 8,
+                "step_mul": 160,
+                "num_agents": 3,
+                "num_scripts": 1,
+            }
+            options |= {"timesteps": 1280, "episodes": 1, "save_replay": False}
+            train(
+                map="MoveToBeacon", run_dir=folder, ray_address=cluster.address, **options | BRIEF
+            )
+        finally:
+            cluster.shutdown()
+    assert RunFolder(folder).load("latest").counters.steps == 1280
+
+
+def local(folder):
+    after_each_update(lambda _: None)
+    with connected("local", lambda: None):
+        with pytest.raises(
+            UsageError, match=r"The Ray node .* cannot play. StarCraft II was not found"
+        ):
+            train(map="MoveToBeacon", backend="sc2", ray_address="local", run_dir=folder)
+        with (
+            pytest.raises(UsageError, match=r"No module named 'absent'. Install"),
+            connected("local", lambda: __import__("absent")),
+        ):
+            pass
+        options = {
+            "algorithm": "impala",
+            "num_workers": 1,
+            "nsteps": 8,
+            "lr": 3e-3,
+            "timesteps": 3000,
+            "episodes": 40,
+        }
+        run = train(env=probe("Match"), ray_address="local", run_dir=folder, **options | BRIEF)
+    assert run.scores.mean > 0.9
+    assert float(read_csv(folder / "progress.csv")[-1]["policy_lag"]) > 0
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](Path(sys.argv[2], "run"))
+    assert len(FAMILY) > 4
+    wait_until(lambda: all(map(has_ended, FAMILY)), 60)
+    print("All is well")

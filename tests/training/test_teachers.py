@@ -1,0 +1,113 @@
+"""Learning from something besides the reward: scripts, a user's agent, and other checkpoints."""
+
+import numpy as np
+import pytest
+
+from sc2agents import UsageError, evaluate, load_agent, train
+from sc2agents.algorithms.actor_critic import flattened
+from sc2agents.algorithms.labels import blurred
+from sc2agents.training.resolving import new_config
+from sc2agents.training.run_folder import RunFolder
+from sc2agents.training.starting_points import pretrained_path
+from tests.helpers import MAPS, first_observation, learning
+
+pytestmark = pytest.mark.usefixtures("without_xla")
+
+
+def test_a_users_agent_plays_its_own_games_and_only_those_have_labels():
+    options = {
+        "script": "pysc2.agents.scripted_agent.MoveToBeacon",
+        "num_agents": 3,
+        "num_scripts": 1,
+    }
+    with learning(map="MoveToBeacon", network="mlp", nsteps=30, **options) as (learner, pool):
+        rollout, _ = pool.collect(0)
+    layout = learner.model.interface.actions
+    assert rollout.labelled.tolist() == [[False, False, False, True]] * 30
+    assert rollout.labels[:2, 3, 0].tolist() == [
+        layout.index("select_army"),
+        layout.index("Move_screen"),
+    ]
+    assert rollout.rewards[:, 3].sum() > 0
+    batch = flattened(learner.batch_of(rollout))
+    loss = learner.loss(batch, learner.appraise(batch), 1.0)[1]["imitation_loss"]
+    played = learner.appraise(batch | {"actions": batch["labels"]}).taken.log_prob.numpy()
+    assert float(loss) == pytest.approx(-played[3::4].mean())
+
+
+def test_noise_moves_its_share_of_clicks_a_little_and_picks_only_available_functions():
+    layout = first_observation("MoveToBeacon")[1].actions
+    labels = layout.rows(20_000, "Move_screen", screen=(16, 0))
+    available = np.tile([True, False, True], (20_000, 1))
+    noisy = blurred(labels, available, layout, 0.5, np.random.default_rng(0))
+    x, y = noisy[:, layout.arguments["screen"].columns].T
+    assert (x != 16).mean() == pytest.approx(0.5 * 0.74, abs=0.02)  # The rest round to 0.
+    assert (np.abs(x - 16).max() < 8, y.min()) == (True, 0)
+    assert np.bincount(noisy[:, 0]) / 20_000 == pytest.approx([0.05, 0, 0.95], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "episodes", "least"),
+    [
+        ("MoveToBeacon", 8, 24),
+        ("CollectMineralShards", 8, 135),
+        ("FindAndDefeatZerglings", 8, 45),
+        ("DefeatRoaches", 48, 120),
+        ("DefeatZerglingsAndBanelings", 24, 300),
+        ("CollectMineralsAndGas", 1, 6000),
+        ("BuildMarines", 1, 120),
+    ],
+)
+def test_the_pretrained_agents_play_well_even_with_varied_rules(name, episodes, least):
+    assert evaluate(map=name, agent="Pretrained", episodes=episodes, vary_rules=True).mean > least
+
+
+def test_the_pretrained_agents_are_small():
+    assert sum(pretrained_path(name).stat().st_size for name in MAPS) < 10**7
+
+
+@pytest.mark.usefixtures("protocol_door")
+def test_fine_tuning_through_pysc2_starts_from_the_weights_and_remembers_the_script(tmp_path):
+    options = {
+        "num_agents": 1,
+        "nsteps": 4,
+        "timesteps": 4,
+        "episodes": 1,
+        "vec_env": "dummy",
+        "lr": 1e-12,
+    }
+    run = train(
+        map="MoveToBeacon", init_from="pretrained", run_dir=tmp_path, save_replay=False, **options
+    )
+    tuned = RunFolder(tmp_path).load("latest")
+    assert run.scores.mean > 20
+    assert (tuned.config.backend, tuned.config.imitates) == ("sc2", False)
+    assert RunFolder(tmp_path).closing_evaluation()["learned_from_script"]
+    assert new_config({"init_from": tmp_path}).map == "MoveToBeacon"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"resolution": 64}, "trained with resolution 32, not 64"),
+        ({"network": "atari"}, "trained with network entity, not atari"),
+        ({"algorithm": "deepq"}, "has a policy, and deepq needs Q-values"),
+        ({"init_from": "nowhere"}, "holds no checkpoint"),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_is_refused_with_the_difference(options, message):
+    with pytest.raises(UsageError, match=message):
+        new_config({"map": "DefeatRoaches", "init_from": "pretrained"} | options)
+
+
+@pytest.mark.usefixtures("protocol_door")
+def test_a_script_is_an_ordinary_pysc2_agent():
+    from pysc2.env import run_loop
+
+    from sc2agents.envs.pysc2_env import launch
+    from sc2agents.sim.scenarios import load_scenario
+
+    agent = load_agent("scripted", map="DefeatRoaches")
+    with launch(load_scenario("DefeatRoaches"), agent.interface_format, agent.step_mul, 0) as env:
+        run_loop.run_loop([agent], env, max_frames=60)
+    assert agent.reward > 20

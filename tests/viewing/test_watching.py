@@ -1,0 +1,198 @@
+"""Replays, videos, the live window and plots."""
+
+import base64
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sc2agents import evaluate, train
+from sc2agents.cli.main import main
+from sc2agents.evaluation.recordings import Recording
+from sc2agents.training.starting_points import pretrained_path
+from sc2agents.viewing import client_replays
+from sc2agents.viewing.clicks import clicks_of
+from sc2agents.viewing.curves import read_curves
+from sc2agents.viewing.live import LiveView
+from sc2agents.viewing.plots import draw_curves
+from tests.fake_game import BUILD, VERSION, replay_bytes, requests
+
+SAMPLES = Path(__file__).parent.parent / "samples"
+RECORDING = SAMPLES / "recording-1.sc2rec"
+
+
+def test_each_replay_is_the_games_own_bytes_from_a_game_created_for_it(fake_game, tmp_path, capsys):
+    evaluate(
+        map="MoveToBeacon",
+        agent="scripted",
+        episodes=2,
+        save_replay=True,
+        replay_dir=tmp_path / "out",
+    )
+    created, paths = requests(fake_game, "create_game"), list(tmp_path.glob("out/*.SC2Replay"))
+    assert len(created) == len(paths) == 2
+    assert not requests(fake_game, "restart_game")
+    assert {path.read_bytes() for path in paths} == {
+        replay_bytes(each["random_seed"]) for each in created
+    }
+    printed = capsys.readouterr().out
+    for path in paths:
+        beside = json.loads(path.with_suffix(".json").read_text())
+        assert (beside["game_version"], beside["map_path"]) == (
+            VERSION,
+            "mini_games/MoveToBeacon.SC2Map",
+        )
+        assert Recording.load(path.with_suffix(".sc2rec")).game == VERSION
+        assert str(path) in printed
+
+
+@pytest.mark.usefixtures("protocol_door")
+def test_both_doors_record_the_same_and_neither_makes_a_replay(tmp_path, capsys):
+    for door in ("sim", "sc2"):
+        evaluate(
+            map=SAMPLES / "scenario-1.toml",
+            agent="scripted",
+            backend=door,
+            save_replay=True,
+            replay_dir=tmp_path,
+        )
+        assert "only the real game can make one" in capsys.readouterr().out
+    first, second = map(Recording.load, tmp_path.iterdir())
+    np.testing.assert_equal(first.arrays, second.arrays)
+    attack = next(
+        moment
+        for moment in first.moments()
+        if moment.action[0] == first.interface.actions.index("Attack_screen")
+    )
+    ((x, y),), roaches = (
+        clicks_of(attack, first.interface),
+        attack.view.units[attack.view.units["alliance"] == 4],
+    )
+    assert np.hypot(roaches["x"] - x, roaches["y"] - y).min() < 0.6
+
+
+def test_a_replay_goes_to_the_installed_game_with_its_map(fake_game, tmp_path, monkeypatch):
+    path, version = (
+        tmp_path / "a.SC2Replay",
+        {"game_version": "4.10.0", "build_version": BUILD, "data_version": None},
+    )
+    path.write_bytes(b"replay")
+    assert (
+        main(["watch", str(path)]) == 2
+    )  # It is no archive, and only the game can make one that is.
+    monkeypatch.setattr(client_replays, "_version_of", lambda *_: version)
+    monkeypatch.setattr(client_replays, "_show", lambda _, controller: controller.step(1))
+    assert main(["watch", str(path)]) == 0
+    (sent,) = requests(fake_game, "start_replay")
+    assert [base64.b64decode(sent[key]) for key in ("replay_data", "map_data")] == [
+        b"replay",
+        b"MPQ mini_games/MoveToBeacon",
+    ]
+    version["build_version"] = 99999
+    assert main(["watch", str(path)]) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("cut.sc2rec", RECORDING.read_bytes()[:-200], "cut short"),
+        ("empty.sc2rec", b"", "cut short"),
+        ("best.npz", None, "another kind of archive"),
+        ("a.SC2Replay", b"MPQ", "it is not installed here"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_watched_is_named(name, content, message, tmp_path, capsys):
+    (tmp_path / name).write_bytes(
+        pretrained_path("MoveToBeacon").read_bytes() if content is None else content
+    )
+    assert main(["watch", str(tmp_path / name)]) == 2
+    assert message in capsys.readouterr().err
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_gif_shows_recordings_side_by_side_and_skips_steps_to_fit(tmp_path):
+    line = f"--out {tmp_path}/a.GIF --width 200 --seconds 0.8"
+    assert main(["watch", str(RECORDING), str(RECORDING), *line.split()]) == 0
+    with Image.open(tmp_path / "a.GIF") as gif:
+        assert (gif.width, gif.n_frames) == (400, 10)
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="Needs the program ffmpeg")
+def test_an_mp4_has_every_frame(tmp_path):
+    assert main(["watch", str(RECORDING), "--out", str(tmp_path / "a.mp4"), "--width", "201"]) == 0
+    probe = "ffprobe -v error -count_frames -show_entries stream=width,nb_read_frames -of csv=p=0"
+    assert subprocess.check_output([*probe.split(), tmp_path / "a.mp4"], text=True).split() == [
+        "202,21"
+    ]
+
+
+def test_the_live_window_takes_episodes_without_holding_up_the_games():
+    recording = Recording.load(RECORDING)
+    window = LiveView(recording.interface, "title", "simulator")
+    window.show(recording.moments() * 500)  # Eight minutes' worth, at the window's pace.
+    assert window._waiting.qsize() < 100
+    window.close(wait=True)
+    assert window._window.returncode == 0
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_seeds_run_into_folders_that_plot_as_one_band_beside_the_published_scores(tmp_path):
+    parent = tmp_path / "$\\my{ runs"
+    line = (
+        "--map MoveToBeacon --network mlp --resolution 8 --step_mul 480 --num_agents 2 "
+        "--num_scripts 2 --timesteps 96 --episodes 1 --eval_every 1000 --save_every 0 "
+        "--nosave_replay --seeds 3,4"
+    )
+    assert main([*line.split(), "--run_dir", str(parent)]) == 0
+    assert main(["--resume", "--seeds", "3, 4", "--run_dir", str(parent)]) == 0  # Nothing is left.
+    by_steps, by_minutes = draw_curves(read_curves([str(parent)])).axes
+    assert by_minutes.get_legend_handles_labels()[1] == [
+        "learner: a2c, mlp, with a script, 2 seeds",
+        "its script",
+    ]
+    assert by_steps.get_ylabel() == "score (simulator)"
+    assert [text.get_text() for text in by_steps.texts] == [
+        "best SC2LE agent, real game: 26",
+        "best known, real game: 28",
+    ]
+    assert by_steps.lines[0].get_xdata()[-1] == 96
+    assert main(["plot", str(parent), "--out", str(tmp_path / "plot.png")]) == 0
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_training_records_as_it_goes_and_q_values_are_kept(tmp_path):
+    options = {
+        "algorithm": "deepq",
+        "network": "mlp",
+        "resolution": 8,
+        "step_mul": 480,
+        "num_agents": 4,
+        "episodes": 1,
+    }
+    train(
+        map="MoveToBeacon",
+        timesteps=64,
+        replay_every=50,
+        eval_every=1000,
+        render=True,
+        run_dir=tmp_path / "run",
+        **options,
+    )
+    recordings = list(map(Recording.load, Path("replays").iterdir()))
+    assert {each.player for each in recordings} == {"run at 64 steps", "run"}
+    arrays = recordings[0].arrays
+    assert recordings[0].measure == "Q-value"
+    np.testing.assert_allclose(arrays["weights"].max(axis=1), arrays["values"], atol=1e-2)
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_a_gymnasium_env_is_filmed(tmp_path):
+    train(env="CartPole-v1", timesteps=1, episodes=1, run_dir=tmp_path / "run", seed=0)
+    scores = evaluate(run_dir=tmp_path / "run", save_replay=True)
+    with Image.open(*Path("replays").iterdir()) as gif:
+        assert scores.mean / 2 < gif.n_frames <= scores.mean

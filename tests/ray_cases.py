@@ -36,7 +36,10 @@ def two_nodes(folder):
         from ray.cluster_utils import Cluster
 
         node = {"num_cpus": 1, "resources": NO_ACCELERATOR_SEARCH, "object_store_memory": 10**8}
-        cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+        cluster = Cluster(
+            initialize_head=True,
+            head_node_args=node | {"include_dashboard": False, "no_monitor": True},
+        )
         try:
             second = cluster.add_node(**node)
             after_each_update(

@@ -22,12 +22,13 @@ NETWORK_STOPS = {"fullyconv": 21, "fullyconv-lstm": 21, "atari": 22}
 
 HEADLINE = {
     **{f"shards-{seed}": Trial(f"{SHARDS} --algorithm a2c", 104, seed) for seed in (1, 2, 3)},
-    "beacon-without-script": Trial(BEACON, 25),
-    "shards-without-script": Trial(f"{SHARDS} --num_scripts 0", 80),
+    "beacon-without-script": Trial(f"{BEACON} --algorithm a2c", 25),
+    "shards-without-script": Trial(f"{SHARDS} --num_scripts 0 --algorithm a2c", 80),
     "shards-through-pysc2": Trial(f"{SHARDS} --algorithm a2c --backend sc2", 90),
 }
 FAMILY = {
     **{f"beacon-{name}": Trial(f"{BEACON} --algorithm {name}", 20, stop=22) for name in ALGORITHMS},
+    "beacon-impala": Trial(f"{BEACON} --algorithm impala --network entity", 25, stop=25.5),
     "beacon-deepq-4way": Trial(f"{BEACON} --algorithm deepq-4way", 15, stop=16),
     **{
         f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", 20, stop=stop)

@@ -14,11 +14,9 @@ REQUIRED = {
     "CollectMineralsAndGas": 5500,
     "BuildMarines": 120,
 }
-# Imitation levels off within these steps, so it gets no more. On the bases it is all there is.
+# Imitation levels off within these steps, so it gets no more. It is run where the
+# learner has passed its script.
 IMITATION_STEPS = {
-    "MoveToBeacon": 200_000,
-    SHARDS: 800_000,
-    "FindAndDefeatZerglings": 400_000,
     "DefeatRoaches": 800_000,
     "DefeatZerglingsAndBanelings": 400_000,
 }

@@ -35,10 +35,14 @@ def theirs(task: str, algorithm: str) -> float:
     import torch
     from stable_baselines3.common.env_util import make_vec_env
 
-    from benchmarks.speed.peer_env import BatchedBeacon, SeparateAxes
+    from benchmarks.speed.peer_env import BatchedMap, SeparateAxes
     from sc2agents.networks.mlp import WIDTH
 
-    env = BatchedBeacon(GAMES, algorithm) if task == "MoveToBeacon" else make_vec_env(task, GAMES)
+    env = (
+        BatchedMap("MoveToBeacon", GAMES, algorithm)
+        if task == "MoveToBeacon"
+        else make_vec_env(task, GAMES)
+    )
     network = {"net_arch": [WIDTH, WIDTH], "activation_fn": torch.nn.ReLU}
     if algorithm == "ppo":
         batch = PPO["nsteps"] * GAMES // PPO["minibatches"]

@@ -1,4 +1,4 @@
-"""MoveToBeacon for Stable-Baselines3, as fast as we have it: batched, with our `mlp`'s inputs."""
+"""A map for Stable-Baselines3, as fast as we have it: batched, with our `mlp`'s inputs."""
 
 from typing import Any
 
@@ -25,9 +25,11 @@ class SeparateAxes(torch.nn.Module):
         return torch.cat([others, move + (y[:, :, None] + x[:, None, :]).flatten(1)], dim=1)
 
 
-class BatchedBeacon(VecEnv):
-    def __init__(self, games: int, algorithm: str) -> None:
-        self._env: Any = make_vec_env("MoveToBeacon", games, seed=0, backend="sim")
+class BatchedMap(VecEnv):
+    def __init__(self, name: str, games: int, algorithm: str, reward_scale: float = 1) -> None:
+        self.scores: list[float] = []
+        self._reward_scale = reward_scale
+        self._env: Any = make_vec_env(name, games, seed=0, backend="sim")
         self._interface = self._env.interface
         self._choices = FunctionsAndPixels(self._interface)
         choices = spaces.Discrete(2 + self._interface.screen_size.pixels)
@@ -47,8 +49,9 @@ class BatchedBeacon(VecEnv):
         self._env.step_async(actions if actions.ndim == 2 else self._choices.actions(actions, None))
 
     def step_wait(self) -> Any:
-        observation, rewards, dones, _ = self._env.step_wait()
-        return self._features(observation), rewards, dones, [{} for _ in dones]
+        observation, rewards, dones, info = self._env.step_wait()
+        self.scores += info.scores[dones].tolist()
+        return self._features(observation), self._reward_scale * rewards, dones, [{} for _ in dones]
 
     def close(self) -> None:
         self._env.close()

@@ -3,6 +3,7 @@
 Importing this is slow: PySC2's env loads pygame and SciPy.
 """
 
+import contextlib
 import os
 import subprocess
 import tempfile
@@ -54,6 +55,8 @@ class GameProcess(sc_process.StarcraftProcess):  # type: ignore[misc]
         return True
 
     def last_words(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):  # Its socket closes before it ends.
+            self._proc.wait(0.5)
         code = self._proc.poll()
         self._output.seek(max(self._output.seek(0, os.SEEK_END) - _SHOWN_BYTES, 0))
         output = self._output.read().decode(errors="replace").strip()

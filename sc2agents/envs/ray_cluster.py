@@ -50,6 +50,7 @@ def loopback_only() -> Iterator[None]:
             "no_proxy": "*",
             # It learns its own address by opening a socket to a public DNS server.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_worker_niceness": "0",  # Or any other work here would starve the games.
         }
         before = {name: os.environ.get(name) for name in settings}
         os.environ.update(settings)

@@ -21,8 +21,7 @@ class Tuning(NamedTuple):
     half_width: float = 16.0  # The circuit is a rectangle,
     half_height: float = 10.0
     lead: float = 0.4  # and the Marines aim this many radians ahead on it.
-    behind: float = 2.0  # A Zergling counts this much nearer per radian behind them,
-    outer: float = 0.2  # and per unit from the centre: those would be left for a whole lap.
+    outer: float = 0.5  # A Zergling counts this much nearer per unit from the centre.
 
 
 class HuntExpert(Expert):
@@ -42,13 +41,9 @@ class HuntExpert(Expert):
 
         games, places = np.nonzero(zerglings)
         seen = self._points[places]
-        ahead = (self._bearing(seen) - self._bearing(army[games]) + np.pi) % (2 * np.pi) - np.pi
         cost = np.full(minimap.shape, np.inf)
-        cost[games, places] = (
-            distances(seen, army[games])
-            + tuning.behind * ahead
-            - tuning.outer * distances(seen, np.zeros(2))
-        )
+        outlying = distances(seen, np.zeros(2))  # Those would be left for a whole lap.
+        cost[games, places] = distances(seen, army[games]) - tuning.outer * outlying
         return scene.first(
             when(
                 zerglings.any(axis=1), "Attack_minimap", minimap=self._pixels[cost.argmin(axis=1)]

@@ -36,18 +36,20 @@ _ENTITY = (
     _for("entity ppo script MoveToBeacon", label_noise=0.5),
     _best_on("CollectMineralShards", timesteps=2_400_000, imitation_fraction=0.25, gamma=0.93),
     _best_on("CollectMineralShards", gae_lambda=0.85, eval_every=1_200_000),
-    _best_on("FindAndDefeatZerglings", timesteps=1_600_000, imitation_fraction=0.2, gamma=0.997),
-    _best_on("FindAndDefeatZerglings", reward_scale=0.1, eval_every=400_000),
-    _for("entity ppo script FindAndDefeatZerglings", label_noise=0.2),
+    _best_on("FindAndDefeatZerglings", timesteps=500_000, eval_every=10**6),
     _best_on("DefeatRoaches", timesteps=4_500_000, imitation_fraction=0.15, eval_every=2_250_000),
     _best_on("DefeatZerglingsAndBanelings", timesteps=1_500_000, imitation_fraction=0.2),
     _best_on("DefeatZerglingsAndBanelings", eval_every=750_000),
     _best_on(_BATTLES, gamma=0.99, reward_scale=0.02, eval_episodes=256),
-    # An order pays minutes later here, so the script's advice never fades.
-    _for(f"entity ppo script {_BASES}", imitation_weight=20.0, imitation_fraction=10.0),
+    # An order pays minutes later here. Left to the reward, the policy only drifts from the script.
+    _for(
+        f"entity ppo script {_BASES}|FindAndDefeatZerglings",
+        imitation_weight=20.0,
+        imitation_fraction=10.0,
+    ),
     _best_on(_BASES, num_agents=64, minibatches=4, gamma=0.99, timesteps=300_000),
     _best_on(_BASES, eval_every=10**6, eval_episodes=8),
-    _for("entity ppo no-script", lr=1.5e-3, ent_coef=0.02),
+    _for("entity ppo no-script", lr=1e-3),
 )
 
 # A map's traits: its name or "real", the algorithm, the network, the backend, "script" or

@@ -73,8 +73,6 @@ class LiveView:
 def _run_window() -> None:
     import pygame
 
-    if hasattr(os, "nice"):
-        os.nice(10)
     pygame.display.init()
     if (
         pygame.display.get_driver() in ("offscreen", "dummy")
@@ -82,6 +80,8 @@ def _run_window() -> None:
     ):
         return
     os.write(sys.stdout.fileno(), _READY)
+    if hasattr(os, "nice"):
+        os.nice(5)
     arrivals: queue.Queue[object] = queue.Queue(1)
     threading.Thread(target=_read_into, args=(arrivals,), daemon=True).start()
     settings = arrivals.get()

@@ -8,8 +8,8 @@ from sc2agents.spec import minigames
 
 COLOURS = {
     "page": "#0e1218",
-    "ground": "#222b38",
-    "grid": "#2a3544",
+    "ground": "#2a3546",
+    "grid": "#334055",
     "text": "#e8edf4",
     "faint": "#93a1b5",
     "selected": "#6dff9c",
@@ -19,7 +19,7 @@ COLOURS = {
     "health": "#6dff9c",
     "wounded": "#ff6b5e",
 }
-FOG_OPACITY = (0.78, 0.45, 0.0)  # Unexplored, explored, visible.
+FOG_OPACITY = (0.85, 0.5, 0.0)  # Unexplored, explored, visible.
 
 
 class Look(NamedTuple):

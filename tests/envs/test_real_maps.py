@@ -9,8 +9,8 @@ from sc2agents import UsageError, evaluate
 from sc2agents.envs import real_maps
 from sc2agents.training.config import Config
 from sc2agents.training.resolving import new_config
+from sc2agents.training.task import task_of
 from tests.fake_game import VERSION, requests
-from tests.helpers import learning
 
 
 def test_the_choices_are_pysc2s():
@@ -32,20 +32,16 @@ def test_a_melee_game_has_the_races_and_difficulty_and_scores_the_win(fake_game)
     assert requests(fake_game, "join_game")[0]["race"] == "Zerg"
 
 
-@pytest.mark.usefixtures("without_xla")
-def test_in_self_play_the_learner_has_both_sides(fake_game):
-    options = {
-        "map": "Simple64",
-        "opponent": "self",
-        "num_agents": 2,
-        "nsteps": 5,
-        "vec_env": "dummy",
-    }
-    with learning(network="mlp", resolution=8, **options) as (learner, pool):
-        rollout, activity = pool.collect(0)
-        assert learner.update(rollout, 0)["gradient_norm"] > 0
-    assert [episode.score for episode in activity.episodes] == [1, -1]
-    assert rollout.rewards[3].tolist() == [1, -1]
+def test_in_self_play_the_learner_has_both_sides_but_is_evaluated_against_the_computer(fake_game):
+    config = new_config(
+        {"map": "Simple64", "opponent": "self", "num_agents": 2, "vec_env": "dummy"}
+    )
+    task = task_of(config)
+    assert task.games.game_map.opponent == "terran"
+    with task.for_training(config, may_be_watched=False).open([0, 1]) as env:
+        env.reset()
+        _, rewards, _, info = [env.step(task.interface.actions.rows(2)) for _ in range(4)][-1]
+    assert rewards.tolist() == info.scores[info.scored].tolist() == [1, -1]
     assert requests(fake_game, "create_game")[0]["player_setup"] == [{"type": "Participant"}] * 2
     host, guest = requests(fake_game, "join_game")[:2]
     assert host["server_ports"] == guest["server_ports"]

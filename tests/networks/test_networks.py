@@ -96,6 +96,20 @@ def test_the_lstm_forgets_at_an_episodes_start():
     assert (later["values"] == fresh["values"]).tolist() == [True, False]
 
 
+def test_the_lstms_memory_is_restored_only_if_its_games_go_on():
+    pointing = Pointing("fullyconv-lstm", dot_stays=True)
+    learner, seen = pointing.learner, pointing.blank
+    step = learner.inputs(seen), seen, np.zeros(16, bool), 0
+    learner.act(*step)
+    state = learner.state()
+    for games_go_on in (True, False):
+        learner.restore(state, games_go_on)
+        np.testing.assert_array_equal(
+            learner.act(*step)[1]["memory_before"], state["memory"] * games_go_on
+        )
+    assert state["memory"].any()
+
+
 def test_xla_computes_what_plain_tensorflow_does(monkeypatch):
     observation, interface = first_observation("DefeatRoaches", 4)
     results = []

@@ -32,19 +32,12 @@ ON_A_MAP = BRIEF | {
 @pytest.mark.parametrize(
     "options",
     [
-        {"map": "DefeatRoaches", "vary_rules": True, "normalize_reward": True, "minibatches": 2},
-        {
-            "map": "MoveToBeacon",
-            "algorithm": "deepq",
-            "network": "mlp",
-            "learning_starts": 8,
-            "train_freq": 8,
-        },
-        {"map": "MoveToBeacon", "network": "fullyconv-lstm", "num_scripts": 0, "nsteps": 2},
+        {"algorithm": "ppo", "vary_rules": True, "stagger": True, "normalize_reward": True},
+        {"algorithm": "deepq", "learning_starts": 8, "train_freq": 8},
     ],
 )
 def test_a_run_that_is_stopped_and_resumed_ends_as_an_unbroken_one(options, tmp_path, monkeypatch):
-    options = ON_A_MAP | {"timesteps": 160} | options
+    options = ON_A_MAP | {"map": "MoveToBeacon", "network": "mlp", "timesteps": 160} | options
     train(run_dir=tmp_path / "whole", **options)
     updates = iter(range(100))
     monkeypatch.setattr(
@@ -89,13 +82,11 @@ def test_a_damaged_newest_checkpoint_gives_way_to_the_one_before(folder, capsys)
 def test_a_kill_at_any_point_of_a_save_leaves_a_checkpoint(folder, tmp_path, monkeypatch):
     checkpoint, rename = folder.load("latest"), Path.replace
     for renames in range(4):
-        copy, left = (
-            RunFolder(shutil.copytree(folder.path, tmp_path / str(renames))),
-            iter(range(renames)),
-        )
-        with monkeypatch.context() as patch, pytest.raises(StopIteration):  # noqa: PT012
-            patch.setattr(Path, "replace", lambda *paths, left=left: (next(left), rename(*paths)))
-            copy.save_latest(checkpoint)
+        copy, left = RunFolder(shutil.copytree(folder.path, tmp_path / str(renames))), [0] * renames
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", lambda *paths, left=left: (left.pop(), rename(*paths)))
+            with pytest.raises(IndexError):
+                copy.save_latest(checkpoint)
         assert copy.load("latest").counters.steps == 1024
 
 

@@ -1,0 +1,48 @@
+"""Measures what has no result yet, or what is named, and rewrites the docs' tables.
+
+`--publish` makes the runs' best checkpoints the package's pretrained ones, which the checks play.
+"""
+
+import shutil
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from benchmarks.learning import running
+from benchmarks.maps import checks, race, reports
+from benchmarks.maps.trials import FOLDER, REQUIRED, SHARDS, TRIALS
+from benchmarks.records import Results
+from sc2agents.sim.warm_up import compile_engine
+from sc2agents.training.starting_points import pretrained_path
+
+
+def run_trial(name: str) -> dict[str, Any]:
+    result = running.run(TRIALS[name], keep_in=FOLDER / name)
+    return result | ({"seconds_to_goal": race.our_seconds(name, result)} if SHARDS in name else {})
+
+
+MEASUREMENTS: dict[str, Callable[[], Any]] = {
+    **{name: partial(run_trial, name) for name in TRIALS},
+    "peer": race.peer,
+    **{f"{name}-checks": partial(checks.check, name) for name in REQUIRED},
+}
+
+
+def main(chosen: list[str]) -> None:
+    if chosen == ["--publish"]:
+        for name in REQUIRED:
+            shutil.copy(FOLDER / name / "best.npz", pretrained_path(name))
+        return
+    if set(chosen) - set(MEASUREMENTS):
+        sys.exit(f"Give --publish, or any of: {', '.join(MEASUREMENTS)}.")
+    compile_engine()
+    results = Results("maps")
+    for name in chosen or [name for name in MEASUREMENTS if not results.get(name)]:
+        print(f"Measuring {name}.", flush=True)
+        results.keep(name, MEASUREMENTS[name]())
+    reports.write_tables(results)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,6 +1,5 @@
 """Run by `tests/envs/test_ray.py`."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import pytest
 
 from sc2agents import UsageError, train
 from sc2agents.envs.ray_cluster import NO_ACCELERATOR_SEARCH, connected, loopback_only
-from sc2agents.sim.jit import CACHE_FOLDER
 from sc2agents.training.health import Health
 from sc2agents.training.run_folder import RunFolder
 from tests.helpers import has_ended, probe, read_csv, wait_until
@@ -31,7 +29,6 @@ def after_each_update(action):
 
 
 def two_nodes(folder):
-    os.environ["NUMBA_CACHE_DIR"] = str(CACHE_FOLDER.parent)  # The nodes get a HOME of their own.
     with loopback_only():
         from ray.cluster_utils import Cluster
 

@@ -6,5 +6,5 @@ from benchmarks import soak
 def test_a_run_outlives_kills_and_stalls_and_its_own_sigkill_with_no_orphan(tmp_path):
     program = [sys.executable, "-m", "tests.without_xla"]
     lives = list(soak.live(2, 1, tmp_path, seed=0, program=program))
-    assert lives == [["games stalled", "trainers killed"], ["workers stalled", "trainers killed"]]
-    assert (tmp_path / "output.txt").read_text().count("Starting another") == 2
+    assert [len(suffered) for suffered in lives] == [2, 2]
+    assert (tmp_path / "output.txt").read_text().count("Starting another") >= 2

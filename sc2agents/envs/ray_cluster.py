@@ -14,6 +14,7 @@ from typing import Any
 
 import cloudpickle
 
+from sc2agents.envs.installation import game_folder
 from sc2agents.errors import GameError, UsageError
 
 _CONNECT_SECONDS = 5
@@ -41,7 +42,7 @@ def loopback_only() -> Iterator[None]:
         dead_end.bind(("127.0.0.1", 0))  # Never listening, so a connection to it is refused.
         # Without this file, the head asks cloud metadata services whose machine it is on.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        settings = {
+        settings = _found_from_home() | {
             "HOME": home,
             "USERPROFILE": home,
             # It sends one usage report even when they are turned off.
@@ -69,11 +70,14 @@ def loopback_only() -> Iterator[None]:
                 os.environ.update({} if value is None else {name: value})
 
 
-def _usual_surroundings() -> dict[str, str]:
-    """For local workers, whose Ray has a HOME of its own: the game and the cache are in ours."""
-    names = ("HOME", "USERPROFILE", "SC2PATH")
-    kept = {name: os.environ[name] for name in names if name in os.environ}
-    return kept | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+def _found_from_home() -> dict[str, str]:
+    """What the workers would look for in our HOME, which is not theirs."""
+    from sc2agents.sim.jit import CACHE_FOLDER
+
+    folder = game_folder()
+    return {"NUMBA_CACHE_DIR": str(CACHE_FOLDER.parent)} | (
+        {"SC2PATH": str(folder)} if folder else {}
+    )
 
 
 @contextmanager
@@ -89,7 +93,7 @@ def connected(address: str, check_node: Callable[[], None]) -> Iterator[None]:
 
 @contextmanager
 def _started_here() -> Iterator[None]:
-    surroundings = _usual_surroundings()
+    home = {name: os.environ[name] for name in os.environ.keys() & {"HOME", "USERPROFILE"}}
     with loopback_only():
         import ray
 
@@ -98,12 +102,9 @@ def _started_here() -> Iterator[None]:
                 "local",
                 include_dashboard=False,
                 resources=dict(NO_ACCELERATOR_SEARCH),
-                runtime_env={"env_vars": surroundings},
                 logging_level=logging.ERROR,
             )
-            os.environ.update(
-                {name: surroundings[name] for name in surroundings.keys() & {"HOME", "USERPROFILE"}}
-            )
+            os.environ.update(home)  # Ray has started, and the user's paths may begin with ~.
             yield
         finally:
             ray.shutdown()

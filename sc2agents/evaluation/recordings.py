@@ -21,6 +21,7 @@ FORMAT_VERSION = 1
 SUFFIX = ".sc2rec"
 MAX_UNPACKED_BYTES = 2**31
 _KIND = "sc2agents recording"
+_DESCRIBED = ("map", "game", "player", "measure", "choices")
 _FOR_EACH_FRAME = (
     "loops",
     "scores",
@@ -73,10 +74,7 @@ class Recording:
         ]
 
     def save(self, path: Path) -> None:
-        description = {
-            name: getattr(self, name)
-            for name in ("map", "game", "player", "area", "measure", "choices")
-        }
+        description = {name: getattr(self, name) for name in (*_DESCRIBED, "area")}
         description |= {
             "kind": _KIND,
             "format": FORMAT_VERSION,
@@ -101,16 +99,9 @@ class Recording:
                 raise ValueError("it is another kind of archive")
             check_format(path, stored["format"], FORMAT_VERSION)
             _check_frames(arrays)
-            names = (stored[name] for name in ("map", "game", "player"))
+            texts = {name: stored[name] for name in _DESCRIBED}
             interface = Interface.from_json(stored["interface"])
-            return cls(
-                *names,
-                interface,
-                tuple(stored["area"]),
-                stored["measure"],
-                stored["choices"],
-                arrays,
-            )
+            return cls(**texts, interface=interface, area=tuple(stored["area"]), arrays=arrays)
         except UsageError:
             raise
         except UNREADABLE as error:

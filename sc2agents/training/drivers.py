@@ -140,7 +140,7 @@ class _ParameterServer:
             self._idle.clear()
 
     def advance(self, progress: float) -> tuple[Activity, Metrics]:
-        learner, contributions, activities, lags = self._learner, [], [], []
+        learner, contributions, activities, lags = self._learner, list[Any](), [], []
         while len(contributions) < learner.contributions_per_update:
             self._put_to_work(progress)
             if not (news := self._receive()):

@@ -36,7 +36,7 @@ _ENTITY = (
     _for("entity ppo script MoveToBeacon", label_noise=0.5),
     _best_on("CollectMineralShards", timesteps=2_400_000, imitation_fraction=0.25, gamma=0.93),
     _best_on("CollectMineralShards", gae_lambda=0.85, eval_every=1_200_000),
-    _best_on("FindAndDefeatZerglings", timesteps=500_000, eval_every=10**6),
+    _best_on("FindAndDefeatZerglings", timesteps=1_200_000, eval_every=10**7),
     _best_on("DefeatRoaches", timesteps=4_500_000, imitation_fraction=0.15, eval_every=2_250_000),
     _best_on("DefeatZerglingsAndBanelings", timesteps=1_500_000, imitation_fraction=0.2),
     _best_on("DefeatZerglingsAndBanelings", eval_every=750_000),

@@ -107,7 +107,7 @@ def _for_map(given: Options, inherited: Options, game_map: GameMap) -> Config:
     given |= {"map": game_map.name, "backend": backend}
     teacher = _settle_teacher(given, game_map, fine_tunes=bool(inherited))
     traits = {game_map.base or "real", backend, algorithm, network, *teacher}
-    preset = presets.for_map(traits) | {"network": network} | inherited
+    preset: Options = presets.for_map(traits) | {"network": network} | inherited
     if isinstance(game_map, RealMap):
         preset |= {name: value for name in PLAYER_CHOICES if (value := getattr(game_map, name))}
     if backend == "sc2" and "num_agents" not in given and not given.get("ray_address"):
@@ -208,7 +208,8 @@ def resumed_config(stored: Config, typed: dict[str, Any]) -> Config:
                 f"Only these can change: {', '.join(_MAY_CHANGE_ON_RESUME)}."
             )
     changes = {name: given[name] for name in given.keys() & _MAY_CHANGE_ON_RESUME}
-    config = replace(stored, **{"render": False} | changes)
+    changes.setdefault("render", False)  # The next sitting may have no display.
+    config = replace(stored, **changes)
     if stored.scenario:
         _backend_for(stored.scenario, stored.backend, config.ray_address)
     else:

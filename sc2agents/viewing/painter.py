@@ -130,7 +130,7 @@ class Painter:
         for place, anchor, colour, text in (
             ((inset, self._bar / 2), "lm", "text", self._title[:40]),
             ((self._width - inset, self._bar / 2), "rm", "text", f"{view.score:g}"),
-            ((inset, low), "lm", "faint", in_words(moment.action, self._interface)[:30]),
+            ((inset, low), "lm", "faint", in_words(moment.action, self._interface)[:36]),
             ((self._width - inset, low), "rm", "faint", f"{self._game}  {clock(view.loop)}"),
         ):
             self._pen.text(place, text, COLOURS[colour], self._font, anchor)

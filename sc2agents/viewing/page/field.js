@@ -74,7 +74,7 @@ function drawGround(pen, step) {
 
 function drawHeat(pen, step) {
   const [left, right, bottom, top] = frames[step].heatArea, [, height, width] = arrays.heat.shape;
-  const glow = heat => [255, 110 + heat / 3, 40, .85 * heat];
+  const glow = heat => [255, 110 + heat / 3, 40, .65 * heat];
   pen.imageSmoothingEnabled = false;
   pen.save();
   pen.transform(1, 0, 0, -1, left, top);

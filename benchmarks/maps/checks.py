@@ -23,7 +23,7 @@ EPISODES = {
     "DefeatRoaches": 1024,
     "DefeatZerglingsAndBanelings": 512,
     "CollectMineralsAndGas": 16,
-    "BuildMarines": 16,
+    "BuildMarines": 48,
 }
 VARIED_EPISODES = 256  # At most.
 DOOR_EPISODES = 2

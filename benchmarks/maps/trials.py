@@ -19,6 +19,7 @@ REQUIRED = {
 IMITATION_STEPS = {
     "DefeatRoaches": 800_000,
     "DefeatZerglingsAndBanelings": 400_000,
+    "BuildMarines": 300_000,
 }
 _ALONE = "--rl_weight 0 --imitation_fraction 1000 --label_noise 0 --eval_every 10000000"
 

@@ -65,10 +65,13 @@ def _draw_panel(axes: Any, curves: list[Curve], column: str) -> None:
             ("best known", published.best_known, "bottom"),
         ):
             axes.axhline(score, color="0.45", linewidth=0.8, linestyle="--")
+            if column != "steps":  # The other panel has the legend.
+                continue
             axes.annotate(
                 f"{name}, real game: {score}", (0.99, score), (0, 2 if side == "bottom" else -3),
                 axes.get_yaxis_transform(), "offset points",
                 color="0.35", fontsize="small", ha="right", va=side,
+                bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
             )  # fmt: skip
     axes.set_xlabel(_AXES[column][0])
     axes.set_xlim(left=0)

@@ -122,7 +122,7 @@ def test_mistakes_are_named(make, message):
 
 def waiting(name, games, **conditions):
     scenario = load_scenario(name)
-    interface = make_interface(scenario, 8, step_mul=scenario.time_limit * 4)
+    interface = make_interface(scenario, 8, step_mul=480)
     env = SimVecEnv(scenario, interface, range(games), conditions=Conditions(**conditions))
     env.reset()
     return env, partial(env.step, interface.actions.rows(games))
@@ -157,5 +157,5 @@ def test_varied_rules_differ_by_game_and_episode_within_a_quarter():
 @pytest.mark.parametrize(("fresh", "contents"), [(True, 1800), (False, 1500)])
 def test_a_fresh_game_has_a_first_episodes_minerals(fresh, contents):
     _, step = waiting("BuildMarines", 1, fresh=fresh)
-    last = [step() for _ in range(4)][-1]
+    last = [step() for _ in range(30)][-1]
     assert last.observation["units"][..., FeatureUnit.mineral_contents].max() == contents

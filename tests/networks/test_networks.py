@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("without_xla")
 SEED = np.zeros(2, np.int32)
 FOR_MAPS = [name for name, network in NETWORKS.items() if "maps" in network.reads]
 DIGESTS = {
-    "entity": 0,
+    "entity": 2666940761,
     "fullyconv-fast": 2627277375,
     "fullyconv": 127145962,
     "fullyconv-lstm": 4048618300,

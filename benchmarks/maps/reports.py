@@ -36,7 +36,12 @@ def write_tables(results: Results) -> None:
         "Best known, real game",
     ]
     rows = [
-        [name, _rounded(runs[name]["mean"]), _minutes(runs[name]), *PUBLISHED[name]]
+        [
+            name,
+            _rounded(runs[name]["mean"]),
+            _minutes(runs[name]),
+            *(f"{score:,}" for score in PUBLISHED[name]),
+        ]
         for name in REQUIRED
         if name in runs
     ]

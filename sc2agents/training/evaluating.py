@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sc2agents.envs.agent_env import AgentEnv
 from sc2agents.envs.conditions import Conditions
-from sc2agents.envs.installation import describe_backend, prepare_backend, resolve_backend
+from sc2agents.envs.installation import BACKENDS, describe_backend, prepare_backend, resolve_backend
 from sc2agents.envs.placement import in_turn
 from sc2agents.envs.real_maps import GameMap, RealMap, load_map
 from sc2agents.envs.vec_env import GYMNASIUM
@@ -125,7 +125,7 @@ def _player(
 
 
 def _task(player: Player, game_map: GameMap, typed_backend: str, conditions: Conditions) -> MapTask:
-    if conditions.vary_rules and choose("backend", typed_backend, ("auto", "sim", "sc2")) == "auto":
+    if conditions.vary_rules and choose("backend", typed_backend, BACKENDS) == "auto":
         typed_backend = "sim"
     backend = resolve_backend(typed_backend, game_map)
     if conditions.vary_rules and (backend != "sim" or player.is_outside):

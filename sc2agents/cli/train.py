@@ -26,9 +26,7 @@ COMMAND = Command(
     {
         "run_dir": Flag(str, "The run's folder; by default a new one under runs/."),
         "resume": Flag(bool, "Continue the run in --run_dir."),
-        "seeds": Flag(
-            str, "Runs several seeds in turn, as in 0,1,2, each into a folder of its own."
-        ),
+        "seeds": Flag(str, "Runs several seeds, as in 0,1,2, each into a folder of its own."),
     }
     | {name: flag_of(option) for name, option in ALL_OPTIONS.items()}
     | {"num_cpu": Flag(int, "Another name for --num_agents.")},

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import secrets
 import socket
 import sys
 import tempfile
@@ -51,6 +52,7 @@ def loopback_only() -> Iterator[None]:
             "no_proxy": "*",
             # It learns its own address by opening a socket to a public DNS server.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_worker_niceness": "0",  # Or any other work here would starve the games.
         }
         before = {name: os.environ.get(name) for name in settings}
@@ -63,11 +65,19 @@ def loopback_only() -> Iterator[None]:
                     "Ray was imported before it could be kept to loopback. Set "
                     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0, or start Ray and use ray_address auto."
                 )
+            _forget_token()
             yield
         finally:
             for name, value in before.items():
                 os.environ.pop(name)
                 os.environ.update({} if value is None else {name: value})
+
+
+def _forget_token() -> None:
+    """Ray reads its token once per process, and would show it to the next cluster too."""
+    from ray._raylet import AuthenticationTokenLoader
+
+    AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _found_from_home() -> dict[str, str]:
@@ -85,6 +95,7 @@ def connected(address: str, check_node: Callable[[], None]) -> Iterator[None]:
     """Does nothing for an empty address, and uses a connection that the caller has made."""
     with ExitStack() as opened:
         if address:
+            os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # Or it merges the lines of two seeds.
             if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
                 opened.enter_context(_started_here() if address == "local" else _joined(address))
             _check_nodes(check_node)
@@ -122,6 +133,7 @@ def _joined(address: str) -> Iterator[None]:
             ) from None
     import ray
 
+    _forget_token()
     try:
         ray.init(address, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:

@@ -43,6 +43,7 @@ class RayWorkers:
             "num_cpus": max(share, 1e-4),
             "max_restarts": -1,
             "scheduling_strategy": "SPREAD",
+            "enable_task_events": False,  # Ray would log every step of every game.
         }
         self._actor_class: Any = ray.remote(**options)(_Host)
         self._timeout = timeout

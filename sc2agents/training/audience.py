@@ -48,11 +48,17 @@ def save_episodes(
         print("There is no .SC2Replay, since only the real game can make one.")
 
 
+def record(learner: "Learner", player: str, config: Config, task: MapTask) -> None:
+    agent = learner.explaining_agent(config.seed, greedy=False)
+    seeds = derive_seeds(config.seed, Purpose.REPORTING, 1)
+    list(save_episodes(agent, player, task.games, seeds, config.replay_dir))
+
+
 class Audience:
     """Follows the first game of a run on a map."""
 
     def __init__(self, config: Config, task: Task, folder: RunFolder) -> None:
-        self._config, self._task, self._player = config, task, folder.path.resolve().name
+        self._config, self._task, self._player = config, task, folder.name
         self._recent = deque[Moment](maxlen=_CLIP_STEPS if config.log == "tensorboard" else 0)
         self._window = None
         if config.render and isinstance(task, MapTask):
@@ -64,14 +70,8 @@ class Audience:
             self._window.show(activity.moments)
         every = self._config.replay_every
         if every and steps // every > (steps - activity.steps) // every:
-            self.record(learner, f"{self._player} at {steps:,} steps")
-
-    def record(self, learner: "Learner", player: str | None = None) -> None:
-        config, task = self._config, self._task
-        assert isinstance(task, MapTask)
-        agent = learner.explaining_agent(config.seed, greedy=False)
-        seeds = derive_seeds(config.seed, Purpose.REPORTING, 1)
-        list(save_episodes(agent, player or self._player, task.games, seeds, config.replay_dir))
+            assert isinstance(self._task, MapTask)
+            record(learner, f"{self._player} at {steps:,} steps", self._config, self._task)
 
     def clip(self, game: str) -> bytes | None:
         """The latest steps, as a GIF."""
@@ -82,4 +82,4 @@ class Audience:
 
     def close(self) -> None:
         if self._window:
-            self._window.close(wait=False)
+            self._window.close()

@@ -140,6 +140,9 @@ class Config:
         by_steps = steps / self.timesteps if self.timesteps else 0.0
         return min(max(by_steps, seconds / (60 * self.minutes) if self.minutes else 0.0), 1.0)
 
+    def suffices(self, score: float | None) -> bool:
+        return score is not None and self.stop_score is not None and score >= self.stop_score
+
     def to_json(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in options_of(Config)} | asdict(self.settings)
         played: dict[str, Any] | None = None

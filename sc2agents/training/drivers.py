@@ -41,7 +41,7 @@ def open_driver(config: Config, task: Task, learner: Learner, updates: int) -> I
     # Games that cannot go on where they were meet new episodes, not their first ones again.
     seeds = derive_seeds(config.seed, Purpose.TRAINING, config.games, updates)
     with open_pool(config, task, learner, seeds, config.num_agents) as pool:
-        yield _InTurn(learner, pool)
+        yield _Synchronous(learner, pool)
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def open_pool(
         yield Pool(config, learner, env, script, learners)
 
 
-class _InTurn:
+class _Synchronous:
     def __init__(self, learner: Learner, pool: Pool) -> None:
         self._learner, self._pool, self.game = learner, pool, pool.env.game
 
@@ -89,11 +89,8 @@ class _ParameterServer:
     def __init__(self, config: Config, task: Task, learner: WorkerLearner, updates: int) -> None:
         assert isinstance(config.settings, WorkerSettings)
         self._config, self._task, self._learner = config, task, learner
-        self._count, self._updates, self._recovery = (
-            config.settings.num_workers,
-            updates,
-            Recovery(),
-        )
+        self._count, self._updates = config.settings.num_workers, updates
+        self._recovery = Recovery()
         self._shared = Transfer(learner.shared_variables)
         placement = Placement(config.settings.workers == "threads", bool(config.ray_address))
         self._crew = placement.hire(list(map(self._job, range(self._count))), config.game_timeout)

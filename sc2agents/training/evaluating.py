@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -60,35 +61,22 @@ def evaluate(
         raise UsageError("greedy has an effect only with --run_dir or pretrained. Leave it out.")
     folder = Path(replay_dir or Config.replay_dir).expanduser() if save_replay else None
     if player.game_map is None:
-        if (backend, resolution, step_mul, vary_rules, render) != (
-            "auto",
-            None,
-            None,
-            False,
-            False,
-        ):
+        if backend != "auto" or any((resolution, step_mul, vary_rules, render)):
             raise UsageError(
                 "This run learned a Gymnasium env. Leave out backend, resolution, step_mul, "
                 "vary_rules and render; --save_replay films it."
             )
         return _score_on_env(player, episodes, seed, greedy, folder)
-    task = _task(
-        player, player.game_map, backend, Conditions(watched=render, vary_rules=vary_rules)
-    )
+    conditions = Conditions(watched=render, vary_rules=vary_rules)
+    task = _task(player, player.game_map, backend, conditions)
     if folder:
-        return _score_recorded(
-            player, task, derive_seeds(seed, Purpose.REPORTING, episodes), greedy, folder
-        )
-    window = LiveView(task.interface, task.name, task.backend_label) if render else None
-    finished = False
-    try:
-        scores = _score_on_map(
-            player, task, episodes, seed, greedy, window.show if window else None
-        )
-        finished = True
-    finally:
-        if window:
-            window.close(wait=finished)
+        seeds = derive_seeds(seed, Purpose.REPORTING, episodes)
+        return _score_recorded(player, task, seeds, greedy, folder)
+    if not render:
+        return _score_on_map(player, task, episodes, seed, greedy, None)
+    with closing(LiveView(task.interface, task.name, task.backend_label)) as window:
+        scores = _score_on_map(player, task, episodes, seed, greedy, window.show)
+        window.play_out()
     return scores
 
 
@@ -121,7 +109,7 @@ def _player(
     elif players and map is None:
         raise UsageError(f"{next(iter(players))} is for melee maps, and this run did not play one.")
     game_map = None if map is None else load_map(map, **players)
-    return trained_player(folder.path.resolve().name, loaded, game_map, resolution, step_mul)
+    return trained_player(folder.name, loaded, game_map, resolution, step_mul)
 
 
 def _task(player: Player, game_map: GameMap, typed_backend: str, conditions: Conditions) -> MapTask:
@@ -168,10 +156,8 @@ def _score_on_env(
     player: Player, episodes: int, seed: int, greedy: bool, folder: Path | None
 ) -> Scores:
     assert player.checkpoint
-    task, agent = (
-        task_of(replace(player.checkpoint.config, ray_address="")),
-        player.agent(seed, greedy),
-    )
+    task = task_of(replace(player.checkpoint.config, ray_address=""))
+    agent = player.agent(seed, greedy)
     assert isinstance(task, GymTask)
     if not folder:
         return score(agent, task, episodes, seed, Purpose.REPORTING)

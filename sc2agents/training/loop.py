@@ -103,9 +103,10 @@ class Trainer:
         self._record(mean)
         if clip := self._audience.clip(self._driver.game):
             self._recorder.write_clip(clip)
-        self._good_enough = config.stop_score is not None and mean >= config.stop_score
+        self._good_enough = config.suffices(mean)
         if counters.best_score is None or mean >= counters.best_score:
             counters.best_score = mean
+            self.folder.evaluation.unlink(missing_ok=True)  # It is of the best one until now.
             self._checkpoint().save(self.folder.best)
             self._save()
 

@@ -28,6 +28,7 @@ def default_name(config: Config) -> str:
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
+        self.name = self.path.resolve().name
         self.config = self.path / "config.json"
         self.progress = self.path / "progress.csv"
         self.monitor = self.path / "monitor.csv"
@@ -113,6 +114,11 @@ class RunFolder:
         if wants_best and self.best.is_file():
             return Checkpoint.load(self.best)
         present = [path for path in self.newest_first if path.is_file()]
+        if not present and (seeds := sorted(self.path.glob("seed-*"))):
+            raise UsageError(
+                f"{self.path} holds several seeds. Name one, as in {seeds[0]}, "
+                "or resume them with --seeds."
+            )
         if not present:
             raise UsageError(
                 f"{self.path} holds no {self.latest.name}. "

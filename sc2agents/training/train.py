@@ -4,18 +4,18 @@ import errno
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sc2agents.envs.installation import game_folder
+from sc2agents.envs.installation import resolve_backend
 from sc2agents.envs.ray_cluster import connected
 from sc2agents.errors import GameError, UsageError, warn
 from sc2agents.evaluation.scores import Scores
 from sc2agents.files import write_json
 from sc2agents.networks import prepare_tensorflow
 from sc2agents.spec.seeds import Purpose
-from sc2agents.training.audience import Audience, command_line
+from sc2agents.training.audience import command_line, record
 from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.config import Config
 from sc2agents.training.memory import check_memory
@@ -132,13 +132,10 @@ def _close(trainer: "Trainer") -> Scores:
         f"{scores}. The learner played alone, "
         f"and learned {'with' if taught else 'without'} a script."
     )
-    if (
-        config.save_replay
-        and isinstance(task, MapTask)
-        and (task.backend == "sim" or game_folder())
-    ):
+    if config.save_replay and isinstance(task, MapTask):
         try:
-            Audience(replace(config, render=False), task, folder).record(learner)
+            resolve_backend(task.backend, task.scenario)  # With Ray, the game may be elsewhere.
+            record(learner, folder.name, config, task)
         except UsageError as error:  # The run itself is safe.
             warn(f"No episode was recorded. {error}")
     return scores

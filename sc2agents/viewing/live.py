@@ -57,17 +57,18 @@ class LiveView:
                 pickle.dump(message, pipe)
                 pipe.flush()
 
-    def close(self, wait: bool) -> None:
+    def play_out(self) -> None:
+        """Waits until the window has shown all that it was given, or is closed."""
         self._waiting.put(None)
-        try:
-            if wait:
-                self._window.wait()
-        finally:
-            self._window.kill()
-            self._window.wait()
-            self._feeder.join()
-            assert self._window.stdout
-            self._window.stdout.close()
+        self._window.wait()
+
+    def close(self) -> None:
+        self._waiting.put(None)
+        self._window.kill()
+        self._window.wait()
+        self._feeder.join()
+        assert self._window.stdout
+        self._window.stdout.close()
 
 
 def _run_window() -> None:

@@ -136,7 +136,8 @@ def test_the_live_window_takes_episodes_without_holding_up_the_games():
     window = LiveView(recording.interface, "title", "simulator")
     window.show(recording.moments() * 500)  # Eight minutes' worth, at the window's pace.
     assert window._waiting.qsize() < 100
-    window.close(wait=True)
+    window.play_out()
+    window.close()
     assert window._window.returncode == 0
 
 

@@ -10,6 +10,7 @@ from sc2agents import UsageError, train
 from sc2agents.envs.ray_cluster import NO_ACCELERATOR_SEARCH, connected, loopback_only
 from sc2agents.training.health import Health
 from sc2agents.training.run_folder import RunFolder
+from sc2agents.training.seed_sweeps import train_seeds
 from tests.helpers import has_ended, probe, read_csv, wait_until
 
 FAMILY = set()
@@ -62,25 +63,26 @@ def local(folder):
     after_each_update(lambda _: None)
     with connected("local", lambda: None):
         with pytest.raises(
-            UsageError, match=r"The Ray node .* cannot play. StarCraft II was not found"
+            UsageError, match=r"Ray node .* cannot play. StarCraft II was not found"
         ):
             train(map="MoveToBeacon", backend="sc2", ray_address="local", run_dir=folder)
-        with (
-            pytest.raises(UsageError, match=r"No module named 'absent'. Install"),
-            connected("local", lambda: __import__("absent")),
-        ):
+        absent = connected("local", lambda: __import__("absent"))
+        with pytest.raises(UsageError, match=r"No module named 'absent'. Install"), absent:
             pass
-        options = {
-            "algorithm": "impala",
-            "num_workers": 1,
-            "nsteps": 8,
-            "lr": 3e-3,
-            "timesteps": 3000,
-            "episodes": 40,
-        }
-        run = train(env=probe("Match"), ray_address="local", run_dir=folder, **options | BRIEF)
+    # This starts a second cluster in the same process.
+    options = BRIEF | {"algorithm": "impala", "num_workers": 1, "nsteps": 8, "lr": 3e-3}
+    options |= {"timesteps": 3000, "episodes": 40}
+    run = train(env=probe("Match"), ray_address="local", run_dir=folder, **options)
     assert run.scores.mean > 0.9
     assert float(read_csv(folder / "progress.csv")[-1]["policy_lag"]) > 0
+
+
+def seeds(folder):
+    options = {"env": "CartPole-v1", "num_agents": 1, "timesteps": 64, "episodes": 1}
+    with connected("local", lambda: None):
+        train_seeds("3,4", folder, ray_address="local", eval_every=10**6, log="stdout", **options)
+        FAMILY.update(psutil.Process().children(recursive=True))
+    assert [RunFolder(run).load("best").config.seed for run in sorted(folder.iterdir())] == [3, 4]
 
 
 if __name__ == "__main__":

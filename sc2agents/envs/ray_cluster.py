@@ -121,18 +121,27 @@ def _started_here() -> Iterator[None]:
             ray.shutdown()
 
 
+def _answering(address: str) -> str:
+    """Ray itself keeps trying for minutes, even where `auto` finds a cluster that has ended."""
+    from ray._private.services import get_ray_address_from_environment
+
+    try:
+        if address == "auto":
+            address = get_ray_address_from_environment(address, None)
+        socket.create_connection(_host_and_port(address) or ("", 0), _CONNECT_SECONDS).close()
+    except OSError:
+        raise UsageError(
+            f"No Ray cluster answers at {address}. Start one with `ray start --head`, "
+            "or use --ray_address local."
+        ) from None
+    return address
+
+
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
-    if address != "auto":  # Ray itself would keep trying for minutes.
-        try:
-            socket.create_connection(_host_and_port(address) or ("", 0), _CONNECT_SECONDS).close()
-        except OSError as error:
-            raise UsageError(
-                f"No Ray cluster answers at {address} ({error}). Start one with "
-                "`ray start --head`, or use --ray_address local."
-            ) from None
     import ray
 
+    address = _answering(address)
     _forget_token()
     try:
         ray.init(address, logging_level=logging.ERROR)

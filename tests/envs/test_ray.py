@@ -1,5 +1,6 @@
 """Real Ray, kept to loopback. Each case has its own process, since Ray's settings are global."""
 
+import os
 import socket
 
 import pytest
@@ -14,14 +15,23 @@ def test_a_cluster_of_two_nodes_trains_loses_one_and_leaves_nothing_behind(tmp_p
     assert "All is well" in output
 
 
-def test_local_runs_impala_and_names_a_node_that_cannot_play(tmp_path):
+def test_local_names_a_node_that_cannot_play_and_then_runs_impala(tmp_path):
     assert "All is well" in run_alone("tests.ray_cases", "local", tmp_path)
 
 
-def test_an_unreachable_cluster_is_named(tmp_path):
+@pytest.mark.skipif(os.cpu_count() < 2, reason="Each seed needs a CPU.")
+def test_seeds_run_side_by_side(tmp_path):
+    output = run_alone("tests.ray_cases", "seeds", tmp_path)
+    assert "Running 2 seeds on Ray, 2 at a time" in output
+    assert "Over 2 seeds (Gymnasium)" in output
+
+
+@pytest.mark.parametrize("typed", ["{}", "auto"])
+def test_an_unreachable_cluster_is_named(typed, tmp_path, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
+        monkeypatch.setenv("RAY_ADDRESS", address)
         with pytest.raises(UsageError, match=f"No Ray cluster answers at {address}"):
-            train(env="CartPole-v1", ray_address=address, run_dir=tmp_path / "run")
+            train(env="CartPole-v1", ray_address=typed.format(address), run_dir=tmp_path / "run")
     assert not (tmp_path / "run").exists()

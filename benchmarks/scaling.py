@@ -108,10 +108,8 @@ def learner() -> dict[str, float]:
 
 
 def main(chosen: list[str]) -> None:
-    parts, results = (
-        {part.__name__: part for part in (protocol, waiting, learner)},
-        Results("scaling"),
-    )
+    parts = {part.__name__: part for part in (protocol, waiting, learner)}
+    results = Results("scaling")
     compile_engine()
     for name in chosen or [name for name in parts if not results.get(name)]:
         results.keep(name, {what: float(figure) for what, figure in parts[name]().items()})

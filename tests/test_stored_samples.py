@@ -41,19 +41,15 @@ def test_a_run_folder_plays_plots_and_resumes(sample, tmp_path):
 def test_a_recording_opens(tmp_path):
     path = SAMPLES / "recording-1.sc2rec"
     recording = Recording.load(path)
-    assert (recording.map, recording.measure, len(recording)) == (
-        "scenario-1.toml",
-        "probability",
-        21,
-    )
+    assert recording.map == "scenario-1.toml"
+    assert recording.measure == "probability"
+    assert len(recording) == 21
     for out in ("page.html", "film.gif"):
         assert main(["watch", str(path), "--out", str(tmp_path / out)]) == 0
 
 
 def test_a_scenario_opens():
     scenario = load_scenario(SAMPLES / "scenario-1.toml")
-    assert (scenario.base, scenario.time_limit, scenario.numbers["roaches"]) == (
-        "DefeatRoaches",
-        10,
-        2,
-    )
+    assert scenario.base == "DefeatRoaches"
+    assert scenario.time_limit == 10
+    assert scenario.numbers["roaches"] == 2

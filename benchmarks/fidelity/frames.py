@@ -50,10 +50,8 @@ def _roach_pairs() -> Iterator[Pair]:
             )
         seen = reader.transform_obs(frame)
         # That version of the game had the first 17 and the first 7 layers.
-        seen["feature_screen"], seen["feature_minimap"] = (
-            seen["feature_screen"][:17],
-            seen["feature_minimap"][:7],
-        )
+        seen["feature_screen"] = seen["feature_screen"][:17]
+        seen["feature_minimap"] = seen["feature_minimap"][:7]
         yield seen, stage.observe()
 
 

@@ -51,10 +51,8 @@ def check(name: str) -> dict[str, Any]:
         task = MapTask(scenario, players[label].interface, "sim")
         result[label] = _summary(score(agent, task, episodes, SEED, Purpose.REPORTING))
     task = MapTask(scenario, players["learned"].interface, "sim", in_process=True)
-    varied, count = (
-        replace(task, conditions=Conditions(vary_rules=True)),
-        min(episodes, VARIED_EPISODES),
-    )
+    varied = replace(task, conditions=Conditions(vary_rules=True))
+    count = min(episodes, VARIED_EPISODES)
     result["varied"] = _summary(score(agents["learned"], varied, count, SEED, Purpose.REPORTING))
     return result | {"doors": _through_both_doors(players["learned"], task)}
 

@@ -72,10 +72,8 @@ def _run_row(name: str, run: dict[str, Any]) -> list[Any]:
         if trial.target is None
         else f"{trial.target:,}{' **missed**' * (run['mean'] < trial.target)}"
     )
-    score, taught = (
-        f"{_rounded(run['mean'])} ± {run['std']:.1f}",
-        "yes" if run["learned_from_script"] else "no",
-    )
+    score = f"{_rounded(run['mean'])} ± {run['std']:.1f}"
+    taught = "yes" if run["learned_from_script"] else "no"
     return [
         f"`{trial.flags}`",
         trial.seed,
@@ -95,10 +93,8 @@ def _check_row(name: str, check: dict[str, Any]) -> list[Any]:
             else "not run"
         )
 
-    learned, rivals = (
-        check["learned"],
-        [check[label] for label in ("script", "imitation") if label in check],
-    )
+    learned = check["learned"]
+    rivals = [check[label] for label in ("script", "imitation") if label in check]
     beats = len(rivals) == 2 and all(
         learned["mean"] - rival["mean"] > 2 * math.hypot(learned["error"], rival["error"])
         for rival in rivals

@@ -31,10 +31,8 @@ class IMPALA(WorkerLearner, A2C):
         return rollout
 
     def learn_from(self, contributions: list[Rollout], steps: int, progress: float) -> Metrics:
-        schedule, batches = (
-            self.settings.schedule(progress),
-            list(map(self.batch_of, contributions)),
-        )
+        schedule = self.settings.schedule(progress)
+        batches = list(map(self.batch_of, contributions))
         # Around the end of imitation, some rollouts still have labels.
         shared = [key for key in batches[0] if all(key in batch for batch in batches)]
         joined = concatenate([{key: batch[key] for key in shared} for batch in batches], axis=1)

@@ -26,7 +26,6 @@ class Settings:
     imitation_fraction: float = option(
         1.0, "The share of the run over which that weight falls to 0.", limits=(1e-3, 1e3)
     )
-
     lr_after_imitation: float = option(
         1.0,
         "The share of the learning rate that is left as that weight falls to 0.",

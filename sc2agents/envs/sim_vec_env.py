@@ -103,10 +103,8 @@ class SimVecEnv(VecEnv):
         observation, reward = self.play()
         games, ended = self.games, self.games.over
         cut = ~ended & (games.loops >= self._cut_at)
-        scores, lengths = (
-            np.where(cut, np.nan, games.scores),
-            games.loops // self.interface.step_mul,
-        )
+        scores = np.where(cut, np.nan, games.scores)
+        lengths = games.loops // self.interface.step_mul
         done = ended | cut
         extras: list[dict[str, Any]] = []
         if self._conditions.watched:

@@ -216,11 +216,9 @@ def _fill_relations(places: Any, index: int, row: Any) -> None:
     for other in range(len(places)):
         that = places[other]
         if that.selected:
-            selected_x, selected_y, selected = (
-                selected_x + that.x,
-                selected_y + that.y,
-                selected + 1,
-            )
+            selected_x = selected_x + that.x
+            selected_y = selected_y + that.y
+            selected = selected + 1
         if that.group == this.group:
             kin_x, kin_y, kin = kin_x + that.x, kin_y + that.y, kin + 1
     _relate(this, kin_x / kin, kin_y / kin, row.kin)

@@ -145,11 +145,9 @@ def _strike(game: Game, unit: Unit, target: Unit) -> None:
         missile = game.missiles[game.missile_count]
         game.missile_count += 1
         missile.x, missile.y, missile.kind, missile.owner = unit.x, unit.y, unit.kind, unit.owner
-        missile.shooter, missile.target, missile.launch_in = (
-            unit.slot,
-            target.slot,
-            rules.launch_loops,
-        )
+        missile.shooter = unit.slot
+        missile.target = target.slot
+        missile.launch_in = rules.launch_loops
     else:
         _hurt(game, target, unit.kind, unit.owner, unit.slot)
 

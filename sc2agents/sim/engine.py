@@ -138,10 +138,8 @@ def _tally_second(game: Game) -> None:
         tally.collected_minerals - game.past_minerals[second]
     ) * per_minute
     tally.collection_rate_vespene = (tally.collected_vespene - game.past_gas[second]) * per_minute
-    game.past_minerals[second], game.past_gas[second] = (
-        tally.collected_minerals,
-        tally.collected_vespene,
-    )
+    game.past_minerals[second] = tally.collected_minerals
+    game.past_gas[second] = tally.collected_vespene
 
 
 @kernel

@@ -145,10 +145,8 @@ def _fill_units(game: Game, units: Array, report: UnitReport) -> None:
 def _place_as_pysc2_does(game: Game, report: UnitReport, row: Array) -> None:
     """PySC2 stretches y by height / 24 even on a screen that is not square, unlike the layers."""
     display = game.display
-    scale_x, scale_y = (
-        display.screen_width / display.camera_width,
-        display.screen_height / display.camera_width,
-    )
+    scale_x = display.screen_width / display.camera_width
+    scale_y = display.screen_height / display.camera_width
     x = np.float64(report.x) - _as_sent(game.camera_x)
     y = (MAP_SIZE - np.float64(report.y)) - (MAP_SIZE - _as_sent(game.camera_y))
     row[FeatureUnit.x.value] = math.floor(x * scale_x + display.screen_width / 2)

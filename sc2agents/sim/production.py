@@ -88,10 +88,8 @@ def _exit_point(game: Game, producer: Unit, radius: float) -> tuple[float, float
         angle = door + side * ((attempt + 1) // 2 % (_EXITS // 2)) * 2 * math.pi / _EXITS
         out_x, out_y = math.cos(angle), math.sin(angle)
         edge_x, edge_y = nearest_on_footprint(shape, reach * out_x, reach * out_y)
-        x, y = (
-            producer.x + edge_x + 1.2 * radius * out_x,
-            producer.y + edge_y + 1.2 * radius * out_y,
-        )
+        x = producer.x + edge_x + 1.2 * radius * out_x
+        y = producer.y + edge_y + 1.2 * radius * out_y
         if contains(game.setup.playable, x, y) and roster.is_free(game, x, y, radius):
             break
     return x, y

@@ -128,12 +128,10 @@ def _is_field_of(game: Game, base: Unit, slot: int) -> bool:
 def _add_order(report: UnitReport, ability: int, target_tag: int) -> OrderReport:
     order = report.orders[report.order_count]
     report.order_count += 1
-    order.ability_id, order.target_tag, order.has_point, order.progress = (
-        ability,
-        target_tag,
-        False,
-        0.0,
-    )
+    order.ability_id = ability
+    order.target_tag = target_tag
+    order.has_point = False
+    order.progress = 0.0
     return order
 
 

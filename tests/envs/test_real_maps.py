@@ -53,10 +53,8 @@ def test_a_map_file_is_sent_whole_under_a_relative_path(fake_game, tmp_path):
     path.write_bytes(b"MPQ mine")
     assert evaluate(map=path, agent="random", episodes=1, resolution=8).map == path.name
     sent = requests(fake_game, "create_game")[0]["local_map"]
-    assert (sent["map_path"], base64.b64decode(sent["map_data"])) == (
-        "Mon défi.SC2Map",
-        b"MPQ mine",
-    )
+    assert sent["map_path"] == "Mon défi.SC2Map"
+    assert base64.b64decode(sent["map_data"]) == b"MPQ mine"
     config = new_config({"map": path})
     assert Config.from_json(config.to_json()) == config
 

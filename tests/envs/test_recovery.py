@@ -28,10 +28,8 @@ def test_a_game_that_crashes_hangs_or_talks_garbage_is_replaced_and_its_episode_
     fake_game, capsys
 ):
     before = set(psutil.Process().children(recursive=True))
-    games, waits = (
-        MapGames(BEACON, INTERFACE, "sc2", Conditions(timeout=5)),
-        INTERFACE.actions.rows(1),
-    )
+    games = MapGames(BEACON, INTERFACE, "sc2", Conditions(timeout=5))
+    waits = INTERFACE.actions.rows(1)
     started = set()
     with games.open([0], Placement()) as env:
         env.reset()
@@ -44,13 +42,11 @@ def test_a_game_that_crashes_hangs_or_talks_garbage_is_replaced_and_its_episode_
             last = env.step(waits).observation
             (fake_game / fault).touch()
             observation, reward, done, info = env.step(waits)
-            assert (done[0], info.truncated[0], info.terminated[0], info.scored[0], reward[0]) == (
-                True,
-                True,
-                False,
-                False,
-                0,
-            )
+            assert done[0]
+            assert info.truncated[0]
+            assert not info.terminated[0]
+            assert not info.scored[0]
+            assert reward[0] == 0
             assert (
                 info.final_observation["game_loop"] == last["game_loop"] > observation["game_loop"]
             )

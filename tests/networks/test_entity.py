@@ -43,11 +43,9 @@ def test_a_mixture_is_drawn_by_its_probabilities():
 @pytest.mark.parametrize("name", MAPS)
 def test_the_inputs_ignore_the_order_of_units(name):
     env, interface = open_map(name, range(4))
-    expert, observation, random = (
-        make_expert(name, interface),
-        env.reset(),
-        np.random.default_rng(0),
-    )
+    expert = make_expert(name, interface)
+    observation = env.reset()
+    random = np.random.default_rng(0)
     for _ in range(60):
         observation = env.step(expert.act(observation, None)).observation
         shuffled = observation["units"].copy()

@@ -31,11 +31,9 @@ class Pointing:
     def __init__(self, network, dot_stays):
         self.blank, interface = first_observation("MoveToBeacon", 16, resolution="10x8")
         self.blank["available"][:] = 1
-        self.layout, self.dot_stays, self.random = (
-            interface.actions,
-            dot_stays,
-            np.random.default_rng(0),
-        )
+        self.layout = interface.actions
+        self.dot_stays = dot_stays
+        self.random = np.random.default_rng(0)
         settings = A2CSettings(lr=5e-3, lr_decay="none", imitation_weight=10)
         self.learner = A2C(Model(interface, network, 0), settings, self.random)
 

@@ -29,11 +29,9 @@ def test_scripts_play_well(name, episodes, least, resolution):
 )
 def test_labels_are_available_in_any_state_and_ignore_the_order_of_units(name, clicks_units):
     env, interface = open_map(name, range(16))
-    expert, observation, first = (
-        make_expert(name, interface, clicks_units),
-        env.reset(),
-        np.ones(16, bool),
-    )
+    expert = make_expert(name, interface, clicks_units)
+    observation = env.reset()
+    first = np.ones(16, bool)
     random = np.random.default_rng(0)
     for _ in range(100):
         labels = interface.actions.checked(expert.act(observation, first), 16)

@@ -42,10 +42,8 @@ def test_each_replay_is_the_games_own_bytes_from_a_game_created_for_it(fake_game
     printed = capsys.readouterr().out
     for path in paths:
         beside = json.loads(path.with_suffix(".json").read_text())
-        assert (beside["game_version"], beside["map_path"]) == (
-            VERSION,
-            "mini_games/MoveToBeacon.SC2Map",
-        )
+        assert beside["game_version"] == VERSION
+        assert beside["map_path"] == "mini_games/MoveToBeacon.SC2Map"
         assert Recording.load(path.with_suffix(".sc2rec")).game == VERSION
         assert str(path) in printed
 
@@ -68,18 +66,14 @@ def test_both_doors_record_the_same_and_neither_makes_a_replay(tmp_path, capsys)
         for moment in first.moments()
         if moment.action[0] == first.interface.actions.index("Attack_screen")
     )
-    ((x, y),), roaches = (
-        clicks_of(attack, first.interface),
-        attack.view.units[attack.view.units["alliance"] == 4],
-    )
+    ((x, y),) = clicks_of(attack, first.interface)
+    roaches = attack.view.units[attack.view.units["alliance"] == 4]
     assert np.hypot(roaches["x"] - x, roaches["y"] - y).min() < 0.6
 
 
 def test_a_replay_goes_to_the_installed_game_with_its_map(fake_game, tmp_path, monkeypatch):
-    path, version = (
-        tmp_path / "a.SC2Replay",
-        {"game_version": "4.10.0", "build_version": BUILD, "data_version": None},
-    )
+    path = tmp_path / "a.SC2Replay"
+    version = {"game_version": "4.10.0", "build_version": BUILD, "data_version": None}
     path.write_bytes(b"replay")
     assert (
         main(["watch", str(path)]) == 2

@@ -77,10 +77,8 @@ class Observer:
         tally = game["tally"]
         for name, value in zip(tally.dtype.names, tally.item(), strict=True):
             setattr(details, name, value)
-        details.food_used.army, details.food_used.economy = (
-            game["army_supply"],
-            game["worker_supply"],
-        )
+        details.food_used.army = game["army_supply"]
+        details.food_used.economy = game["worker_supply"]
         details.total_damage_dealt.life = game["damage_dealt"]
         details.total_damage_taken.life = game["damage_taken"]
 

@@ -24,60 +24,65 @@ from sc2agents.sim.warm_up import compile_engine
 from sc2agents.training.resolving import new_config
 from sc2agents.training.task import make_learner, task_of
 
-GAMES, SECONDS, REAL_STEPS_PER_SECOND = 8, 10, 200
+GAMES, SECONDS, TURNS = 8, 3, 7
+REAL_STEPS_PER_SECOND = 200
 MAP = "MoveToBeacon"
 
 
 class Paced(gymnasium.Wrapper):
-    """Waits out what is left of the real game's time for a step."""
+    """Waits out what is left of the time for a step."""
+
+    def __init__(self, game: Callable[[], Any], steps_per_second: float) -> None:
+        super().__init__(game())
+        self._seconds = 1 / steps_per_second
 
     def step(self, action: Any) -> Any:
-        ends = time.perf_counter() + 1 / REAL_STEPS_PER_SECOND
+        ends = time.perf_counter() + self._seconds
         outcome = super().step(action)
         time.sleep(max(ends - time.perf_counter(), 0))
         return outcome
 
 
 def _steps_per_second(env: VecEnv) -> float:
-    with env:
-        env.reset()
-        waits, steps = np.zeros((env.num_envs, *env.action_space.shape), np.int32), 0
-        env.step(waits)
-        started = time.perf_counter()
-        while (spent := time.perf_counter() - started) < SECONDS:
-            steps += len(env.step(waits).reward)
+    waits, steps = np.zeros((env.num_envs, *env.action_space.shape), np.int32), 0
+    started = time.perf_counter()
+    while (spent := time.perf_counter() - started) < SECONDS:
+        steps += len(env.step(waits).reward)
     return steps / spent
 
 
-def _compare(kind: str, game: Callable[[], Any]) -> dict[str, float]:
-    one, local = (
-        _steps_per_second(SubprocVecEnv([game] * count, range(count))) for count in (1, GAMES)
-    )
-    with connected("local", lambda: None):
-        shards = shards_of(partial(in_turn, game), range(GAMES), 1)
-        on_ray = _steps_per_second(Placement(on_ray=True).join(shards, GAME_TIMEOUT))
-    return {
-        f"{kind}: one, steps/s": one,
-        f"{kind}: {GAMES} in `SubprocVecEnv`, steps/s": local,
-        f"{kind}: {GAMES} on Ray, steps/s": on_ray,
-        f"{kind}: Ray over `SubprocVecEnv`": on_ray / local,
-        f"{kind}: Ray over one": on_ray / one,
-    }
+def _compare(game: Callable[[], Any], pace: float) -> dict[str, float]:
+    """In turns, so that a machine whose speed drifts favours none of them."""
+    paced = partial(Paced, game, pace)
+    shards = shards_of(partial(in_turn, paced), range(GAMES), 1)
+    with (
+        SubprocVecEnv([paced], [0]) as one,
+        SubprocVecEnv([paced] * GAMES, range(GAMES)) as local,
+        connected("local", lambda: None),
+        Placement(on_ray=True).join_slow(shards, GAME_TIMEOUT) as on_ray,
+    ):
+        envs = {"one": one, "local": local, "on_ray": on_ray}
+        for env in envs.values():
+            env.reset()
+        turns = [list(map(_steps_per_second, envs.values())) for _ in range(TURNS)]
+    return dict(zip(envs, np.median(turns, axis=0), strict=True))
 
 
-def protocol() -> dict[str, float]:
+def protocol(pace: float = REAL_STEPS_PER_SECOND) -> dict[str, float]:
     scenario = load_scenario(MAP)
     with simulator_as_game():
-        return _compare(
-            "Protocol-door games", lambda: Paced(PySC2Env(scenario, make_interface(scenario)))
-        )
+        return _compare(partial(PySC2Env, scenario, make_interface(scenario)), pace)
+
+
+def slower() -> dict[str, float]:
+    """PySC2 computes for most of 5 ms. At this pace, two cores have time for 8 games."""
+    return protocol(REAL_STEPS_PER_SECOND / 5)
 
 
 def waiting() -> dict[str, float]:
     """The batched door computes next to nothing, so these leave the cores to the carrying."""
-    return _compare(
-        "Games that only wait", lambda: Paced(gymnasium.make(f"sc2agents:sc2agents/{MAP}-v0"))
-    )
+    game = partial(gymnasium.make, f"sc2agents:sc2agents/{MAP}-v0")
+    return _compare(game, REAL_STEPS_PER_SECOND)
 
 
 def learner() -> dict[str, float]:
@@ -94,7 +99,7 @@ def learner() -> dict[str, float]:
         step = pool.env.step(rollout.actions[-1])
     learner.update(rollout, 0)
     started, updates = time.perf_counter(), 0
-    while (spent := time.perf_counter() - started) < SECONDS:
+    while (spent := time.perf_counter() - started) < SECONDS * TURNS:
         learner.update(rollout, 0)
         updates += 1
     return {
@@ -107,15 +112,27 @@ def learner() -> dict[str, float]:
     }
 
 
+def _row(games: str, one: float, local: float, on_ray: float) -> list[str]:
+    speeds = [f"{speed:,.0f}" for speed in (one, local, on_ray)]
+    return [games, *speeds, f"{on_ray / local:.0%}", f"{on_ray / one:.1f}"]
+
+
 def main(chosen: list[str]) -> None:
-    parts = {part.__name__: part for part in (protocol, waiting, learner)}
+    parts = {part.__name__: part for part in (protocol, slower, waiting, learner)}
     results = Results("scaling")
     compile_engine()
     for name in chosen or [name for name in parts if not results.get(name)]:
         results.keep(name, {what: float(figure) for what, figure in parts[name]().items()})
-    figures = [item for name in parts for item in (results.get(name) or {}).items()]
-    rows = [(what, f"{figure:,.{0 if figure >= 100 else 2}f}") for what, figure in figures]
-    print(write_table("scaling.md", "scaling", ["Measurement", "Figure"], rows))
+    games = {
+        "protocol": "Protocol door, 200 steps/s",
+        "slower": "Protocol door, 40 steps/s",
+        "waiting": "Only waiting, 200 steps/s",
+    }
+    header = ["Games", "One", "8 in `SubprocVecEnv`", "8 on Ray", "Ray's share", "Times one"]
+    rows = [_row(label, **kept) for name, label in games.items() if (kept := results.get(name))]
+    print(write_table("scaling.md", "games", header, rows))
+    figures = [(what, f"{figure:,.0f}") for what, figure in (results.get("learner") or {}).items()]
+    print(write_table("scaling.md", "learner", ["Measurement", "Figure"], figures))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from sc2agents.envs.agent_env import AgentEnv
@@ -21,6 +22,7 @@ from sc2agents.spec.interface import Interface
 # Games that start at once fight over the disk and can pick the same port.
 _SECONDS_BETWEEN_LAUNCHES = 0.5
 _LAUNCHES_IN_TURN = 64  # More games than this are spread over several machines.
+_PROCESSES_PER_ACTOR = 8
 
 
 class Placement(NamedTuple):
@@ -38,6 +40,20 @@ class Placement(NamedTuple):
     def join(self, shards: Sequence[Shard], game_timeout: float) -> VecEnv:
         return ShardedVecEnv(shards, partial(self.hire, game_timeout=game_timeout))
 
+    def join_slow(self, shards: Sequence[Shard], game_timeout: float) -> VecEnv:
+        """For games that each need a process. An actor runs several, since a call to it is dear."""
+        if not self.on_ray:
+            return self.join(shards, game_timeout)
+        from sc2agents.envs.ray_workers import nodes_with_cpus
+
+        nodes = max(len(nodes_with_cpus()), 1)
+        actors = nodes * math.ceil(len(shards) / nodes / _PROCESSES_PER_ACTOR)
+        if len(shards) <= actors:
+            return self.join(shards, game_timeout)
+        edges = [len(shards) * actor // actors for actor in range(actors + 1)]
+        groups = [_as_one(shards[start:end], game_timeout) for start, end in pairwise(edges)]
+        return self.join(groups, 2 * game_timeout)  # An actor needs time to replace a process.
+
     def batch_size(self, games: int) -> int:
         """For games so quick that a worker should have many: a batch for each of Ray's CPUs."""
         if not self.on_ray:
@@ -45,6 +61,17 @@ class Placement(NamedTuple):
         from sc2agents.envs.ray_workers import cluster_cpus
 
         return math.ceil(games / cluster_cpus())
+
+
+def _as_one(shards: Sequence[Shard], game_timeout: float) -> Shard:
+    seeds = [seed for shard in shards for seed in shard.seeds]
+    return Shard(partial(_open_together, shards, game_timeout), seeds)
+
+
+def _open_together(shards: Sequence[Shard], game_timeout: float, seeds: Sequence[int]) -> VecEnv:
+    unused = iter(seeds)
+    reseeded = [shard._replace(seeds=list(islice(unused, len(shard.seeds)))) for shard in shards]
+    return Placement().join(reseeded, game_timeout)
 
 
 def shards_of(
@@ -80,12 +107,13 @@ class MapGames(NamedTuple):
         shards[0] = shards[0]._replace(open=self._open_shard)
         demonstration = partial(AgentEnv, agent, *others)
         shards += shards_of(partial(in_turn, demonstration), seeds[own:], 1)
-        if self.backend != "sim":
-            shards = [
-                shard._replace(delay=row % _LAUNCHES_IN_TURN * _SECONDS_BETWEEN_LAUNCHES)
-                for row, shard in enumerate(shards)
-            ]
-        return placement.join(shards, self.conditions.timeout)
+        if self.backend == "sim":
+            return placement.join(shards, self.conditions.timeout)
+        staggered = [
+            shard._replace(delay=row % _LAUNCHES_IN_TURN * _SECONDS_BETWEEN_LAUNCHES)
+            for row, shard in enumerate(shards)
+        ]
+        return placement.join_slow(staggered, self.conditions.timeout)
 
     @property
     def _is_self_play(self) -> bool:

@@ -160,6 +160,8 @@ def _check_nodes(check_node: Callable[[], None]) -> None:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+    from sc2agents.envs.ray_workers import nodes_with_cpus
+
     # A local function travels as code, so it also runs on a node that lacks this package.
     def problem_with(pickled_check: bytes) -> str:
         import pickle
@@ -178,8 +180,7 @@ def _check_nodes(check_node: Callable[[], None]) -> None:
         task.options(
             scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], False)
         ).remote(pickled): node
-        for node in ray.nodes()
-        if node["Alive"] and node["Resources"].get("CPU")
+        for node in nodes_with_cpus()
     }
     if not checks:
         raise UsageError(

@@ -1,6 +1,7 @@
 """A `Crew` of Ray actors. Ray places them, carries their messages, and restarts those that die."""
 
 import contextlib
+import pickle
 import time
 from typing import Any
 
@@ -15,17 +16,19 @@ _RESERVED = 0.25
 
 
 class _Host:
+    """Messages are pickled whole: Ray is slower with many small arrays than with their bytes."""
+
     _job: Job | None = None
 
-    def start(self, job: JobMaker) -> tuple[str, Any]:
+    def start(self, job: JobMaker) -> bytes:
         self.stop()
         self._job = job()
-        return answer(self._job, None)
+        return pickle.dumps(answer(self._job, None))
 
-    def ask(self, request: Any) -> tuple[str, Any]:
+    def ask(self, request: bytes) -> bytes:
         if self._job is None:
-            return "failed", "Ray has restarted it."
-        return answer(self._job, request)
+            return pickle.dumps(("failed", "Ray has restarted it."))
+        return pickle.dumps(answer(self._job, pickle.loads(request)))
 
     def stop(self) -> None:
         if self._job:
@@ -34,6 +37,10 @@ class _Host:
 
 def cluster_cpus() -> int:
     return max(int(ray.cluster_resources().get("CPU", 0)), 1)
+
+
+def nodes_with_cpus() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
 
 
 class RayWorkers:
@@ -59,22 +66,24 @@ class RayWorkers:
         self._due[row] = started, time.monotonic() + START_SECONDS
 
     def share(self, request: Any) -> Any:
-        return ray.put(request)
+        return ray.put(pickle.dumps(request))
 
     def send(self, row: int, request: Any, timeout: float | None = None) -> None:
         deadline = time.monotonic() + (timeout or self._timeout)
-        self._due[row] = self.actors[row].ask.remote(request), deadline
+        message = request if isinstance(request, ray.ObjectRef) else pickle.dumps(request)
+        self._due[row] = self.actors[row].ask.remote(message), deadline
 
     def reply(self, row: int) -> Any:
         reply, deadline = self._due.pop(row)
         try:
-            return opened(row, *ray.get(reply, timeout=max(deadline - time.monotonic(), 0.1)))
+            message = ray.get(reply, timeout=max(deadline - time.monotonic(), 0.1))
         except ray.exceptions.GetTimeoutError:
             ray.kill(self.actors.pop(row))
             raise WorkerLostError(row, "did not answer in time.") from None
         except RayError as error:
             cause = str(error).strip().splitlines()[0]
             raise WorkerLostError(row, f"was lost, perhaps with its node: {cause}") from None
+        return opened(row, *pickle.loads(message))
 
     def next_reply(self) -> tuple[int, Any]:
         rows = {reply: row for row, (reply, _) in self._due.items()}

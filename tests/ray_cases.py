@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from sc2agents import UsageError, train
+from sc2agents.envs.installation import simulator_as_game
 from sc2agents.envs.ray_cluster import NO_ACCELERATOR_SEARCH, connected, loopback_only
 from sc2agents.training.health import Health
 from sc2agents.training.run_folder import RunFolder
@@ -15,6 +16,8 @@ from tests.helpers import has_ended, probe, read_csv, wait_until
 
 FAMILY = set()
 BRIEF = {"seed": 1, "eval_every": 10**6, "log": "stdout"}
+TINY = {"map": "MoveToBeacon", "network": "mlp", "resolution": 8, "step_mul": 160}
+TINY |= {"episodes": 1, "save_replay": False}
 
 
 def after_each_update(action):
@@ -30,33 +33,23 @@ def after_each_update(action):
 
 
 def two_nodes(folder):
-    with loopback_only():
+    """Each node gets one actor, with two games through PySC2."""
+    options = BRIEF | TINY | {"backend": "sc2", "num_agents": 3, "num_scripts": 1, "nsteps": 4}
+    with simulator_as_game(), loopback_only():
         from ray.cluster_utils import Cluster
 
         node = {"num_cpus": 1, "resources": NO_ACCELERATOR_SEARCH, "object_store_memory": 10**8}
-        cluster = Cluster(
-            initialize_head=True,
-            head_node_args=node | {"include_dashboard": False, "no_monitor": True},
-        )
+        head = node | {"include_dashboard": False, "no_monitor": True}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
             second = cluster.add_node(**node)
             after_each_update(
-                lambda number: number == 10 and cluster.remove_node(second, allow_graceful=False)
+                lambda number: number == 3 and cluster.remove_node(second, allow_graceful=False)
             )
-            options = {
-                "network": "mlp",
-                "resolution": 8,
-                "step_mul": 160,
-                "num_agents": 3,
-                "num_scripts": 1,
-            }
-            options |= {"timesteps": 1280, "episodes": 1, "save_replay": False}
-            train(
-                map="MoveToBeacon", run_dir=folder, ray_address=cluster.address, **options | BRIEF
-            )
+            train(run_dir=folder, ray_address=cluster.address, timesteps=192, **options)
         finally:
             cluster.shutdown()
-    assert RunFolder(folder).load("latest").counters.steps == 1280
+    assert RunFolder(folder).load("latest").counters.steps == 192
 
 
 def local(folder):
@@ -78,7 +71,7 @@ def local(folder):
 
 
 def seeds(folder):
-    options = {"env": "CartPole-v1", "num_agents": 1, "timesteps": 64, "episodes": 1}
+    options = TINY | {"num_agents": 1, "num_scripts": 0, "timesteps": 16}
     with connected("local", lambda: None):
         train_seeds("3,4", folder, ray_address="local", eval_every=10**6, log="stdout", **options)
         FAMILY.update(psutil.Process().children(recursive=True))

@@ -23,7 +23,7 @@ def test_local_names_a_node_that_cannot_play_and_then_runs_impala(tmp_path):
 def test_seeds_run_side_by_side(tmp_path):
     output = run_alone("tests.ray_cases", "seeds", tmp_path)
     assert "Running 2 seeds on Ray, 2 at a time" in output
-    assert "Over 2 seeds (Gymnasium)" in output
+    assert "Over 2 seeds (simulator)" in output
 
 
 @pytest.mark.parametrize("typed", ["{}", "auto"])

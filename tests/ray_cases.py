@@ -1,23 +1,27 @@
 """Run by `tests/envs/test_ray.py`."""
 
+import os
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
-from sc2agents import UsageError, train
+from sc2agents import GameError, UsageError, train
 from sc2agents.envs.installation import simulator_as_game
+from sc2agents.envs.placement import Placement
 from sc2agents.envs.ray_cluster import NO_ACCELERATOR_SEARCH, connected, loopback_only
+from sc2agents.networks.model import Model
+from sc2agents.training import seed_sweeps
 from sc2agents.training.health import Health
+from sc2agents.training.interrupts import stop_requests
+from sc2agents.training.resolving import new_config
 from sc2agents.training.run_folder import RunFolder
-from sc2agents.training.seed_sweeps import train_seeds
-from tests.helpers import has_ended, probe, read_csv, wait_until
+from sc2agents.training.task import task_of
+from tests.helpers import assert_same, has_ended, probe, read_csv, wait_until
 
 FAMILY = set()
 BRIEF = {"seed": 1, "eval_every": 10**6, "log": "stdout"}
-TINY = {"map": "MoveToBeacon", "network": "mlp", "resolution": 8, "step_mul": 160}
-TINY |= {"episodes": 1, "save_replay": False}
 
 
 def after_each_update(action):
@@ -33,8 +37,10 @@ def after_each_update(action):
 
 
 def two_nodes(folder):
-    """Each node gets one actor, with two games through PySC2."""
-    options = BRIEF | TINY | {"backend": "sc2", "num_agents": 3, "num_scripts": 1, "nsteps": 4}
+    """One node gets a game through PySC2, and the other two."""
+    options = BRIEF | {"map": "MoveToBeacon", "network": "mlp", "resolution": 8, "step_mul": 160}
+    options |= {"backend": "sc2", "num_agents": 2, "num_scripts": 1, "nsteps": 4, "episodes": 1}
+    options |= {"timesteps": 144, "save_replay": False}
     with simulator_as_game(), loopback_only():
         from ray.cluster_utils import Cluster
 
@@ -46,22 +52,19 @@ def two_nodes(folder):
             after_each_update(
                 lambda number: number == 3 and cluster.remove_node(second, allow_graceful=False)
             )
-            train(run_dir=folder, ray_address=cluster.address, timesteps=192, **options)
+            train(run_dir=folder, ray_address=cluster.address, **options)
         finally:
             cluster.shutdown()
-    assert RunFolder(folder).load("latest").counters.steps == 192
+    assert RunFolder(folder).load("latest").counters.steps == 144
 
 
 def local(folder):
     after_each_update(lambda _: None)
     with connected("local", lambda: None):
-        with pytest.raises(
-            UsageError, match=r"Ray node .* cannot play. StarCraft II was not found"
-        ):
-            train(map="MoveToBeacon", backend="sc2", ray_address="local", run_dir=folder)
-        absent = connected("local", lambda: __import__("absent"))
-        with pytest.raises(UsageError, match=r"No module named 'absent'. Install"), absent:
-            pass
+        nodes_that_cannot_play_are_named(folder)
+        batches_on_ray_play_the_games_of_a_local_one()
+        if os.cpu_count() > 1:
+            seeds_run_side_by_side_and_stop_together(folder.with_name("seeds"))
     # This starts a second cluster in the same process.
     options = BRIEF | {"algorithm": "impala", "num_workers": 1, "nsteps": 8, "lr": 3e-3}
     options |= {"timesteps": 3000, "episodes": 40}
@@ -70,15 +73,42 @@ def local(folder):
     assert float(read_csv(folder / "progress.csv")[-1]["policy_lag"]) > 0
 
 
-def seeds(folder):
-    options = TINY | {"num_agents": 1, "num_scripts": 0, "timesteps": 16}
-    with connected("local", lambda: None):
-        train_seeds("3,4", folder, ray_address="local", eval_every=10**6, log="stdout", **options)
-        FAMILY.update(psutil.Process().children(recursive=True))
-    assert [RunFolder(run).load("best").config.seed for run in sorted(folder.iterdir())] == [3, 4]
+def nodes_that_cannot_play_are_named(folder):
+    with pytest.raises(UsageError, match=r"Ray node .* cannot play. StarCraft II was not found"):
+        train(map="MoveToBeacon", backend="sc2", ray_address="local", run_dir=folder)
+    absent = connected("local", lambda: __import__("absent"))
+    with pytest.raises(UsageError, match=r"No module named 'absent'. Install"), absent:
+        pass
+
+
+def batches_on_ray_play_the_games_of_a_local_one():
+    games = task_of(new_config({"map": "DefeatRoaches", "backend": "sim"})).games
+    with games.open([4, 5], Placement()) as here, games.open([4, 5], Placement(on_ray=True)) as far:
+        assert_same(here.reset(), far.reset())
+        waits = games.interface.actions.rows(2)
+        assert_same(here.step(waits).observation, far.step(waits).observation)
+
+
+def meet_and_fail(run_dir, seed, **_):
+    """In the place of `train`. Once both have begun, one fails and the other is stopped."""
+    with stop_requests() as stop:
+        run_dir.mkdir(parents=True)
+        wait_until(lambda: len(list(run_dir.parent.iterdir())) == 2)
+        if seed == 3:
+            raise GameError("Seed 3 has failed")
+        wait_until(stop.is_set)
+    (run_dir / "saved").touch()
+
+
+def seeds_run_side_by_side_and_stop_together(parent):
+    seed_sweeps.train = meet_and_fail
+    with pytest.raises(GameError, match=r"^Seed 3 has failed$"):
+        seed_sweeps.train_seeds("3,4", parent, env="CartPole-v1", num_agents=1, ray_address="local")
+    assert (parent / "seed-4" / "saved").exists()
 
 
 if __name__ == "__main__":
+    Model.uses_xla = False  # Compiling would be most of these runs.
     globals()[sys.argv[1]](Path(sys.argv[2], "run"))
     assert len(FAMILY) > 4
     wait_until(lambda: all(map(has_ended, FAMILY)), 60)

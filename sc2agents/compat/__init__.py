@@ -94,15 +94,21 @@ class _StandInLoader(SourceFileLoader):
         exec(compile(tree, self.path, "exec"), vars(module))
 
 
+def _lazy_loader(name: str, path: str) -> importlib.abc.Loader:
+    return importlib.util.LazyLoader(SourceFileLoader(name, path))
+
+
 class _Finder(importlib.abc.MetaPathFinder):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        loader: type[SourceFileLoader]
+        loader: Callable[[str, str], importlib.abc.Loader]
         if name.startswith(("s2clientprotocol.", "pysc2.")) and name.endswith("_pb2"):
             loader = _SchemaLoader
         elif name in _STAND_INS:
             loader = _StandInLoader
+        elif name == "pysc2.lib.video_writer":  # It loads SciPy: half of a game worker's start.
+            loader = _lazy_loader
         else:
             return None
         spec = PathFinder.find_spec(name, path, target)

@@ -1,6 +1,6 @@
 """Launches games through PySC2 so that a failure explains itself, and no game outlives us.
 
-Importing this is slow: PySC2's env loads pygame and SciPy.
+Importing this is slow: PySC2's env loads pygame.
 """
 
 import contextlib

@@ -1,6 +1,5 @@
 """Real Ray, kept to loopback. Each case has its own process, since Ray's settings are global."""
 
-import os
 import socket
 
 import pytest
@@ -15,15 +14,8 @@ def test_a_cluster_of_two_nodes_trains_loses_one_and_leaves_nothing_behind(tmp_p
     assert "All is well" in output
 
 
-def test_local_names_a_node_that_cannot_play_and_then_runs_impala(tmp_path):
+def test_local_checks_its_nodes_and_runs_games_seeds_and_impala(tmp_path):
     assert "All is well" in run_alone("tests.ray_cases", "local", tmp_path)
-
-
-@pytest.mark.skipif(os.cpu_count() < 2, reason="Each seed needs a CPU.")
-def test_seeds_run_side_by_side(tmp_path):
-    output = run_alone("tests.ray_cases", "seeds", tmp_path)
-    assert "Running 2 seeds on Ray, 2 at a time" in output
-    assert "Over 2 seeds (simulator)" in output
 
 
 @pytest.mark.parametrize("typed", ["{}", "auto"])

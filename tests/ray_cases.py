@@ -1,5 +1,6 @@
 """Run by `tests/envs/test_ray.py`."""
 
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -36,11 +37,20 @@ def after_each_update(action):
     Health.check = check
 
 
+def lose(cluster, node):
+    """Its actors go with it. Their games are left for us to clear up."""
+    actors = psutil.Process(node.all_processes["raylet"][0].process.pid).children()
+    cluster.remove_node(node, allow_graceful=False)
+    for actor in actors:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            actor.kill()
+
+
 def two_nodes(folder):
-    """One node gets a game through PySC2, and the other two."""
+    """Each node gets one actor, with two games through PySC2."""
     options = BRIEF | {"map": "MoveToBeacon", "network": "mlp", "resolution": 8, "step_mul": 160}
-    options |= {"backend": "sc2", "num_agents": 2, "num_scripts": 1, "nsteps": 4, "episodes": 1}
-    options |= {"timesteps": 144, "save_replay": False}
+    options |= {"backend": "sc2", "num_agents": 3, "num_scripts": 1, "nsteps": 4, "episodes": 1}
+    options |= {"timesteps": 128, "save_replay": False}
     with simulator_as_game(), loopback_only():
         from ray.cluster_utils import Cluster
 
@@ -49,13 +59,11 @@ def two_nodes(folder):
         cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
             second = cluster.add_node(**node)
-            after_each_update(
-                lambda number: number == 3 and cluster.remove_node(second, allow_graceful=False)
-            )
+            after_each_update(lambda number: number == 3 and lose(cluster, second))
             train(run_dir=folder, ray_address=cluster.address, **options)
         finally:
             cluster.shutdown()
-    assert RunFolder(folder).load("latest").counters.steps == 144
+    assert RunFolder(folder).load("latest").counters.steps == 128
 
 
 def local(folder):

@@ -3,12 +3,15 @@
 import runpy
 import sys
 
-from sc2agents.networks import NETWORKS, prepare_tensorflow
+from sc2agents.networks import prepare_tensorflow
 
 if __name__ == "__main__":
     prepare_tensorflow("mlp")
-    NETWORKS.update(
-        {name: each._replace(large_convolutions=True) for name, each in NETWORKS.items()}
-    )
+    import tensorflow as tf
+
+    from sc2agents.networks.model import Model
+
+    Model.uses_xla = False
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     sys.argv[0] = "run_agents.py"
     runpy.run_path("run_agents.py", run_name="__main__")

@@ -32,6 +32,15 @@ def test_pysc2s_own_tests_pass_unmodified(module):
     assert "OK" in log.splitlines()  # Not always the last line: Python may log as it exits.
 
 
+def test_pysc2s_video_writer_loads_only_when_it_is_used():
+    program = (
+        "import sys, sc2agents.compat; from pysc2.env import sc2_env; "
+        "from pysc2.lib import video_writer; print('scipy' in sys.modules, end=' '); "
+        "print(video_writer.VideoWriter.__name__)"
+    )
+    assert run_python("-c", program).stdout == "False VideoWriter\n"
+
+
 def test_an_unknown_module_is_named():
     command = [sys.executable, "-m", "sc2agents.compat", "pysc2.bin.agnet"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

@@ -33,6 +33,8 @@ def _table(rows: dict[str, str]) -> str:
             max(width, 60),
             initial_indent=f"  {name}".ljust(indent),
             subsequent_indent=" " * indent,
+            break_on_hyphens=False,
+            break_long_words=False,
         )
         for name, text in rows.items()
     )

@@ -18,9 +18,13 @@ def _run(*files: str, out: str | None = None, **video: float) -> None:
     paths = [Path(file).expanduser() for file in files]
     target = None if out is None else output_path(out, (".html", *videos.SUFFIXES))
     is_video = target is not None and target.suffix.lower() in videos.SUFFIXES
-    if not is_video and (video or len(paths) > 1):
-        what = next(iter(video), "More than one file")
-        raise UsageError(f"{what} is for a video. Add --out NAME.gif or NAME.mp4.")
+    if video and not is_video:
+        raise UsageError(f"--{next(iter(video))} is for a video. Add --out NAME.gif or NAME.mp4.")
+    if len(paths) > 1 and not is_video:
+        raise UsageError(
+            f"{len(paths)} files were given, and only a video shows more than one. "
+            f"Give one, such as {paths[-1]}, or --out NAME.gif or NAME.mp4."
+        )
     if any(path.suffix.lower() == ".sc2replay" for path in paths):
         if target:
             raise UsageError(

@@ -75,7 +75,7 @@ def loopback_only() -> Iterator[None]:
 
 def _forget_token() -> None:
     """Ray reads its token once per process, and would show it to the next cluster too."""
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     AuthenticationTokenLoader.instance().reset_cache()
 

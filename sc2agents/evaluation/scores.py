@@ -39,6 +39,8 @@ class Scores:
         }
 
     def __str__(self) -> str:
+        if len(self.scores) == 1:
+            return f"{self.map} ({self.game}): score {self.mean:g} in one episode"
         return (
             f"{self.map} ({self.game}): mean score {self.mean:.1f}, sd {self.std:.1f}, "
             f"{min(self.scores):g} to {max(self.scores):g} over {len(self.scores)} episodes"

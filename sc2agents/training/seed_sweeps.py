@@ -50,8 +50,9 @@ def train_seeds(
     for seed, folder in folders.items():
         config, is_done, has_begun = _state(folder, options, resume)
         if not is_done:
-            place = {"run_dir": folder.path, "resume": has_begun, "seed": seed}
-            runs[folder.name] = partial(train, **place, **options)
+            runs[folder.name] = partial(
+                train, run_dir=folder.path, resume=has_begun, seed=seed, **options
+            )
     if runs:
         _run_all(runs, config)
     evaluations = [folder.closing_evaluation() for folder in folders.values()]

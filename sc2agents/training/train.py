@@ -142,7 +142,7 @@ def _close(trainer: "Trainer") -> Scores:
 
 
 def _announce(config: Config, task: Task, folder: RunFolder, fell_back: bool) -> None:
-    why = " (--backend auto found no game that plays it)" if fell_back else ""
+    why = ", since no installed StarCraft II plays it" if fell_back else ""
     scripted = f" and {config.num_scripts} scripted" if config.num_scripts else ""
     print(f"Training {config.algorithm} on {task}{why}.")
     print(

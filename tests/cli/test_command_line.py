@@ -38,7 +38,8 @@ def parsed(line):
         ("--map Simple64", "needs the real game"),
         ("watch", "sc2agents watch FILE"),
         ("watch a.sc2rec --out a.avi", "must end in .html or .gif or .mp4"),
-        ("watch a.sc2rec --width 300", "is for a video"),
+        ("watch a.sc2rec --width 300", "--width is for a video"),
+        ("watch a.sc2rec b.sc2rec --out a.html", "Give one, such as b.sc2rec"),
         ("plot .", "holds no progress.csv"),
         ("install_maps", "was not found"),
         ("install_sim", "--to DIR"),
@@ -139,7 +140,7 @@ def test_the_title_command_trains_through_pysc2_processes_saves_on_ctrl_c_and_re
         "--episodes",
         1,
     ).stdout
-    assert "CollectMineralShards (simulator): mean score" in output
+    assert "CollectMineralShards (simulator): score" in output
     assert "run_agents.py eval --run_dir" in output
     assert f"run_agents.py watch {next(tmp_path.glob('*.sc2rec'))}" in output
     assert Checkpoint.load(run / "latest.npz").counters.steps == steps + 32

@@ -128,9 +128,8 @@ class FunctionsAndPixels(ActionSet):
         chosen = by_function[self._rows[choice, 0]]
         heat = np.exp((chosen - chosen.max()) / CLICK_VALUE) if len(chosen) > 1 else None
         names = [FUNCTIONS[function].name for function in self._interface.functions]
-        return Thought(
-            "Q-value", names, np.array(list(map(np.max, by_function))), q_values.max(), heat
-        )
+        best_of_each = np.array(list(map(np.max, by_function)))
+        return Thought("Q-value", names, best_of_each, float(q_values.max()), heat)
 
 
 class FourWays(PlainChoices):
@@ -173,4 +172,5 @@ class FourWays(PlainChoices):
         return np.where(ready[:, None], moves, layout.rows(count, "select_army"))
 
     def explain(self, q_values: NDArray[np.float32], choice: int) -> Thought:
-        return Thought("Q-value", ["up", "down", "left", "right"], q_values, q_values.max(), None)
+        names = ["up", "down", "left", "right"]
+        return Thought("Q-value", names, q_values, float(q_values.max()), None)

@@ -14,6 +14,7 @@ from sc2agents.envs.factory import make_interface
 from sc2agents.envs.installation import game_folder, prepare_backend
 from sc2agents.envs.pysc2_env import PySC2Env
 from sc2agents.errors import GameError, UsageError
+from sc2agents.networks import prepare_tensorflow
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.sim.server.install import BUILD, holds_simulator
 from sc2agents.spec.minigames import MINI_GAMES
@@ -91,6 +92,7 @@ def _libraries() -> Iterator[Finding]:
 
 
 def _device() -> Finding:
+    prepare_tensorflow("entity")  # As training loads it, and so without oneDNN's log lines.
     try:
         import tensorflow as tf
     except Exception as error:  # A broken installation can raise anything.

@@ -65,7 +65,7 @@ def doors(seconds: float) -> Figures:
         ):
             steps = _random_steps(env, interface)
             next(steps)
-            (server,) = set(ours.children()) - others
+            (server,) = (new for new in set(ours.children()) - others if "-listen" in new.cmdline())
             before = _cpu_seconds(server), _cpu_seconds(ours)
             protocol = _steps_per_second(steps, 1, max(seconds, 0.2))
             share = (_cpu_seconds(server) - before[0]) / (_cpu_seconds(ours) - before[1])

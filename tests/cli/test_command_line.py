@@ -1,3 +1,4 @@
+import itertools
 import json
 import shlex
 import signal
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 from sc2agents.cli.main import COMMANDS, main
+from sc2agents.training import bench
 from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.resolving import new_config
 from tests.helpers import ROOT, read_csv, run_python, wait_until
@@ -93,6 +95,12 @@ def test_eval_json_prints_one_object_and_nothing_else():
     result = json.loads(run_python("run_agents.py", *line.split()).stdout)
     assert {"map": "MoveToBeacon", "game": "simulator", "episodes": 1}.items() <= result.items()
     assert [result["mean"], result["min"], result["max"]] == result["scores"] * 3
+
+
+def test_bench_measures_both_doors_and_finds_the_server_among_its_processes():
+    figures = dict(itertools.islice(bench.doors(0.01), 4))  # The first map's.
+    assert figures["MoveToBeacon: server's CPU time over PySC2's"] > 0
+    assert all(figure > 0 for figure in figures.values())
 
 
 def test_bench_measures_its_scaling(capsys):

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from sc2agents.evaluation.statistics import bootstrap_interval, interquartile_mean
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([7], 7),
+        ([1, 2, 9], 4),
+        ([100, 2, 4, -50], 3),
+        ([0, 1, 2, 6, 1000], 3),
+        ([8, 1, 7, 2, 6, 3, 500, 4], 5),
+    ],
+)
+def test_the_interquartile_mean_drops_a_quarter_from_each_end(values, expected):
+    assert interquartile_mean(values) == expected
+
+
+def test_the_interquartile_mean_follows_its_axis():
+    table = np.array([[100, 2, 4, -50], [1, 1, 9, 1]])
+    assert interquartile_mean(table, axis=1).tolist() == [3, 1]
+    assert interquartile_mean(table.T).tolist() == [3, 1]
+
+
+def test_the_interval_is_that_of_the_resamples_exact_distribution():
+    # A resample of four holds 0 to 4 eights, with chances 1, 4, 6, 4 and 1 in 16.
+    assert bootstrap_interval([0, 0, 8, 8]) == (0, 8)
+    assert bootstrap_interval([0, 0, 8, 8], confidence=0.8) == (2, 6)
+    assert bootstrap_interval([0, 0, 8, 8], confidence=0.2) == (4, 4)
+    assert bootstrap_interval([3]) == (3, 3)
+
+
+def test_the_interval_is_of_the_statistic_given():
+    # A resample holds the outlier three times or more in 6.7% of cases, and twice or more in 26%.
+    values = [0] * 7 + [80]
+    assert bootstrap_interval(values, confidence=0.8) == (0, 20)
+    assert bootstrap_interval(values, interquartile_mean, confidence=0.8) == (0, 0)
+
+
+def test_many_values_give_the_normal_interval_for_each_column_and_always_the_same():
+    values = np.tile([[-1, 8], [1, 12]], (50, 1))  # Standard errors of 0.1 and 0.2.
+    low, high = bootstrap_interval(values)
+    np.testing.assert_allclose([low, high], [[-0.196, 9.608], [0.196, 10.392]], atol=0.04)
+    np.testing.assert_equal(bootstrap_interval(values), (low, high))
+
+
+@pytest.mark.parametrize(("values", "confidence"), [([], 0.95), ([1, 2], 95)])
+def test_no_values_or_a_percentage_is_refused(values, confidence):
+    with pytest.raises(ValueError, match="at least one value"):
+        bootstrap_interval(values, confidence=confidence)

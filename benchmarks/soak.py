@@ -19,7 +19,7 @@ from typing import Any
 import psutil
 
 from benchmarks.records import ROOT, Results, write_table
-from sc2agents.envs.installation import simulator_as_game
+from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.sim.warm_up import compile_engine
 from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.run_folder import RunFolder

@@ -52,7 +52,7 @@ def __getattr__(name: str) -> Any:
 for _map in _MINI_GAMES:
     gymnasium.register(
         f"sc2agents/{_map}-v0",
-        entry_point="sc2agents.envs.gymnasium_envs:MiniGameEnv",
-        vector_entry_point="sc2agents.envs.gymnasium_envs:MiniGameVectorEnv",
+        entry_point="sc2agents.envs.gym.minigames:MiniGameEnv",
+        vector_entry_point="sc2agents.envs.gym.minigames:MiniGameVectorEnv",
         kwargs={"map": _map},
     )

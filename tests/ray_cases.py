@@ -9,9 +9,10 @@ import psutil
 import pytest
 
 from sc2agents import GameError, UsageError, train
-from sc2agents.envs.installation import simulator_as_game
+from sc2agents.distributed.ray_cluster import NO_ACCELERATOR_SEARCH, loopback_only
+from sc2agents.envs.cluster import connected, found_from_home
 from sc2agents.envs.placement import Placement
-from sc2agents.envs.ray_cluster import NO_ACCELERATOR_SEARCH, connected, loopback_only
+from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.networks.model import Model
 from sc2agents.training import seed_sweeps
 from sc2agents.training.health import Health
@@ -51,7 +52,7 @@ def two_nodes(folder):
     options = BRIEF | {"map": "MoveToBeacon", "network": "mlp", "resolution": 8, "step_mul": 160}
     options |= {"backend": "sc2", "num_agents": 3, "num_scripts": 1, "nsteps": 4, "episodes": 1}
     options |= {"timesteps": 128, "save_replay": False}
-    with simulator_as_game(), loopback_only():
+    with simulator_as_game(), loopback_only(found_from_home()):
         from ray.cluster_utils import Cluster
 
         node = {"num_cpus": 1, "resources": NO_ACCELERATOR_SEARCH, "object_store_memory": 10**8}

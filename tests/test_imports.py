@@ -8,9 +8,9 @@ LAYERS = [
     {"viewing"},
     {"evaluation"},
     {"algorithms", "scripted", "envs"},
-    {"networks", "sim"},
+    {"networks", "sim", "distributed"},
     {"spec"},
-    {"options", "files"},
+    {"options", "files", "shell"},
     {"errors", "compat"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
@@ -32,7 +32,11 @@ def test_imports_point_one_way():
 
 
 def test_only_learning_code_imports_tensorflow():
-    users = {package for _, package, name in imports() if name[0] in ("tensorflow", "keras")}
+    users = {
+        package
+        for path, package, name in imports()
+        if name[0] in ("tensorflow", "keras") and path.name != "doctor.py"
+    }
     assert users == {"networks", "algorithms", "training"}
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.fidelity.rows import Row
-from sc2agents.envs.agent_env import import_agent_class
 from sc2agents.envs.factory import make_interface
+from sc2agents.envs.sc2.agent_env import import_agent_class
 from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.scripted.random_agent import RandomAgent

@@ -18,7 +18,7 @@ import psutil
 from benchmarks.learning.trials import Trial
 from benchmarks.records import ROOT
 from sc2agents import evaluate
-from sc2agents.envs.installation import simulator_as_game
+from sc2agents.envs.sc2.installation import simulator_as_game
 
 
 def _megabytes(process: psutil.Process) -> float:

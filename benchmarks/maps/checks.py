@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks.maps.trials import FOLDER
 from sc2agents.envs.conditions import Conditions
-from sc2agents.envs.installation import simulator_as_game
+from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.scores import Scores
 from sc2agents.sim.scenarios import load_scenario

@@ -1,8 +1,179 @@
-"""The `doctor` command."""
+"""The `doctor` command checks this machine's set-up. Every failure comes with its fix."""
+
+import os
+import platform
+import re
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
 
 from sc2agents.cli.command import Command
-from sc2agents.errors import GameError
-from sc2agents.training.doctor import FAILED, examine
+from sc2agents.envs.factory import make_interface
+from sc2agents.envs.sc2.installation import game_folder, prepare_backend
+from sc2agents.envs.sc2.pysc2_env import PySC2Env
+from sc2agents.errors import GameError, UsageError
+from sc2agents.networks import prepare_tensorflow
+from sc2agents.sim.scenarios import load_scenario
+from sc2agents.sim.server.install import BUILD, holds_simulator
+from sc2agents.spec.minigames import MINI_GAMES
+from sc2agents.training.memory import game_processes_that_fit, machine_bytes
+
+OK, NOTE, FAILED = "ok", "note", "FAILED"
+_DOWNLOADS = "https://github.com/Blizzard/s2client-proto#downloads"
+# Where PySC2 looks without SC2PATH, and how to get the game there.
+_USUAL_PLACES = {
+    "Linux": ("~/StarCraftII", f"Unzip the Linux package 4.10 from {_DOWNLOADS} there"),
+    "Darwin": (
+        "/Applications/StarCraft II, or where "
+        "~/Library/Application Support/Blizzard/StarCraft II/ExecuteInfo.txt says",
+        "Install the game from Battle.net and start it once",
+    ),
+    "Windows": (
+        "C:/Program Files (x86)/StarCraft II, or where "
+        "~/Documents/StarCraft II/ExecuteInfo.txt says",
+        "Install the game from Battle.net and start it once",
+    ),
+}
+
+
+class Finding(NamedTuple):
+    verdict: str
+    subject: str
+    text: str
+
+
+def examine() -> Iterator[Finding]:
+    yield from _libraries()
+    yield _device()
+    yield _memory()
+    folder = game_folder()
+    yield _game(folder)
+    if folder:
+        present = [name for name in MINI_GAMES if _map_file(folder, name).is_file()]
+        yield _maps(folder, present)
+        if present:
+            yield _launch(present[0])
+
+
+def _map_file(folder: Path, name: str) -> Path:
+    return folder / "Maps" / "mini_games" / f"{name}.SC2Map"
+
+
+def _libraries() -> Iterator[Finding]:
+    try:
+        wanted = [Requirement(line) for line in metadata.requires("sc2agents") or ()]
+    except metadata.PackageNotFoundError:
+        yield Finding(
+            FAILED, "Libraries", "sc2agents is not installed. In its folder: pip install -e ."
+        )
+        return
+    installed = {
+        re.sub(r"[-_.]+", "-", each.name.lower()): each.version for each in metadata.distributions()
+    }
+    problems = [
+        f"{each.name} is {installed.get(each.name, 'missing')}. Run: pip install '{each}'"
+        for each in wanted
+        if not each.marker
+        and not (each.name in installed and each.specifier.contains(installed[each.name], True))
+    ]
+    if {"pygame", "pygame-ce"} <= installed.keys():
+        problems.append(
+            "pygame-ce clashes with pygame. Run: "
+            "pip uninstall pygame-ce pygame && pip install pygame"
+        )
+    yield from (Finding(FAILED, "Libraries", problem) for problem in problems)
+    if not problems:
+        versions = (f"{name} {installed[name]}" for name in ("pysc2", "tensorflow", "numba"))
+        yield Finding(
+            OK, "Libraries", f"Python {platform.python_version()}, {', '.join(versions)}."
+        )
+
+
+def _device() -> Finding:
+    prepare_tensorflow("entity")  # As training loads it, and so without oneDNN's log lines.
+    try:
+        import tensorflow as tf
+    except Exception as error:  # A broken installation can raise anything.
+        return Finding(
+            FAILED,
+            "Device",
+            f"TensorFlow does not load ({error}). Install again in a new virtual environment.",
+        )
+    gpus = len(tf.config.list_physical_devices("GPU"))
+    rest = (
+        f"{gpus} GPU"
+        if gpus
+        else "no GPU, which the presets do not need "
+        "(to use one: pip install 'tensorflow[and-cuda]')"
+    )
+    return Finding(OK, "Device", f"{os.cpu_count()} CPUs and {rest}.")
+
+
+def _memory() -> Finding:
+    games, total = game_processes_that_fit(), f"{machine_bytes() / 1e9:.1f} GB"
+    if not games:
+        return Finding(
+            FAILED,
+            "Memory",
+            f"{total} is too little for a learner and a game. Use a machine with 4 GB.",
+        )
+    return Finding(OK, "Memory", f"{total}, enough for about {games} games through PySC2.")
+
+
+def _game(folder: Path | None) -> Finding:
+    if folder is None and (path := os.environ.get("SC2PATH")):
+        return Finding(
+            FAILED,
+            "Game",
+            f"SC2PATH={path} has no Versions/Base* of 3.16.1 or later. "
+            "Point it to the folder that holds Versions, or unset it.",
+        )
+    if folder is None:
+        place, fix = _USUAL_PLACES.get(platform.system(), _USUAL_PLACES["Windows"])
+        return Finding(
+            NOTE, "Game", f"Not in {place}, so training uses the simulator. {fix}, or set SC2PATH."
+        )
+    if holds_simulator(folder):
+        return Finding(NOTE, "Game", f"{folder} holds the simulator, not StarCraft II.")
+    build = max(int(each.name.removeprefix("Base")) for each in folder.glob("Versions/Base*"))
+    if build != BUILD:
+        return Finding(
+            NOTE,
+            "Game",
+            f"{folder}, build {build}. "
+            f"The simulator follows 4.10 (build {BUILD}), so scores may differ.",
+        )
+    return Finding(OK, "Game", f"{folder}, build {build}.")
+
+
+def _maps(folder: Path, present: list[str]) -> Finding:
+    if missing := [name for name in MINI_GAMES if name not in present]:
+        return Finding(
+            FAILED,
+            "Maps",
+            f"{folder}/Maps/mini_games lacks {', '.join(missing)}. Run: sc2agents install_maps",
+        )
+    return Finding(OK, "Maps", "All seven mini-games.")
+
+
+def _launch(map_name: str) -> Finding:
+    scenario = load_scenario(map_name)
+    interface = make_interface(scenario)
+    prepare_backend("sc2")
+    try:
+        with PySC2Env(scenario, interface) as env:
+            _, info = env.reset(seed=0)
+            env.step(interface.actions.rows(1)[0])
+    except (GameError, UsageError) as error:
+        return Finding(
+            FAILED,
+            "Launch",
+            f"{error}\nThe table in docs/real-game.md has the usual causes and their fixes.",
+        )
+    return Finding(OK, "Launch", f"The game ({info['game']}) played a step of {map_name}.")
 
 
 def _run() -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from sc2agents.cli.command import Command, Flag
-from sc2agents.envs.installation import game_folder
-from sc2agents.envs.map_packs import MINI_GAMES_URL, install_maps
+from sc2agents.envs.sc2.installation import game_folder
+from sc2agents.envs.sc2.map_packs import MINI_GAMES_URL, install_maps
 from sc2agents.errors import UsageError
 
 

@@ -3,7 +3,7 @@
 import shlex
 
 from sc2agents.cli.command import Command, Flag
-from sc2agents.envs.installation import prepare_backend
+from sc2agents.envs.sc2.installation import prepare_backend
 from sc2agents.errors import UsageError
 from sc2agents.sim.server.install import install_sim
 

@@ -9,7 +9,7 @@ class Conditions(NamedTuple):
     fresh: bool = False  # Each episode is a new game, not a restart of the last one.
     watched: bool = False  # The first game's info has its `view`.
     timeout: float = GAME_TIMEOUT  # Seconds for a game's process to answer.
-    # The rest are for the batched door.
+    # The rest are for the batched simulator.
     stagger: bool = False  # First episodes are cut short, so that the games end at different times.
     vary_rules: bool = False
 

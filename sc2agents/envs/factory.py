@@ -5,9 +5,9 @@ from functools import partial
 
 from sc2agents.envs.conditions import PLAIN, Conditions
 from sc2agents.envs.dummy_vec_env import DummyVecEnv
-from sc2agents.envs.installation import prepare_backend
-from sc2agents.envs.pysc2_env import PySC2Env
-from sc2agents.envs.real_maps import GameMap, needs_of
+from sc2agents.envs.sc2.installation import prepare_backend
+from sc2agents.envs.sc2.pysc2_env import PySC2Env
+from sc2agents.envs.sc2.real_maps import GameMap, needs_of
 from sc2agents.envs.subproc_vec_env import SubprocVecEnv
 from sc2agents.envs.vec_env import VecEnv
 from sc2agents.errors import check_range, choose

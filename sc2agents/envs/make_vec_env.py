@@ -11,8 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.envs.dummy_vec_env import DummyVecEnv
 from sc2agents.envs.factory import MAX_GAMES, MAX_PROCESSES, VEC_ENVS, make_interface, open_games
-from sc2agents.envs.installation import resolve_backend
-from sc2agents.envs.outside_envs import (
+from sc2agents.envs.gym.outside_envs import (
     ATARI_ACTION_REPEAT,
     NSTACKS,
     Env,
@@ -20,6 +19,7 @@ from sc2agents.envs.outside_envs import (
     is_atari,
     make_env,
 )
+from sc2agents.envs.sc2.installation import resolve_backend
 from sc2agents.envs.subproc_vec_env import SubprocVecEnv
 from sc2agents.envs.vec_env import VecEnv
 from sc2agents.errors import UsageError, check_range, choose

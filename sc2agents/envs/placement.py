@@ -6,17 +6,17 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from sc2agents.envs.agent_env import AgentEnv
+from sc2agents.distributed.group import START_SECONDS, JobMaker, WorkerGroup
+from sc2agents.distributed.local_workers import LocalWorkers
 from sc2agents.envs.conditions import Conditions
-from sc2agents.envs.crew import START_SECONDS, Crew, JobMaker
 from sc2agents.envs.dummy_vec_env import DummyVecEnv
 from sc2agents.envs.episodes import EnvFactory
 from sc2agents.envs.factory import open_games
-from sc2agents.envs.real_maps import GameMap, RealMap
-from sc2agents.envs.self_play import SIDES, SelfPlayVecEnv
+from sc2agents.envs.sc2.agent_env import AgentEnv
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap
+from sc2agents.envs.sc2.self_play import SIDES, SelfPlayVecEnv
 from sc2agents.envs.sharded_vec_env import Shard, ShardedVecEnv
 from sc2agents.envs.vec_env import VecEnv
-from sc2agents.envs.workers import Workers
 from sc2agents.spec.interface import Interface
 
 # Games that start at once fight over the disk and can pick the same port.
@@ -29,22 +29,22 @@ class Placement(NamedTuple):
     in_process: bool = False
     on_ray: bool = False
 
-    def hire(self, jobs: list[JobMaker], game_timeout: float) -> Crew:
+    def start(self, jobs: list[JobMaker], game_timeout: float) -> WorkerGroup:
         timeout = 2 * game_timeout  # So that a worker has time to say that its game hangs.
         if self.on_ray:
-            from sc2agents.envs.ray_workers import RayWorkers
+            from sc2agents.distributed.ray_workers import RayWorkers
 
             return RayWorkers(jobs, timeout)
-        return Workers(jobs, timeout, self.in_process, START_SECONDS)
+        return LocalWorkers(jobs, timeout, self.in_process, START_SECONDS)
 
     def join(self, shards: Sequence[Shard], game_timeout: float) -> VecEnv:
-        return ShardedVecEnv(shards, partial(self.hire, game_timeout=game_timeout))
+        return ShardedVecEnv(shards, partial(self.start, game_timeout=game_timeout))
 
     def join_slow(self, shards: Sequence[Shard], game_timeout: float) -> VecEnv:
         """For games that each need a process. An actor runs several, since a call to it is dear."""
         if not self.on_ray:
             return self.join(shards, game_timeout)
-        from sc2agents.envs.ray_workers import nodes_with_cpus
+        from sc2agents.distributed.ray_workers import nodes_with_cpus
 
         nodes = max(len(nodes_with_cpus()), 1)
         actors = nodes * math.ceil(len(shards) / nodes / _PROCESSES_PER_ACTOR)
@@ -58,7 +58,7 @@ class Placement(NamedTuple):
         """For games so quick that a worker should have many: a batch for each of Ray's CPUs."""
         if not self.on_ray:
             return games
-        from sc2agents.envs.ray_workers import cluster_cpus
+        from sc2agents.distributed.ray_workers import cluster_cpus
 
         return math.ceil(games / cluster_cpus())
 

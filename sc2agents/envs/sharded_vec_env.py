@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sc2agents.envs.crew import Crew, Job, JobMaker, Recovery, WorkerLostError
+from sc2agents.distributed.group import Job, JobMaker, Recovery, WorkerGroup, WorkerLostError
 from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
 from sc2agents.spec.batches import Nested, concatenate
 from sc2agents.spec.seeds import Purpose, derive_seeds
@@ -23,11 +23,13 @@ class Shard(NamedTuple):
 class ShardedVecEnv(VecEnv):
     """A lost shard's episodes are truncated where they were last seen, and have no score."""
 
-    def __init__(self, shards: Sequence[Shard], hire: Callable[[list[JobMaker]], Crew]) -> None:
+    def __init__(
+        self, shards: Sequence[Shard], start: Callable[[list[JobMaker]], WorkerGroup]
+    ) -> None:
         self._shards, self._recovery = shards, Recovery()
         self._edges = [0, *accumulate(len(shard.seeds) for shard in shards)]
         self.num_envs = self._edges[-1]
-        self.crew = hire([partial(_host, shard) for shard in shards])
+        self.workers = start([partial(_host, shard) for shard in shards])
         try:
             self._seen = [self._started(row) for row in range(len(shards))]
         except BaseException:
@@ -37,7 +39,9 @@ class ShardedVecEnv(VecEnv):
     def _started(self, row: int) -> Nested:
         while True:
             try:
-                self.observation_space, self.action_space, self.game, first = self.crew.reply(row)
+                self.observation_space, self.action_space, self.game, first = self.workers.reply(
+                    row
+                )
             except WorkerLostError as error:
                 self._replace(error)
             else:
@@ -47,7 +51,7 @@ class ShardedVecEnv(VecEnv):
         self._recovery.allow(error)
         opener, seeds, _ = self._shards[error.row]
         seeds = derive_seeds(seeds[0], Purpose.TRAINING, len(seeds), self._recovery.count)
-        self.crew.replace(error.row, partial(_host, Shard(opener, seeds)))
+        self.workers.replace(error.row, partial(_host, Shard(opener, seeds)))
 
     def reset(self) -> Nested:
         """The shards began their episodes as they started, so this is for before the first step."""
@@ -55,7 +59,7 @@ class ShardedVecEnv(VecEnv):
 
     def step_async(self, actions: Any) -> None:
         for row in range(len(self._shards)):
-            self.crew.send(row, actions[self._edges[row] : self._edges[row + 1]])
+            self.workers.send(row, actions[self._edges[row] : self._edges[row + 1]])
 
     def step_wait(self) -> Step:
         answered = [self._answer(row) for row in range(len(self._shards))]
@@ -65,7 +69,7 @@ class ShardedVecEnv(VecEnv):
 
     def _answer(self, row: int) -> Step | None:
         try:
-            step: Step = self.crew.reply(row)
+            step: Step = self.workers.reply(row)
         except WorkerLostError as error:
             self._replace(error)
             return None
@@ -80,7 +84,7 @@ class ShardedVecEnv(VecEnv):
         return Step(self._started(row), nothing.astype(np.float32), cut, info)
 
     def close(self) -> None:
-        self.crew.close()
+        self.workers.close()
 
 
 def _host(shard: Shard) -> Job:

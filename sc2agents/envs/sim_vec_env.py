@@ -1,4 +1,4 @@
-"""The batched door: many simulated games in this process."""
+"""The batched simulator: many games in this process."""
 
 import zlib
 from collections.abc import Sequence
@@ -86,7 +86,7 @@ class SimVecEnv(VecEnv):
     def play(self) -> tuple[Observation, NDArray[np.float32]]:
         """The observation and reward of the pending step, leaving finished games as they are."""
         games = self.games
-        # PySC2 drops the reward of an episode's first step, so this door does too.
+        # PySC2 drops the reward of an episode's first step, so this does too.
         scores_before, counts = games.scores.copy(), games.loops > 0
         observation = self.interface.empty_observation(self.num_envs)
         helping = [

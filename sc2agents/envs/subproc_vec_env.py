@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from sc2agents.envs.crew import Job
+from sc2agents.distributed.group import Job
+from sc2agents.distributed.local_workers import TIMEOUT, LocalWorkers
 from sc2agents.envs.episodes import EnvFactory, EpisodeRunner, batch_step, with_seeds
 from sc2agents.envs.vec_env import Step, VecEnv
-from sc2agents.envs.workers import TIMEOUT, Workers
 from sc2agents.errors import GameError, UsageError
 from sc2agents.spec.batches import Nested, map_arrays, put
 
@@ -34,7 +34,7 @@ class SubprocVecEnv(VecEnv):
     ) -> None:
         self.num_envs = len(env_fns)
         jobs = [partial(_host, factory, seed) for factory, seed in with_seeds(env_fns, seeds)]
-        self._workers = Workers(jobs, timeout)
+        self._workers = LocalWorkers(jobs, timeout)
         try:
             self.observation_space, self.action_space = self._replies()[0]
             self._share_memory()

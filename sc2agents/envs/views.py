@@ -1,4 +1,4 @@
-"""Takes a `View` from either door."""
+"""Takes a `View` from the batched simulator, or from the protocol."""
 
 from typing import TYPE_CHECKING, Any
 

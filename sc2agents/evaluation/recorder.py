@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sc2agents.envs.agent_env import AgentEnv
 from sc2agents.envs.conditions import Conditions
 from sc2agents.envs.placement import MapGames
-from sc2agents.envs.pysc2_env import GymStep, PySC2Env
+from sc2agents.envs.sc2.agent_env import AgentEnv
+from sc2agents.envs.sc2.pysc2_env import GymStep, PySC2Env
 from sc2agents.envs.views import view_of_first
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.recordings import SUFFIX, Recording, Tape

@@ -1,7 +1,5 @@
 """The ways of watching a run: the live window, TensorBoard's clips, and replays."""
 
-import shlex
-import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sc2agents.envs.placement import MapGames
 from sc2agents.evaluation.recorder import Saved, record_episodes
+from sc2agents.shell import command_line
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.seeds import Purpose, derive_seeds
 from sc2agents.spec.view import Moment
@@ -25,13 +24,6 @@ if TYPE_CHECKING:
 
 _CLIP_STEPS = 60
 _CLIP_WIDTH = 240
-
-
-def command_line(*words: str | Path) -> str:
-    """In the form in which the user started us."""
-    script = sys.argv[0]
-    program = ["python", script] if Path(script).name == "run_agents.py" else ["sc2agents"]
-    return shlex.join([*program, *map(str, words)])
 
 
 def save_episodes(

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from sc2agents.envs.factory import make_interface, open_games
-from sc2agents.envs.installation import simulator_as_game
+from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.envs.vec_env import VecEnv
 from sc2agents.networks import prepare_tensorflow

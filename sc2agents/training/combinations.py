@@ -5,7 +5,7 @@ from typing import Any
 
 from sc2agents.algorithms import settings
 from sc2agents.envs.factory import MAX_GAMES, MAX_PROCESSES
-from sc2agents.envs.real_maps import GameMap, RealMap, needs_of
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap, needs_of
 from sc2agents.errors import UsageError
 from sc2agents.networks import NETWORKS
 from sc2agents.spec.actions import FUNCTIONS

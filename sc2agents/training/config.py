@@ -7,9 +7,9 @@ from sc2agents.algorithms import ALGORITHMS
 from sc2agents.algorithms.settings import Settings
 from sc2agents.envs.conditions import GAME_TIMEOUT
 from sc2agents.envs.factory import FUNCTION_SETS, LAYER_SETS, MAX_GAMES, STEP_MULS, VEC_ENVS
-from sc2agents.envs.installation import BACKENDS
-from sc2agents.envs.outside_envs import NSTACKS
-from sc2agents.envs.real_maps import (
+from sc2agents.envs.gym.outside_envs import NSTACKS
+from sc2agents.envs.sc2.installation import BACKENDS
+from sc2agents.envs.sc2.real_maps import (
     DIFFICULTIES,
     OPPONENTS,
     PLAYER_CHOICES,

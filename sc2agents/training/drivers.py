@@ -10,7 +10,7 @@ import numpy as np
 
 from sc2agents.algorithms.learner import Learner, Metrics, WorkerLearner
 from sc2agents.algorithms.settings import WorkerSettings
-from sc2agents.envs.crew import START_SECONDS, Job, JobMaker, Recovery, WorkerLostError
+from sc2agents.distributed.group import START_SECONDS, Job, JobMaker, Recovery, WorkerLostError
 from sc2agents.envs.placement import Placement
 from sc2agents.networks import NETWORKS
 from sc2agents.networks.variables import Arrays, Transfer
@@ -93,7 +93,7 @@ class _ParameterServer:
         self._recovery = Recovery()
         self._shared = Transfer(learner.shared_variables)
         placement = Placement(config.settings.workers == "threads", bool(config.ray_address))
-        self._crew = placement.hire(list(map(self._job, range(self._count))), config.game_timeout)
+        self._crew = placement.start(list(map(self._job, range(self._count))), config.game_timeout)
         self._idle: list[int] = []
         self._starting, self._compiling = set(range(self._count)), set(range(self._count))
         self._sent_at: dict[int, int] = {}  # The update whose weights each worker has.

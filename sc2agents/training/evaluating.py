@@ -7,11 +7,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from sc2agents.envs.agent_env import AgentEnv
 from sc2agents.envs.conditions import Conditions
-from sc2agents.envs.installation import BACKENDS, describe_backend, prepare_backend, resolve_backend
 from sc2agents.envs.placement import in_turn
-from sc2agents.envs.real_maps import GameMap, RealMap, load_map
+from sc2agents.envs.sc2.agent_env import AgentEnv
+from sc2agents.envs.sc2.installation import (
+    BACKENDS,
+    describe_backend,
+    prepare_backend,
+    resolve_backend,
+)
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap, load_map
 from sc2agents.envs.vec_env import GYMNASIUM
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.evaluation.playing import Spectator, play_episodes

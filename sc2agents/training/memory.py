@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 
 from sc2agents.algorithms.settings import DeepQSettings, PPOSettings, WorkerSettings
-from sc2agents.envs.installation import real_game_folder
+from sc2agents.envs.sc2.installation import real_game_folder
 from sc2agents.errors import UsageError
 from sc2agents.networks import NETWORKS
 from sc2agents.sim.state import GAME

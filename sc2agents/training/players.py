@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sc2agents.envs.agent_env import import_agent_class
 from sc2agents.envs.factory import make_interface
-from sc2agents.envs.real_maps import GameMap, RealMap, load_map
+from sc2agents.envs.sc2.agent_env import import_agent_class
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap, load_map
 from sc2agents.errors import UsageError, choose
 from sc2agents.scripted import make_expert
 from sc2agents.scripted.pysc2_adapter import PySC2Agent

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sc2agents.envs.outside_envs import ATARI_ACTION_REPEAT
+from sc2agents.envs.gym.outside_envs import ATARI_ACTION_REPEAT
 
 Options = dict[str, Any]
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from sc2agents.algorithms import ALGORITHMS, ALIASES
-from sc2agents.envs.agent_env import import_agent_class
-from sc2agents.envs.installation import resolve_backend
-from sc2agents.envs.outside_envs import find_env, interface_of, is_atari
-from sc2agents.envs.ray_cluster import checked_address
-from sc2agents.envs.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map
+from sc2agents.distributed.ray_cluster import checked_address
+from sc2agents.envs.gym.outside_envs import find_env, interface_of, is_atari
+from sc2agents.envs.sc2.agent_env import import_agent_class
+from sc2agents.envs.sc2.installation import resolve_backend
+from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map
 from sc2agents.errors import UsageError, choose
 from sc2agents.options import checked, options_of
 from sc2agents.spec.coordinates import parse_resolution

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sc2agents.envs.ray_cluster import connected
+from sc2agents.envs.cluster import connected
 from sc2agents.errors import UsageError, check_range
+from sc2agents.shell import command_line
 from sc2agents.spec.seeds import MAX_SEED
-from sc2agents.training.audience import command_line
 from sc2agents.training.config import Config
 from sc2agents.training.resolving import new_config, resumed_config
 from sc2agents.training.run_folder import RunFolder, default_name

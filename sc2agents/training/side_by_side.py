@@ -8,7 +8,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sc2agents.algorithms.settings import WorkerSettings
-from sc2agents.envs.ray_workers import cluster_cpus
+from sc2agents.distributed.ray_workers import cluster_cpus
 from sc2agents.errors import GameError, UsageError
 from sc2agents.training.config import Config
 from sc2agents.training.interrupts import stop_requests

@@ -6,7 +6,7 @@ from typing import Any
 
 from sc2agents.algorithms import ALGORITHMS
 from sc2agents.algorithms.settings import QSettings
-from sc2agents.envs.real_maps import GameMap, RealMap
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap
 from sc2agents.errors import UsageError
 from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.run_folder import RunFolder

@@ -12,15 +12,15 @@ from gymnasium.envs.registration import EnvSpec
 from sc2agents.algorithms import ALGORITHMS
 from sc2agents.envs.conditions import GAME_TIMEOUT, PLAIN, Conditions
 from sc2agents.envs.factory import make_interface
-from sc2agents.envs.installation import (
+from sc2agents.envs.gym.outside_envs import find_env, interface_of, learners_view
+from sc2agents.envs.placement import MapGames, Placement, in_turn, shards_of
+from sc2agents.envs.sc2.installation import (
     describe_backend,
     prepare_backend,
     real_game_folder,
     resolve_backend,
 )
-from sc2agents.envs.outside_envs import find_env, interface_of, learners_view
-from sc2agents.envs.placement import MapGames, Placement, in_turn, shards_of
-from sc2agents.envs.real_maps import GameMap, RealMap, needs_of
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap, needs_of
 from sc2agents.envs.vec_env import GYMNASIUM, VecEnv
 from sc2agents.evaluation.playing import Spectator, play_episodes
 from sc2agents.evaluation.scores import Scores

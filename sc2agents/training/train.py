@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sc2agents.envs.installation import resolve_backend
-from sc2agents.envs.ray_cluster import connected
+from sc2agents.envs.cluster import connected
+from sc2agents.envs.sc2.installation import resolve_backend
 from sc2agents.errors import GameError, UsageError, warn
 from sc2agents.evaluation.scores import Scores
 from sc2agents.files import write_json
 from sc2agents.networks import prepare_tensorflow
+from sc2agents.shell import command_line
 from sc2agents.spec.seeds import Purpose
-from sc2agents.training.audience import command_line, record
+from sc2agents.training.audience import record
 from sc2agents.training.checkpoints import Checkpoint
 from sc2agents.training.config import Config
 from sc2agents.training.memory import check_memory

@@ -12,7 +12,7 @@ import mpyq
 from s2clientprotocol import sc2api_pb2 as api
 
 from sc2agents.envs.conditions import GAME_TIMEOUT
-from sc2agents.envs.installation import real_game_folder
+from sc2agents.envs.sc2.installation import real_game_folder
 from sc2agents.errors import GameError, UsageError
 from sc2agents.files import UNREADABLE
 
@@ -23,7 +23,7 @@ _LOOPS_PER_SECOND = 22.4
 def play_in_game(path: Path) -> None:
     from pysc2.lib.remote_controller import RequestError
 
-    from sc2agents.envs.game_process import GAME_FAILURES, start_game
+    from sc2agents.envs.sc2.game_process import GAME_FAILURES, start_game
 
     if not path.is_file() or path.stat().st_size > MAX_REPLAY_BYTES:
         raise UsageError(f"{path} is not a file of at most {MAX_REPLAY_BYTES >> 20} MB.")
@@ -58,7 +58,7 @@ def _version_of(replay: bytes, path: Path) -> dict[str, Any]:
 def _run_config_for(version: dict[str, Any]) -> Any:
     from pysc2 import run_configs
 
-    from sc2agents.envs.game_process import executable_of
+    from sc2agents.envs.sc2.game_process import executable_of
 
     run_config = run_configs.get()
     run_config.version = run_configs.lib.Version(**version, binary=None)

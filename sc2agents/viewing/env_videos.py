@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from PIL import Image
 
-from sc2agents.envs.outside_envs import learners_view, make_env
+from sc2agents.envs.gym.outside_envs import learners_view, make_env
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.recorder import make_folder, unused_path
 from sc2agents.spec.agent import Agent

@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from sc2agents.cli.main import main
-from sc2agents.envs import map_packs
+from sc2agents.envs.sc2 import map_packs
 from tests.helpers import MAPS, folder_contents
 
 
@@ -62,7 +62,7 @@ def test_doctor_says_where_the_game_belongs(system, place, monkeypatch, capsys):
     assert main(["doctor"]) == 1
     assert "Point it to the folder that holds Versions" in capsys.readouterr().out
     monkeypatch.delenv("SC2PATH")
-    monkeypatch.setattr("sc2agents.training.doctor.game_folder", lambda: None)
+    monkeypatch.setattr("sc2agents.cli.doctor.game_folder", lambda: None)
     monkeypatch.setattr("platform.system", lambda: system)
     assert main(["doctor"]) == 0
     assert f"Not in {place}" in capsys.readouterr().out

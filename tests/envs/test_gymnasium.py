@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from sc2agents.envs.outside_envs import find_env, interface_of, learners_view
+from sc2agents.envs.gym.outside_envs import find_env, interface_of, learners_view
 from sc2agents.spec.batches import take
 from sc2agents.spec.gym_interface import GymInterface
 from tests.helpers import MAPS, assert_same, probe

@@ -6,7 +6,7 @@ import pytest
 from pysc2.env import sc2_env
 
 from sc2agents import UsageError, evaluate
-from sc2agents.envs import real_maps
+from sc2agents.envs.sc2 import real_maps
 from sc2agents.training.config import Config
 from sc2agents.training.resolving import new_config
 from sc2agents.training.task import task_of

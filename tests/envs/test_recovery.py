@@ -10,12 +10,12 @@ import psutil
 import pytest
 
 from sc2agents import GameError
+from sc2agents.distributed.group import WorkerLostError
+from sc2agents.distributed.local_workers import LocalWorkers
 from sc2agents.envs.conditions import Conditions
-from sc2agents.envs.crew import WorkerLostError
 from sc2agents.envs.factory import make_interface
 from sc2agents.envs.placement import MapGames, Placement, in_turn, shards_of
-from sc2agents.envs.pysc2_env import PySC2Env
-from sc2agents.envs.workers import Workers
+from sc2agents.envs.sc2.pysc2_env import PySC2Env
 from sc2agents.sim.scenarios import load_scenario
 from tests.helpers import ROOT, has_ended, wait_until
 from tests.probes import Broken
@@ -87,7 +87,7 @@ def talker():
 
 
 def test_a_worker_that_talks_garbage_or_stalls_in_a_long_message_is_lost():
-    workers = Workers([talker], timeout=1, start_timeout=300)
+    workers = LocalWorkers([talker], timeout=1, start_timeout=300)
     try:
         pid = workers.reply(0)
         workers.send(0, "garbage", timeout=60)

@@ -8,10 +8,10 @@ import pytest
 from pysc2.lib.features import FeatureUnit
 
 from sc2agents import DummyVecEnv, GameError, SubprocVecEnv, UsageError, make_vec_env
+from sc2agents.distributed.local_workers import LocalWorkers
 from sc2agents.envs.conditions import Conditions
 from sc2agents.envs.factory import make_interface
 from sc2agents.envs.sim_vec_env import SimVecEnv
-from sc2agents.envs.workers import Workers
 from sc2agents.sim.scenarios import load_scenario
 from tests.helpers import assert_same, has_ended, probe, wait_until
 from tests.probes import Broken, Fragile
@@ -94,7 +94,7 @@ def sleeper(seconds):
 
 
 def test_a_quick_worker_does_not_wait_for_a_slow_one():
-    workers = Workers([partial(sleeper, 3), partial(sleeper, 0)], threads=True)
+    workers = LocalWorkers([partial(sleeper, 3), partial(sleeper, 0)], threads=True)
     assert [workers.reply(0), workers.reply(1)] == [3, 0]
     workers.send(0, None)
     for _ in range(3):

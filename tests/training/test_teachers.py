@@ -104,7 +104,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused_with_the_difference(options, 
 def test_a_script_is_an_ordinary_pysc2_agent():
     from pysc2.env import run_loop
 
-    from sc2agents.envs.pysc2_env import launch
+    from sc2agents.envs.sc2.pysc2_env import launch
     from sc2agents.sim.scenarios import load_scenario
 
     agent = load_agent("scripted", map="DefeatRoaches")

@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from sc2agents import UsageError
-from sc2agents.envs.pysc2_env import launch
+from sc2agents.envs.sc2.pysc2_env import launch
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.sim.server.install import install_sim
 from sc2agents.sim.server.transport import MAX_MESSAGE_BYTES

@@ -15,7 +15,7 @@ from pysc2.env import sc2_env
 from pysc2.lib import protocol, remote_controller, sc_process
 from websocket import WebSocketException
 
-from sc2agents.envs import reaper
+from sc2agents.distributed import reaper
 from sc2agents.errors import GameError, LaunchError
 
 LAUNCH_ATTEMPTS = 3

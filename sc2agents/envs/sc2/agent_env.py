@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sc2agents.envs.conditions import PLAIN, Conditions
-from sc2agents.envs.installation import simulator_as_game
-from sc2agents.envs.pysc2_env import GymStep, PySC2Env
-from sc2agents.envs.real_maps import GameMap
+from sc2agents.envs.sc2.installation import simulator_as_game
+from sc2agents.envs.sc2.pysc2_env import GymStep, PySC2Env
+from sc2agents.envs.sc2.real_maps import GameMap
 from sc2agents.errors import UsageError
 from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.interface import Interface, Observation
@@ -38,7 +38,7 @@ class AgentEnv(PySC2Env):
     """Ignores the actions that it is given.
 
     A step's info has the agent's action as `played`, or else the name of its `foreign_function`, if
-    the interface lacks that. With the backend "sim", the simulator plays through its protocol door.
+    the interface lacks that. With the backend "sim", it plays on the protocol server.
     """
 
     def __init__(

@@ -24,7 +24,7 @@ class WorkerLostError(GameError):
         self.row = row
 
 
-class Crew(Protocol):
+class WorkerGroup(Protocol):
     """Waiting for a reply never outlasts its deadline: it raises `WorkerLostError` instead."""
 
     def send(self, row: int, request: Any, timeout: float | None = None) -> None: ...

@@ -1,4 +1,4 @@
-"""One game behind PySC2's own `SC2Env`: the real one, or the simulator's protocol door."""
+"""One game behind PySC2's own `SC2Env`: the real one, or the simulator's protocol server."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import gymnasium
 from pysc2.lib import features
 
 from sc2agents.envs.conditions import GAME_TIMEOUT, PLAIN, Conditions
-from sc2agents.envs.installation import allow_unparsed_flags
-from sc2agents.envs.real_maps import GameMap, RealMap, pysc2_map
+from sc2agents.envs.sc2.installation import allow_unparsed_flags
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap, pysc2_map
 from sc2agents.envs.views import view_of_observation
 from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.spec.actions import FUNCTIONS, Actions
@@ -36,7 +36,7 @@ def launch(
     seed: int | None,
     timeout: float = GAME_TIMEOUT,
 ) -> Any:
-    from sc2agents.envs.game_process import GuardedEnv
+    from sc2agents.envs.sc2.game_process import GuardedEnv
 
     allow_unparsed_flags()
     is_real = isinstance(game_map, RealMap)

@@ -1,4 +1,4 @@
-"""A `Crew` of Ray actors. Ray places them, carries their messages, and restarts those that die."""
+"""A `WorkerGroup` of Ray actors. Ray places them, carries messages, and restarts the dead."""
 
 import contextlib
 import pickle
@@ -8,7 +8,14 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
-from sc2agents.envs.crew import START_SECONDS, Job, JobMaker, WorkerLostError, answer, opened
+from sc2agents.distributed.group import (
+    START_SECONDS,
+    Job,
+    JobMaker,
+    WorkerLostError,
+    answer,
+    opened,
+)
 
 _CLOSING_SECONDS = 8.0
 # A worker reserves a part of its fair share, so that it finds room when most nodes are lost.

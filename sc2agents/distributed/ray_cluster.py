@@ -15,7 +15,6 @@ from typing import Any
 
 import cloudpickle
 
-from sc2agents.envs.installation import game_folder
 from sc2agents.errors import GameError, UsageError
 
 _CONNECT_SECONDS = 5
@@ -37,13 +36,13 @@ def _host_and_port(address: str) -> tuple[str, int] | None:
 
 
 @contextmanager
-def loopback_only() -> Iterator[None]:
+def loopback_only(variables: dict[str, str]) -> Iterator[None]:
     """For starting Ray on this machine. By default it contacts outside addresses, in three ways."""
     with tempfile.TemporaryDirectory(prefix="sc2agents-") as home, socket.socket() as dead_end:
         dead_end.bind(("127.0.0.1", 0))  # Never listening, so a connection to it is refused.
         # Without this file, the head asks cloud metadata services whose machine it is on.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        settings = _found_from_home() | {
+        settings = variables | {
             "HOME": home,
             "USERPROFILE": home,
             # It sends one usage report even when they are turned off.
@@ -80,32 +79,24 @@ def _forget_token() -> None:
     AuthenticationTokenLoader.instance().reset_cache()
 
 
-def _found_from_home() -> dict[str, str]:
-    """What the workers would look for in our HOME, which is not theirs."""
-    from sc2agents.sim.jit import CACHE_FOLDER
-
-    folder = game_folder()
-    return {"NUMBA_CACHE_DIR": str(CACHE_FOLDER.parent)} | (
-        {"SC2PATH": str(folder)} if folder else {}
-    )
-
-
 @contextmanager
-def connected(address: str, check_node: Callable[[], None]) -> Iterator[None]:
-    """Does nothing for an empty address, and uses a connection that the caller has made."""
+def connected(
+    address: str, check_node: Callable[[], None], variables: dict[str, str]
+) -> Iterator[None]:
+    """Uses a connection that the caller has made. `variables` are for a cluster started here."""
+    os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # Or it merges the lines of two seeds.
     with ExitStack() as opened:
-        if address:
-            os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # Or it merges the lines of two seeds.
-            if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
-                opened.enter_context(_started_here() if address == "local" else _joined(address))
-            _check_nodes(check_node)
+        if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
+            is_local = address == "local"
+            opened.enter_context(_started_here(variables) if is_local else _joined(address))
+        _check_nodes(check_node)
         yield
 
 
 @contextmanager
-def _started_here() -> Iterator[None]:
+def _started_here(variables: dict[str, str]) -> Iterator[None]:
     home = {name: os.environ[name] for name in os.environ.keys() & {"HOME", "USERPROFILE"}}
-    with loopback_only():
+    with loopback_only(variables):
         import ray
 
         try:
@@ -160,7 +151,7 @@ def _check_nodes(check_node: Callable[[], None]) -> None:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    from sc2agents.envs.ray_workers import nodes_with_cpus
+    from sc2agents.distributed.ray_workers import nodes_with_cpus
 
     # A local function travels as code, so it also runs on a node that lacks this package.
     def problem_with(pickled_check: bytes) -> str:

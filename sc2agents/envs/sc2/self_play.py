@@ -7,8 +7,8 @@ import numpy as np
 
 from sc2agents.envs.conditions import Conditions
 from sc2agents.envs.episodes import Outcome, batch_step
-from sc2agents.envs.pysc2_env import Seat, launch
-from sc2agents.envs.real_maps import RealMap
+from sc2agents.envs.sc2.pysc2_env import Seat, launch
+from sc2agents.envs.sc2.real_maps import RealMap
 from sc2agents.envs.vec_env import Step, VecEnv
 from sc2agents.spec.batches import Nested, stack
 from sc2agents.spec.interface import Interface

@@ -1,4 +1,4 @@
-"""A `Crew` on this machine, in spawned processes or threads."""
+"""A `WorkerGroup` on this machine, in spawned processes or threads."""
 
 import contextlib
 import multiprocessing
@@ -16,8 +16,8 @@ from typing import Any
 
 import cloudpickle
 
-from sc2agents.envs import reaper
-from sc2agents.envs.crew import JobMaker, WorkerLostError, answer, opened
+from sc2agents.distributed import reaper
+from sc2agents.distributed.group import JobMaker, WorkerLostError, answer, opened
 from sc2agents.errors import GameError
 
 TIMEOUT = 400.0  # Seconds. PySC2 allows a game 360 to start.
@@ -26,7 +26,7 @@ _CLOSING_SECONDS = 8.0  # PySC2 gives a game 3 s to quit.
 Runner = BaseProcess | threading.Thread
 
 
-class Workers:
+class LocalWorkers:
     def __init__(
         self,
         jobs: Iterable[JobMaker],

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from absl import flags
 
-from sc2agents.envs.real_maps import GameMap, RealMap, pysc2_map
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap, pysc2_map
 from sc2agents.errors import UsageError, choose
 from sc2agents.sim.server.install import holds_simulator, install_sim
 

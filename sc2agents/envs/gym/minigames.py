@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from sc2agents.envs.factory import MAX_GAMES, make_interface
-from sc2agents.envs.pictures import draw_games
+from sc2agents.envs.gym.pictures import draw_games
 from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim import SIMULATOR

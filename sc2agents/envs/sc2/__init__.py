@@ -1,0 +1,1 @@
+"""Games that PySC2 launches: StarCraft II, or the simulator's protocol server in its place."""

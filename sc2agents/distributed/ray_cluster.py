@@ -15,6 +15,7 @@ from typing import Any
 
 import cloudpickle
 
+from sc2agents.compat import ray_internals
 from sc2agents.errors import GameError, UsageError
 
 _CONNECT_SECONDS = 5
@@ -57,26 +58,17 @@ def loopback_only(variables: dict[str, str]) -> Iterator[None]:
         before = {name: os.environ.get(name) for name in settings}
         os.environ.update(settings)
         try:
-            from ray._private import ray_constants
-
-            if ray_constants.ENABLE_RAY_CLUSTER:
+            if ray_internals.may_leave_loopback():
                 raise UsageError(
                     "Ray was imported before it could be kept to loopback. Set "
                     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0, or start Ray and use ray_address auto."
                 )
-            _forget_token()
+            ray_internals.forget_token()
             yield
         finally:
             for name, value in before.items():
                 os.environ.pop(name)
                 os.environ.update({} if value is None else {name: value})
-
-
-def _forget_token() -> None:
-    """Ray reads its token once per process, and would show it to the next cluster too."""
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
-    AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextmanager
@@ -114,11 +106,9 @@ def _started_here(variables: dict[str, str]) -> Iterator[None]:
 
 def _answering(address: str) -> str:
     """Ray itself keeps trying for minutes, even where `auto` finds a cluster that has ended."""
-    from ray._private.services import get_ray_address_from_environment
-
     try:
         if address == "auto":
-            address = get_ray_address_from_environment(address, None)
+            address = ray_internals.address_of_running_cluster()
         socket.create_connection(_host_and_port(address) or ("", 0), _CONNECT_SECONDS).close()
     except OSError:
         raise UsageError(
@@ -133,7 +123,7 @@ def _joined(address: str) -> Iterator[None]:
     import ray
 
     address = _answering(address)
-    _forget_token()
+    ray_internals.forget_token()
     try:
         ray.init(address, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:

@@ -6,7 +6,6 @@ GAME_TIMEOUT = 200.0
 
 
 class Conditions(NamedTuple):
-    fresh: bool = False  # Each episode is a new game, not a restart of the last one.
     watched: bool = False  # The first game's info has its `view`.
     timeout: float = GAME_TIMEOUT  # Seconds for a game's process to answer.
     # The rest are for the batched simulator.

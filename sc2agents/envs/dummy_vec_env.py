@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from sc2agents.envs.episodes import EnvFactory, EpisodeRunner, batch_step, with_seeds
-from sc2agents.envs.vec_env import Step, VecEnv
+from sc2agents.envs.vec_env import Step, Traits, VecEnv
 from sc2agents.spec.batches import Nested, stack
 
 
@@ -21,8 +21,7 @@ class DummyVecEnv(VecEnv):
                 opened.callback(self._runners[-1].env.close)
             self._opened = opened.pop_all()
         self.envs = [runner.env for runner in self._runners]
-        self.observation_space = self.envs[0].observation_space
-        self.action_space = self.envs[0].action_space
+        self.traits = Traits.of_env(self.envs[0])
 
     def reset(self) -> Nested:
         observations, games = zip(*(runner.reset() for runner in self._runners), strict=True)

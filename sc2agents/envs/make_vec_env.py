@@ -10,7 +10,7 @@ from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.envs.dummy_vec_env import DummyVecEnv
-from sc2agents.envs.factory import MAX_GAMES, MAX_PROCESSES, VEC_ENVS, make_interface, open_games
+from sc2agents.envs.factory import MAX_GAMES, MAX_PROCESSES, VEC_ENVS, open_games
 from sc2agents.envs.gym.outside_envs import (
     ATARI_ACTION_REPEAT,
     NSTACKS,
@@ -19,6 +19,7 @@ from sc2agents.envs.gym.outside_envs import (
     is_atari,
     make_env,
 )
+from sc2agents.envs.interfaces import known_options, make_interface
 from sc2agents.envs.sc2.installation import resolve_backend
 from sc2agents.envs.subproc_vec_env import SubprocVecEnv
 from sc2agents.envs.vec_env import VecEnv
@@ -26,6 +27,8 @@ from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.seeds import MAX_SEED
+
+_OWN_OPTIONS = ("num_envs", "seed", "vec_env", "nstack", "wrapper", "backend")
 
 
 def make_vec_env(
@@ -41,8 +44,8 @@ def make_vec_env(
 ) -> VecEnv:
     """`env_id` is a mini-game, a scenario file or a Gymnasium id. Env i gets `seed` + i.
 
-    A map takes `backend`, and `resolution`, `step_mul`, `functions` and `layers`. A Gymnasium id
-    takes `nstack`, and a `wrapper` for each env.
+    A map takes `backend`, and `resolution`, `step_mul`, `functions`, `layers` and `max_units`. A
+    Gymnasium id takes `nstack`, and a `wrapper` for each env.
     """
     in_process = choose("vec_env", vec_env, VEC_ENVS) == "dummy"
     check_range("num_envs", num_envs, 1, MAX_GAMES)
@@ -55,10 +58,10 @@ def make_vec_env(
         scenario = load_scenario(name)
         backend = resolve_backend(backend or "auto", scenario)
         check_range("num_envs", num_envs, 1, MAX_GAMES if backend == "sim" else MAX_PROCESSES)
-        interface = make_interface(scenario, **map_options)
+        interface = make_interface(scenario, **known_options(map_options, *_OWN_OPTIONS))
         return open_games(scenario, interface, backend, seeds, in_process=in_process)
     spec = find_env(name)
-    if backend or map_options:
+    if backend or known_options(map_options, *_OWN_OPTIONS):
         raise UsageError(f"{next(iter(map_options), 'backend')} is for maps, not for {spec.id}.")
     check_range("nstack", nstack, *NSTACKS)
     check_range("num_envs", num_envs, 1, MAX_GAMES if in_process else MAX_PROCESSES)

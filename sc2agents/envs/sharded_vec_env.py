@@ -39,9 +39,7 @@ class ShardedVecEnv(VecEnv):
     def _started(self, row: int) -> Nested:
         while True:
             try:
-                self.observation_space, self.action_space, self.game, first = self.workers.reply(
-                    row
-                )
+                self.traits, self.game, first = self.workers.reply(row)
             except WorkerLostError as error:
                 self._replace(error)
             else:
@@ -91,7 +89,7 @@ def _host(shard: Shard) -> Job:
     time.sleep(shard.delay)
     with shard.open(shard.seeds) as env:
         first = env.reset()
-        actions = yield env.observation_space, env.action_space, env.game, first
+        actions = yield env.traits, env.game, first
         while True:
             actions = yield env.step(actions)
 

@@ -3,14 +3,16 @@
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.envs.conditions import PLAIN, Conditions
+from sc2agents.envs.sc2.real_maps import needs_new_games
 from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
 from sc2agents.envs.views import view_of_first
+from sc2agents.errors import UsageError
 from sc2agents.sim import RULES_VERSION, SIMULATOR
 from sc2agents.sim.batch import Games
 from sc2agents.sim.calls import Field, call_columns
@@ -20,15 +22,29 @@ from sc2agents.sim.variation import vary_rules
 from sc2agents.sim.warm_up import compile_engine
 from sc2agents.spec.batches import put, take
 from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.seeds import episode_seed
 
 # Games that were stored under another engine cannot be played on.
 _ENGINE = zlib.crc32(f"{RULES_VERSION} {GAME.descr}".encode())
 
 
+class GameStates(NamedTuple):
+    """All that decides how the games go on, with a row for each."""
+
+    games: NDArray[np.uint8]
+    seeds: NDArray[np.uint64]
+    episodes: NDArray[np.int64]  # How many have begun since the seed was set.
+    cut_at: NDArray[np.float64]  # The loop at which a staggered episode is cut short.
+
+
 class SimVecEnv(VecEnv):
-    """A function that is not available is a no-op. Results don't depend on `threads`."""
+    """A function that is not available is a no-op. Episodes are independent of each other.
+
+    Results don't depend on `threads`. A copy or an unpickled one goes on identically.
+    """
 
     game = SIMULATOR
+    interface: Interface
 
     def __init__(
         self,
@@ -42,6 +58,7 @@ class SimVecEnv(VecEnv):
         self.num_envs, self.interface = len(seeds), interface
         self.observation_space = interface.observation_space()
         self.action_space = interface.action_space()
+        self._scenario = scenario
         self.games = Games(scenario, interface, seeds)
         threads = min(threads, self.num_envs)
         self._shares = [
@@ -54,33 +71,63 @@ class SimVecEnv(VecEnv):
         self._rows = np.arange(self.num_envs)
         self._available: NDArray[np.int8] | None = None
         self._conditions = conditions
-        self._cut_at = np.full(self.num_envs, np.inf)  # In loops.
+        self._seeds = np.array(seeds, np.uint64)
+        self._episodes = np.zeros(self.num_envs, np.int64)
+        self._cut_at = np.full(self.num_envs, np.inf)
         if conditions.stagger:
             self._cut_at = interface.episode_loops * (self._rows + 1) / self.num_envs
 
-    def reset(self) -> Observation:
-        self._begin(np.ones(self.num_envs, bool))
-        return self._remember(self.games.observe())
+    def reseed(self, row: int, seed: int) -> None:
+        """Makes the game as if just opened with this seed. It has yet to begin."""
+        self._renew(row, seed)
+        self._seeds[row], self._episodes[row] = seed, 0
 
-    def _begin(self, chosen: NDArray[np.bool_]) -> None:
-        if self._conditions.fresh:
-            self.games.renew(chosen)
+    def _renew(self, row: int, seed: int) -> None:
+        if self._episodes[row]:
+            self.games.renew(self._rows == row)
+        self.games.state["random_state"][row] = seed
+
+    def reset(self) -> Observation:
+        self.begin(np.ones(self.num_envs, bool))
+        return self.observe()
+
+    def begin(self, chosen: NDArray[np.bool_]) -> None:
+        """Begins the next episode of these games."""
+        if needs_new_games(self._scenario):
+            for row in np.flatnonzero(chosen).tolist():
+                self._renew(row, episode_seed(int(self._seeds[row]), int(self._episodes[row])))
         if self._conditions.vary_rules:
             vary_rules(self.games.state, chosen)
         self.games.restart(chosen)
+        self._episodes += chosen
+
+    def observe(
+        self, out: Observation | None = None, chosen: NDArray[np.bool_] | None = None
+    ) -> Observation:
+        return self._remember(self.games.observe(out, chosen))
+
+    @property
+    def available(self) -> NDArray[np.int8]:
+        """[game, function], as last observed."""
+        if self._available is None:
+            raise RuntimeError("Call reset() before the first step.")
+        return self._available
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """Of the episodes so far, in steps."""
+        return self.games.loops // self.interface.step_mul
 
     def _remember(self, observation: Observation) -> Observation:
         self._available = observation["available"].copy()
         return observation
 
     def step_async(self, actions: Any) -> None:
-        if self._available is None:
-            raise RuntimeError("Call reset() before the first step.")
         actions = self.interface.actions.checked(actions, self.num_envs)
         chosen = actions[:, 0]
         self._calls = actions[self._rows[:, None], self._columns[chosen]]
         self._calls[:, Field.FUNCTION] = (
-            self._function_ids[chosen] * self._available[self._rows, chosen]
+            self._function_ids[chosen] * self.available[self._rows, chosen]
         )
 
     def play(self) -> tuple[Observation, NDArray[np.float32]]:
@@ -104,43 +151,67 @@ class SimVecEnv(VecEnv):
         games, ended = self.games, self.games.over
         cut = ~ended & (games.loops >= self._cut_at)
         scores = np.where(cut, np.nan, games.scores)
-        lengths = games.loops // self.interface.step_mul
+        lengths = self.lengths
         done = ended | cut
         extras: list[dict[str, Any]] = []
         if self._conditions.watched:
             extras = [{"view": view_of_first(games)}, *[{}] * (self.num_envs - 1)]
-        final = self._restart(done, observation) if done.any() else None
+        final = self.restart(done, observation) if done.any() else None
         info = StepInfo(ended, cut, scores, lengths, final, extras)
         return Step(observation, reward, done, info)
 
     def _play(self, share: slice, observation: Observation) -> None:
         self.games.step(self._calls[share], take(observation, share), share)
 
-    def _restart(self, done: NDArray[np.bool_], observation: Observation) -> Observation:
+    def restart(self, done: NDArray[np.bool_], observation: Observation) -> Observation:
         """Puts the next episodes' first observations in place. Returns the ones they replace."""
         final = self.interface.empty_observation(self.num_envs)
         put(final, done, take(observation, done))
         self._cut_at[done] = np.inf
-        self._begin(done)
-        self._remember(self.games.observe(observation, done))
+        self.begin(done)
+        self.observe(observation, done)
         return final
 
+    @property
+    def states(self) -> GameStates:
+        """Views, not copies."""
+        games = self.games.state.view(np.uint8).reshape(self.num_envs, -1)
+        return GameStates(games, self._seeds, self._episodes, self._cut_at)
+
+    def copy_states(self, rows: NDArray[np.bool_] | slice = slice(None)) -> GameStates:
+        return GameStates._make(array[rows].copy() for array in self.states)
+
+    def load_states(
+        self, states: GameStates, rows: NDArray[np.bool_] | slice = slice(None)
+    ) -> None:
+        """The states of one game go to all of `rows`. Observe before the next step."""
+        for name in GameStates._fields:
+            getattr(self.states, name)[rows] = getattr(states, name)
+
     def snapshot(self) -> dict[str, NDArray[Any]]:
-        packed = zlib.compress(self.games.state.view(np.uint8).data, 1)
-        return {
-            "engine": np.array(_ENGINE),
-            "games": np.frombuffer(packed, np.uint8),
-            "cut_at": self._cut_at,
-        }
+        games = np.frombuffer(zlib.compress(self.states.games.data, 1), np.uint8)
+        copies = {name: getattr(self.states, name).copy() for name in GameStates._fields[1:]}
+        return {"engine": np.array(_ENGINE), "games": games} | copies
 
     def resume(self, snapshot: dict[str, NDArray[Any]]) -> Observation | None:
         if snapshot.get("engine") != _ENGINE:
             return None
-        self.games.state.view(np.uint8)[:] = np.frombuffer(
-            zlib.decompress(snapshot["games"].data), np.uint8
+        games = np.frombuffer(zlib.decompress(snapshot["games"].data), np.uint8)
+        # Checkpoints of the first release hold neither seeds nor episodes.
+        seeds, episodes = snapshot.get("seeds", self._seeds), snapshot.get("episodes", np.array(1))
+        self.load_states(
+            GameStates(games.reshape(self.num_envs, -1), seeds, episodes, snapshot["cut_at"])
         )
-        self._cut_at = snapshot["cut_at"]
-        return self._remember(self.games.observe())
+        return self.observe()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        seeds, threads = self._seeds.tolist(), len(self._shares)
+        arguments = self._scenario, self.interface, seeds, threads, self._conditions
+        return type(self), arguments, None if self._available is None else self.snapshot()
+
+    def __setstate__(self, snapshot: dict[str, NDArray[Any]]) -> None:
+        if self.resume(snapshot) is None:
+            raise UsageError("This env was pickled under another simulator. Make a new one.")
 
     def close(self) -> None:
         self._helpers.shutdown()

@@ -12,7 +12,7 @@ from gymnasium import Space, spaces
 from sc2agents.distributed.group import Job
 from sc2agents.distributed.local_workers import TIMEOUT, LocalWorkers
 from sc2agents.envs.episodes import EnvFactory, EpisodeRunner, batch_step, with_seeds
-from sc2agents.envs.vec_env import Step, VecEnv
+from sc2agents.envs.vec_env import Step, Traits, VecEnv
 from sc2agents.errors import GameError, UsageError
 from sc2agents.spec.batches import Nested, map_arrays, put
 
@@ -36,7 +36,7 @@ class SubprocVecEnv(VecEnv):
         jobs = [partial(_host, factory, seed) for factory, seed in with_seeds(env_fns, seeds)]
         self._workers = LocalWorkers(jobs, timeout)
         try:
-            self.observation_space, self.action_space = self._replies()[0]
+            self.traits = self._replies()[0]
             self._share_memory()
         except BaseException:
             self.close()
@@ -83,7 +83,7 @@ class SubprocVecEnv(VecEnv):
 def _host(factory: EnvFactory, seed: int | None) -> Job:
     runner = EpisodeRunner(factory, seed)
     with closing(runner.env) as env:
-        name, row, count = yield env.observation_space, env.action_space
+        name, row, count = yield Traits.of_env(env)
         memory = SharedMemory(name)
         shared = _lay_out(env.observation_space, count, memory.buf)[0]
         reply: Any = None

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from gymnasium import Space
+from gymnasium import Env, Space
 from numpy.typing import NDArray
 
 from sc2agents.spec.batches import Nested, take
+from sc2agents.spec.gym_interface import GymInterface
+from sc2agents.spec.interface import Interface
 from sc2agents.spec.view import Moment, View
 
 GYMNASIUM = "Gymnasium"
@@ -58,6 +60,33 @@ class Step(NamedTuple):
     info: StepInfo
 
 
+class Traits(NamedTuple):
+    """What a vec-env takes over from the envs inside it, which may be in another process."""
+
+    observation_space: Space[Any]
+    action_space: Space[Any]
+    interface: Interface | GymInterface | None
+
+    @classmethod
+    def of(cls, observation_space: Space[Any], action_space: Space[Any], claimed: Any) -> "Traits":
+        """A `claimed` interface holds only if no wrapper has changed its spaces."""
+        holds = (
+            isinstance(claimed, Interface | GymInterface)
+            and claimed.observation_space() == observation_space
+            and claimed.action_space() == action_space
+        )
+        return cls(observation_space, action_space, claimed if holds else None)
+
+    @classmethod
+    def of_interface(cls, interface: Interface | GymInterface) -> "Traits":
+        return cls(interface.observation_space(), interface.action_space(), interface)
+
+    @classmethod
+    def of_env(cls, env: Env[Any, Any]) -> "Traits":
+        claimed = env.get_wrapper_attr("interface") if env.has_wrapper_attr("interface") else None
+        return cls.of(env.observation_space, env.action_space, claimed)
+
+
 class VecEnv(ABC):
     """Envs that step together and restart by themselves. Returned arrays are never reused."""
 
@@ -65,6 +94,8 @@ class VecEnv(ABC):
     observation_space: Space[Any]  # Of one env.
     action_space: Space[Any]
     game: str  # What produces the scores: "simulator", the game's version, or "Gymnasium".
+    # What a network needs to know. Envs on a map have it, and `as_vec_env` gives any other one.
+    interface: Interface | GymInterface
 
     @abstractmethod
     def reset(self) -> Nested: ...
@@ -77,6 +108,16 @@ class VecEnv(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(self.observation_space, self.action_space, getattr(self, "interface", None))
+
+    @traits.setter
+    def traits(self, traits: Traits) -> None:
+        self.observation_space, self.action_space, interface = traits
+        if interface:
+            self.interface = interface
 
     def step(self, actions: Any) -> Step:
         self.step_async(actions)

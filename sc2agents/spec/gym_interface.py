@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 
@@ -25,3 +26,13 @@ class GymInterface:
 
     def empty_observation(self, *batch: int) -> NDArray[Any]:
         return np.empty(batch + self.shape, np.uint8 if self.is_image else np.float32)
+
+    def observation_space(self) -> spaces.Space[Any]:
+        if self.is_image:
+            return spaces.Box(0, 255, self.shape, np.uint8)
+        return spaces.Box(-np.inf, np.inf, self.shape)
+
+    def action_space(self) -> spaces.Space[Any]:
+        if self.choices:
+            return spaces.MultiDiscrete(list(self.choices))
+        return spaces.Box(-np.inf, np.inf, (self.controls,))

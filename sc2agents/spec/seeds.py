@@ -12,6 +12,7 @@ class Purpose(IntEnum):
     CHOOSING_BEST = 1
     REPORTING = 2
     LEARNER = 3  # Weights, sampled actions and minibatches.
+    EPISODE = 4
 
 
 def derive_seeds(seed: int, purpose: Purpose, count: int, *branch: int) -> list[int]:
@@ -20,3 +21,8 @@ def derive_seeds(seed: int, purpose: Purpose, count: int, *branch: int) -> list[
         np.random.SeedSequence(seed, spawn_key=(purpose, *branch)).generate_state(count).tolist()
     )
     return seeds
+
+
+def episode_seed(seed: int, episode: int) -> int:
+    """Where each episode is a new game. Every backend uses this, so that they play the same."""
+    return derive_seeds(seed, Purpose.EPISODE, 1, episode)[0] if episode else seed

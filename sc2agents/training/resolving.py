@@ -154,7 +154,7 @@ def _for_env(given: Options, inherited: Options) -> Config:
     _settle_algorithm(given, inherited.get("algorithm", Config.algorithm))
     _refuse_map_options(given)
     _settle_scripts(given, f"{spec.id} has no script")
-    interface = interface_of(spec, 1, 1)
+    interface: Any = interface_of(spec, 1, 1, as_arrays=True)
     preset = presets.for_env(
         given["algorithm"], interface.is_image, interface.controls > 0, is_atari(spec)
     )

@@ -20,7 +20,7 @@ from sc2agents.envs.sc2.installation import (
     real_game_folder,
     resolve_backend,
 )
-from sc2agents.envs.sc2.real_maps import GameMap, RealMap, needs_of
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap
 from sc2agents.envs.vec_env import GYMNASIUM, VecEnv
 from sc2agents.evaluation.playing import Spectator, play_episodes
 from sc2agents.evaluation.scores import Scores
@@ -85,7 +85,6 @@ class MapTask:
 
     def for_training(self, config: Config, may_be_watched: bool) -> "MapTask":
         conditions = self.conditions._replace(
-            fresh=needs_of(self.scenario).wears_out,
             watched=may_be_watched and (config.render or config.log == "tensorboard"),
             stagger=config.stagger,
             vary_rules=config.vary_rules,
@@ -137,7 +136,7 @@ class GymTask:
 
     def open(self, seeds: Sequence[int]) -> VecEnv:
         opener = partial(
-            in_turn, partial(learners_view, self.spec, self.nstack, self.action_repeat)
+            in_turn, partial(learners_view, self.spec, self.nstack, self.action_repeat, True)
         )
         if self.in_process and not self.on_ray:
             return opener(seeds)
@@ -154,7 +153,9 @@ def task_of(config: Config, interface: Interface | GymInterface | None = None) -
     places = config.vec_env == "dummy", bool(config.ray_address)
     if config.scenario is None:
         spec, view = find_env(config.env), (config.nstack, config.action_repeat)
-        return GymTask(spec, interface_of(spec, *view), *view, *places, config.game_timeout)
+        arrays = interface_of(spec, *view, as_arrays=True)
+        assert isinstance(arrays, GymInterface)
+        return GymTask(spec, arrays, *view, *places, config.game_timeout)
     if not isinstance(interface, Interface):
         interface = make_interface(
             config.scenario, config.resolution, config.step_mul, config.functions, config.layers

@@ -33,6 +33,7 @@ def test_a_game_that_crashes_hangs_or_talks_garbage_is_replaced_and_its_episode_
     started = set()
     with games.open([0], Placement()) as env:
         env.reset()
+        assert env.interface == INTERFACE
         for fault, said in (
             ("crash", "exit code 11"),
             ("hang", "timed out"),

@@ -5,7 +5,6 @@ import gymnasium
 import numpy as np
 import psutil
 import pytest
-from pysc2.lib.features import FeatureUnit
 
 from sc2agents import DummyVecEnv, GameError, SubprocVecEnv, UsageError, make_vec_env
 from sc2agents.distributed.local_workers import LocalWorkers
@@ -61,7 +60,7 @@ def test_a_map_is_the_same_in_pysc2_processes_and_leaves_none_behind():
     ):
         assert isinstance(env, SubprocVecEnv)
         assert_same(env.reset(), batched.reset())
-        assert env.game == "simulator"
+        assert (env.game, env.interface) == ("simulator", batched.interface)
         started = set(psutil.Process().children(recursive=True)) - before
         started = [each for each in started if "resource_tracker" not in str(each.cmdline())]
     assert len(started) == 7  # Two workers and their games, and a reaper for each parent.
@@ -111,6 +110,7 @@ def test_a_quick_worker_does_not_wait_for_a_slow_one():
         (lambda: DummyVecEnv([]), "at least one"),
         (lambda: make_vec_env("CartPol-v1"), "Did you mean: `CartPole`"),
         (lambda: make_vec_env("CartPole-v1", resolution=8), "resolution is for maps"),
+        (lambda: make_vec_env("MoveToBeacon", resolutoin=8), "Did you mean resolution"),
         (lambda: make_vec_env("CartPole-v1", 1000), "from 1 to 256"),
         (lambda: make_vec_env("MoveToBeacon", nstack=2), "need a Gymnasium id"),
     ],
@@ -152,10 +152,3 @@ def test_varied_rules_differ_by_game_and_episode_within_a_quarter():
     assert (first["idle_yield"] != rules["idle_yield"]).all()
     assert 3 <= rules["idle_yield"].min() < 3.2 < 4.8 < rules["idle_yield"].max() <= 5
     assert (set(rules["scan_loops"]), set(rules["magic_box"])) == ({6, 7, 8, 9, 10}, {6})
-
-
-@pytest.mark.parametrize(("fresh", "contents"), [(True, 1800), (False, 1500)])
-def test_a_fresh_game_has_a_first_episodes_minerals(fresh, contents):
-    _, step = waiting("BuildMarines", 1, fresh=fresh)
-    last = [step() for _ in range(30)][-1]
-    assert last.observation["units"][..., FeatureUnit.mineral_contents].max() == contents

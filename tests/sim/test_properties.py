@@ -17,7 +17,11 @@ from sc2agents.spec.batches import take
 from tests.helpers import MAPS, assert_same, open_map, write_scenario
 
 SEEDS = st.integers(0, 2**32 - 1)
-RESOLUTIONS = st.tuples(st.integers(8, 48), st.integers(8, 48)).map("{0[0]}x{0[1]}".format)
+RESOLUTIONS = (
+    st.tuples(st.integers(8, 48), st.integers(8, 48))
+    .filter(lambda size: size[0] <= 2 * size[1])
+    .map("{0[0]}x{0[1]}".format)
+)
 
 
 class Fumbler(RandomAgent):

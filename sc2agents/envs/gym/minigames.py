@@ -1,126 +1,284 @@
 """The simulated mini-games as Gymnasium envs, single and vector."""
 
-from typing import Any
+import re
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
+from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from sc2agents.envs.factory import MAX_GAMES, make_interface
+from sc2agents.envs.conditions import Conditions
+from sc2agents.envs.factory import MAX_GAMES
 from sc2agents.envs.gym.pictures import draw_games
-from sc2agents.envs.sim_vec_env import SimVecEnv
+from sc2agents.envs.interfaces import known_options, make_interface
+from sc2agents.envs.sim_vec_env import GameStates, SimVecEnv
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim import SIMULATOR
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.spec.actions import Actions
 from sc2agents.spec.batches import take
-from sc2agents.spec.interface import Observation
+from sc2agents.spec.interface import Interface, Observation
 
 _RENDER_MODES = ["rgb_array"]
+_OPTIONS = ("map", "render_mode", "vary_rules", "max_episode_steps")
+_VECTOR_OPTIONS = ("num_envs", "threads", "autoreset_mode")
+_MAX_SEED = 2**64 - 1
+
+
+class Snapshot(NamedTuple):
+    """Games in mid-episode, with their random streams. Its fields are not public."""
+
+    scenario: str
+    interface: Interface
+    states: GameStates
 
 
 class _Simulated:
-    """What the two envs share. `options` are resolution, step_mul, functions and layers."""
+    """What the two envs share."""
 
+    game = SIMULATOR
     metadata: dict[str, Any]
+    np_random: Any
 
-    def _configure(self, map: str, render_mode: str | None, **options: Any) -> None:
-        self._scenario = load_scenario(map)
-        self.interface = make_interface(self._scenario, **options)
+    def _configure(
+        self,
+        map: str | Path,
+        render_mode: str | None,
+        vary_rules: bool,
+        options: dict[str, Any],
+        count: int = 1,
+        threads: int = 1,
+    ) -> None:
+        if vary_rules not in (False, True):
+            raise UsageError(f"vary_rules must be True or False, not {vary_rules!r}.")
+        self.scenario = load_scenario(map)
+        self.interface = make_interface(self.scenario, **options)
         self.render_mode = render_mode and choose("render_mode", render_mode, _RENDER_MODES)
         self.metadata = self.metadata | {"render_fps": LOOPS_PER_SECOND / self.interface.step_mul}
-        self._games: SimVecEnv | None = None
+        self._count, self._threads = count, threads
+        self._conditions = Conditions(vary_rules=vary_rules)
+        self._opened: SimVecEnv | None = None  # Not before it is needed: it may have to compile.
 
-    def _open(self, seeds: list[int], threads: int = 1) -> None:
-        self.close()
-        self._games = SimVecEnv(self._scenario, self.interface, seeds, threads)
+    def _open(self) -> SimVecEnv:
+        if self._opened is None:
+            seeds = self.np_random.integers(2**32, size=self._count).tolist()
+            self._opened = SimVecEnv(
+                self.scenario, self.interface, seeds, self._threads, self._conditions
+            )
+        return self._opened
 
     @property
-    def _open_games(self) -> SimVecEnv:
-        if self._games is None:
-            raise gymnasium.error.ResetNeeded("Call reset() first.")
-        return self._games
+    def _games(self) -> SimVecEnv:
+        if self._opened is None:
+            raise ResetNeeded("Call reset() first.")
+        return self._opened
+
+    def _begin(self, seeds: Sequence[int | None], chosen: NDArray[np.bool_]) -> Observation:
+        games = self._open()
+        for row in np.flatnonzero(chosen).tolist():
+            if (seed := seeds[row]) is not None:
+                games.reseed(row, seed)
+        games.begin(chosen)
+        return games.observe()
+
+    def _masks(self) -> NDArray[np.bool_]:
+        available = self._games.available
+        masks = np.ones((len(available), sum(self.interface.actions.sizes)), bool)
+        masks[:, : available.shape[1]] = available
+        return masks
+
+    def snapshot(self) -> Snapshot:
+        """A copy of the games as they stand, for `restore`. It leaves out any wrapper's state."""
+        return Snapshot(self.scenario.text, self.interface, self._games.copy_states())
+
+    def _restore(self, snapshot: Snapshot) -> Observation:
+        if not isinstance(snapshot, Snapshot):
+            raise UsageError(
+                f"restore takes what snapshot() gave, not a {type(snapshot).__name__}."
+            )
+        scenario, interface, states = snapshot
+        if (scenario, interface) != (self.scenario.text, self.interface):
+            raise UsageError("This snapshot is of another map or other options. Use the same.")
+        if len(states.seeds) not in (1, self._count):
+            raise UsageError(
+                f"This snapshot holds {len(states.seeds)} games, and the env has {self._count}. "
+                "Restore as many as it has, or one for all."
+            )
+        self._open().load_states(states)
+        return self._games.observe()
 
     def close(self, **_: Any) -> None:
-        if self._games is not None:
-            self._games.close()
+        if self._opened is not None:
+            self._opened.close()
+            self._opened = None
 
 
 class MiniGameEnv(_Simulated, gymnasium.Env[Observation, Actions]):
+    """One game. `options` are resolution, step_mul, functions, layers and max_units."""
+
     metadata = {"render_modes": _RENDER_MODES}  # noqa: RUF012 - Gymnasium reads it off the class.
 
-    def __init__(self, map: str, render_mode: str | None = None, **options: Any) -> None:
-        self._configure(map, render_mode, **options)
+    def __init__(
+        self,
+        map: str | Path,
+        render_mode: str | None = None,
+        vary_rules: bool = False,
+        **options: Any,
+    ) -> None:
+        self._configure(map, render_mode, vary_rules, known_options(options, *_OPTIONS))
         self.observation_space = self.interface.observation_space()
         self.action_space = self.interface.action_space()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        seed = _checked_seed(seed)
         super().reset(seed=seed)
-        if seed is not None or self._games is None:
-            self._open([int(self.np_random.integers(2**32)) if seed is None else seed])
-        return take(self._open_games.reset(), 0), {"game": SIMULATOR}
+        return take(self._begin([seed], np.ones(1, bool)), 0), {"game": SIMULATOR}
 
     def step(self, action: Actions) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        games = self._open_games
+        games = self._games
         games.step_async([action])
         observation, reward = games.play()
         info = {"map_score": int(games.games.scores[0])}
         return take(observation, 0), float(reward[0]), bool(games.games.over[0]), False, info
 
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which values each column of an action may take, end to end, as MaskablePPO reads it."""
+        return np.asarray(self._masks()[0])
+
+    def restore(self, snapshot: Snapshot) -> Observation:
+        """Goes back to a snapshot, which can be used again. Returns its observation."""
+        observation: Observation = take(self._restore(snapshot), 0)
+        return observation
+
     def render(self) -> Any:
-        return draw_games(self._open_games.games)[0] if self.render_mode else None
+        return draw_games(self._games.games)[0] if self.render_mode else None
 
 
 class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]]):
-    """All games in one compiled call. A game that ends restarts in the same step."""
+    """All games in one compiled call. By default a game that ends restarts in the same step."""
 
     metadata = {"render_modes": _RENDER_MODES, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(
         self,
-        map: str,
+        map: str | Path,
         num_envs: int = 1,
         threads: int = 1,
         render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        max_episode_steps: int | None = None,
+        vary_rules: bool = False,
         **options: Any,
     ) -> None:
         check_range("num_envs", num_envs, 1, MAX_GAMES)
         check_range("threads", threads, 1, 256)
-        self._configure(map, render_mode, **options)
-        self.num_envs, self._threads = num_envs, threads
+        if max_episode_steps is not None:
+            check_range("max_episode_steps", max_episode_steps, 1, 10**9)
+        options = known_options(options, *_OPTIONS, *_VECTOR_OPTIONS)
+        self._configure(map, render_mode, vary_rules, options, num_envs, threads)
+        self.num_envs, self._step_limit = num_envs, max_episode_steps or np.inf
+        self.autoreset_mode = self.metadata["autoreset_mode"] = _named_mode(autoreset_mode)
         self.single_observation_space = self.interface.observation_space()
         self.single_action_space = self.interface.action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Iterable[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Observation, dict[str, Any]]:
+        """Game i gets `seed` + i, or its own of a list. `options` may hold a `reset_mask`."""
+        options = dict(options or {})
+        chosen = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         if options:
-            raise UsageError(f"This env's reset takes no options, not {list(options)}.")
-        super().reset(seed=seed)
-        if seed is not None or self._games is None:
-            first = int(self.np_random.integers(2**32)) if seed is None else seed
-            self._open([first + row for row in range(self.num_envs)], self._threads)
-        return self._open_games.reset(), {}
+            raise UsageError(f"reset takes only the option reset_mask, not {list(options)}.")
+        if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
+            raise UsageError(f"reset_mask must hold {self.num_envs} booleans, one for each env.")
+        if self._opened is None and not chosen.all():
+            raise ResetNeeded("The first reset must be of all envs. Leave out reset_mask.")
+        seeds = self._seeds_from(seed)
+        super().reset(seed=seeds[0])
+        return self._begin(seeds, chosen), {}
+
+    def _seeds_from(self, seed: int | Iterable[int | None] | None) -> list[int | None]:
+        if isinstance(seed, Iterable) and not isinstance(seed, str):
+            seeds = list(map(_checked_seed, seed))
+            if len(seeds) != self.num_envs:
+                raise UsageError(f"Give one seed, or a list of {self.num_envs}, not {len(seeds)}.")
+            return seeds
+        first = _checked_seed(seed)
+        return [None if first is None else first + row for row in range(self.num_envs)]
 
     def step(
         self, actions: Actions
     ) -> tuple[Observation, NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
-        observation, reward, done, details = self._open_games.step(actions)
+        games, waiting = self._games, np.logical_or(*self._endings())
+        games.step_async(actions)
+        observation, reward = self._play_and_reset(waiting) if waiting.any() else games.play()
+        terminated, truncated = self._endings()
+        scores, done = games.games.scores.copy(), terminated | truncated
         info: dict[str, Any] = {}
-        for row in np.flatnonzero(done):
-            final = {
-                "final_obs": take(details.final_observation, row),
-                "final_info": {"map_score": int(details.scores[row])},
-            }
-            info = self._add_info(info, final, int(row))
-        return observation, reward, details.terminated, details.truncated, info
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            info = {"map_score": scores, "_map_score": ~waiting}
+        elif done.any():
+            final = games.restart(done, observation)
+            for row in np.flatnonzero(done).tolist():
+                last = {
+                    "final_obs": take(final, row),
+                    "final_info": {"map_score": int(scores[row])},
+                }
+                info = self._add_info(info, last, row)
+        return observation, reward, terminated, truncated, info
+
+    def _endings(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        return self._games.games.over, self._games.lengths >= self._step_limit
+
+    def _play_and_reset(self, ended: NDArray[np.bool_]) -> tuple[Observation, NDArray[np.float32]]:
+        """The games that had `ended` begin their next episode in place of taking the step."""
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            raise ResetNeeded(
+                f"Env {ended.argmax()} is done. Call reset(options={{'reset_mask': done}}) first."
+            )
+        games = self._games
+        untouched = games.copy_states(ended)
+        observation, reward = games.play()
+        games.load_states(untouched, ended)
+        games.begin(ended)
+        reward[ended] = 0
+        return games.observe(observation, ended), reward
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """A row for each game: which values each column of its action may take, end to end."""
+        return self._masks()
+
+    def restore(self, snapshot: Snapshot) -> Observation:
+        """Goes back to a snapshot, and returns its observations. A single game's fills all rows."""
+        return self._restore(snapshot)
 
     def render(self) -> Any:
-        return tuple(draw_games(self._open_games.games)) if self.render_mode else None
+        return tuple(draw_games(self._games.games)) if self.render_mode else None
+
+
+def _named_mode(typed: AutoresetMode | str) -> AutoresetMode:
+    if isinstance(typed, AutoresetMode):
+        return typed
+    values = [mode.value for mode in AutoresetMode]
+    return AutoresetMode(choose("autoreset_mode", re.sub("[-_]", "", str(typed)), values))
+
+
+def _checked_seed(seed: Any) -> int | None:
+    seed = int(seed) if isinstance(seed, Integral) else seed
+    if seed is not None:
+        check_range("seed", seed, 0, _MAX_SEED - MAX_GAMES)
+    return seed  # type: ignore[no-any-return]

@@ -1,18 +1,19 @@
 """Finds any Gymnasium env by its id, and wraps it the way that our learners read it."""
 
 import importlib
-import math
 from contextlib import closing
 from importlib.util import find_spec
 from typing import Any
 
 import gymnasium
-import numpy as np
-from gymnasium import spaces, wrappers
+from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec
 
+from sc2agents.envs.gym.translation import translated
+from sc2agents.envs.vec_env import Traits
 from sc2agents.errors import UsageError
 from sc2agents.spec.gym_interface import GymInterface
+from sc2agents.spec.interface import Interface
 
 Env = gymnasium.Env[Any, Any]
 
@@ -61,73 +62,22 @@ def make_env(spec: EnvSpec, action_repeat: int) -> Env:
     return wrappers.RepeatAction(env, action_repeat) if action_repeat > 1 else env
 
 
-def learners_view(spec: EnvSpec, nstack: int, action_repeat: int) -> Env:
-    """Observations and actions as a `GymInterface` describes them."""
+def learners_view(spec: EnvSpec, nstack: int, action_repeat: int, as_arrays: bool = False) -> Env:
+    """The env with an `interface` that describes its observations and actions.
+
+    One of our games keeps its own, unless frames are stacked or it is wanted `as_arrays`.
+    """
     env = make_env(spec, action_repeat)
+    if Traits.of_env(env).interface and nstack == 1 and not as_arrays:
+        return env
     if spec.max_episode_steps is None and not is_atari(spec):
         env = wrappers.TimeLimit(env, _STEP_LIMIT)
-    return _with_action_rows(_with_arrays(env, nstack))
+    return translated(env, nstack)
 
 
-def interface_of(spec: EnvSpec, nstack: int, action_repeat: int) -> GymInterface:
-    with closing(learners_view(spec, nstack, action_repeat)) as env:
-        shape, actions = tuple(env.observation_space.shape or ()), env.action_space
-    if isinstance(actions, spaces.MultiDiscrete):
-        return GymInterface(shape, tuple(actions.nvec.tolist()), 0)
-    return GymInterface(shape, (), math.prod(actions.shape or ()))
-
-
-def _is_image(space: gymnasium.Space[Any]) -> bool:
-    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) in (2, 3)
-
-
-def _with_arrays(env: Env, nstack: int) -> Env:
-    is_image = _is_image(env.observation_space)
-    if not env.observation_space.is_np_flattenable:
-        raise UsageError(f"Observations must have a fixed size, not {env.observation_space}.")
-    env = env if is_image else wrappers.FlattenObservation(env)
-    frame = env.observation_space.shape or ()
-    if nstack > 1:
-        env = wrappers.FrameStackObservation(env, nstack)
-    if not is_image:
-        vector = spaces.Box(-np.inf, np.inf, (nstack * frame[0],))
-        return wrappers.TransformObservation(env, _as_vector, vector)
-    channels_first = len(frame) == 3 and frame[0] < frame[2]
-    order = (2, 3, 0, 1) if channels_first else (1, 2, 0, 3)
-
-    def as_image(frames: Any) -> Any:
-        frames = np.reshape(frames, (nstack, *frame[:2], -1)).transpose(order)
-        return frames.reshape(*frames.shape[:2], -1)
-
-    image = spaces.Box(0, 255, as_image(np.empty((nstack, *frame))).shape, np.uint8)
-    return wrappers.TransformObservation(env, as_image, image)
-
-
-def _as_vector(values: Any) -> Any:
-    return np.array(values, np.float32).ravel()
-
-
-def _with_action_rows(env: Env) -> Env:
-    space = env.action_space
-    if isinstance(space, spaces.Discrete):
-        start = int(space.start)
-        rows: gymnasium.Space[Any] = spaces.MultiDiscrete([int(space.n)])
-        return wrappers.TransformAction(env, lambda row: start + int(row[0]), rows)
-    if isinstance(space, spaces.MultiDiscrete):
-        shape, starts, rows = space.shape, space.start, spaces.MultiDiscrete(space.nvec.ravel())
-        return wrappers.TransformAction(env, lambda row: starts + row.reshape(shape), rows)
-    if isinstance(space, spaces.Box) and np.issubdtype(space.dtype or int, np.floating):
-        return _with_controls(env, space)
-    raise UsageError(f"Actions must be Discrete, MultiDiscrete or a Box of floats, not {space}.")
-
-
-def _with_controls(env: Env, space: spaces.Box) -> Env:
-    """-1 to 1 spans a control's bounds, where it has both."""
-    bounded = space.bounded_below & space.bounded_above
-    low, high = np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)
-
-    def control(row: Any) -> Any:
-        scaled = low + (row.reshape(space.shape) + 1) / 2 * (high - low)
-        return scaled.clip(space.low, space.high).astype(space.dtype)
-
-    return wrappers.TransformAction(env, control, spaces.Box(-np.inf, np.inf, (low.size,)))
+def interface_of(
+    spec: EnvSpec, nstack: int, action_repeat: int, as_arrays: bool = False
+) -> Interface | GymInterface:
+    with closing(learners_view(spec, nstack, action_repeat, as_arrays)) as env:
+        interface: Interface | GymInterface = env.get_wrapper_attr("interface")
+    return interface

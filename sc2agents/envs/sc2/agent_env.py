@@ -53,7 +53,7 @@ class AgentEnv(PySC2Env):
         self._agent_class, self._backend = import_agent_class(agent_path), backend
         self._opened = ExitStack()
 
-    def _launch(self, seed: int | None) -> None:
+    def _launch(self, seed: int) -> None:
         if self._backend == "sim":
             self._opened.enter_context(simulator_as_game())
         super()._launch(seed)
@@ -71,8 +71,8 @@ class AgentEnv(PySC2Env):
     def step(self, action: Actions) -> GymStep:
         call = self._agent.step(self._seat.timestep)
         outcome = self._play(call)
-        if int(call.function) in self._interface.functions:
-            outcome[-1]["played"] = self._interface.actions.from_function_call(call)
+        if int(call.function) in self.interface.functions:
+            outcome[-1]["played"] = self.interface.actions.from_function_call(call)
         else:
             outcome[-1]["foreign_function"] = FUNCTIONS[call.function].name
         if self._seat.timestep.last():  # As in PySC2's run loop, the agent sees the last step too.

@@ -7,11 +7,12 @@ from pysc2.lib import features
 
 from sc2agents.envs.conditions import GAME_TIMEOUT, PLAIN, Conditions
 from sc2agents.envs.sc2.installation import allow_unparsed_flags
-from sc2agents.envs.sc2.real_maps import GameMap, RealMap, pysc2_map
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap, needs_new_games, pysc2_map
 from sc2agents.envs.views import view_of_observation
 from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.seeds import episode_seed
 from sc2agents.spec.timesteps import from_pysc2, interface_format
 from sc2agents.spec.view import Area, View
 
@@ -78,12 +79,12 @@ class Seat:
 
 
 class PySC2Env(gymnasium.Env[Observation, Actions]):
-    """A function that is not available is a no-op. A reset with a seed creates a new game."""
+    """A function that is not available is a no-op. Episodes are independent of each other."""
 
     def __init__(
         self, game_map: GameMap, interface: Interface, conditions: Conditions = PLAIN
     ) -> None:
-        self._map, self._interface, self._conditions = game_map, interface, conditions
+        self._map, self.interface, self._conditions = game_map, interface, conditions
         self.observation_space = interface.observation_space()
         self.action_space = interface.action_space()
         self._seat = Seat(game_map, interface)
@@ -93,16 +94,18 @@ class PySC2Env(gymnasium.Env[Observation, Actions]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
+        if seed is not None or self.sc2_env is None:
+            self._seed = int(self.np_random.integers(2**32)) if seed is None else seed
+            self._episode = 0
         if self.sc2_env is None:
-            self._launch(seed)
-        elif seed is not None:
-            self.sc2_env.begin_afresh(seed)
-        elif self._conditions.fresh or isinstance(self._map, RealMap):
-            self.sc2_env.begin_afresh(int(self.np_random.integers(2**32)))
+            self._launch(self._seed)
+        elif not self._episode or needs_new_games(self._map):
+            self.sc2_env.begin_afresh(episode_seed(self._seed, self._episode))
+        self._episode += 1
         return self._seat.read(self.sc2_env.reset()[0]), {"game": self.game}
 
-    def _launch(self, seed: int | None) -> None:
-        interface, timeout = self._interface, self._conditions.timeout
+    def _launch(self, seed: int) -> None:
+        interface, timeout = self.interface, self._conditions.timeout
         self.sc2_env = launch(
             self._map, interface_format(interface), interface.step_mul, seed, timeout
         )

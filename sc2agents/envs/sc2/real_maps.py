@@ -88,6 +88,15 @@ def needs_of(game_map: GameMap) -> MiniGame:
     return MiniGame(ALL_FUNCTIONS, unit_types, 256, _SCREEN_LAYERS, _MINIMAP_LAYERS)
 
 
+def needs_new_games(game_map: GameMap) -> bool:
+    """Whether a restart would carry something over into the next episode.
+
+    Resources are all that a mini-game keeps: it refills them by less, and brings back none that
+    were mined out. Elsewhere a restart does, and spares the real game from loading the map again.
+    """
+    return not {MINERAL_FIELD, GEYSER}.isdisjoint(needs_of(game_map).unit_types)
+
+
 def pysc2_map(game_map: GameMap) -> Any:
     if isinstance(game_map, Scenario):
         described = maps.get(game_map.base)

@@ -23,6 +23,7 @@ class SelfPlayVecEnv(VecEnv):
     def __init__(
         self, game_map: RealMap, interface: Interface, conditions: Conditions, seeds: Sequence[int]
     ) -> None:
+        self.interface = interface
         self.observation_space = interface.observation_space()
         self.action_space = interface.action_space()
         self._seats = [Seat(game_map, interface) for _ in range(SIDES)]

@@ -1,0 +1,155 @@
+"""From the options that users give to a map's `Interface`, and back."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from sc2agents.envs.sc2.real_maps import GameMap, needs_of
+from sc2agents.errors import UsageError, check_range, choose, warn
+from sc2agents.sim.state import LOOPS_PER_SECOND, MAX_UNITS
+from sc2agents.spec.actions import ALL_FUNCTIONS, FUNCTIONS
+from sc2agents.spec.coordinates import CAMERA_WIDTH, Size, parse_resolution
+from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Interface
+
+INTERFACE_OPTIONS = ("resolution", "step_mul", "functions", "layers", "max_units")
+LAYER_SETS = ("map", "all", "none")
+FUNCTION_SETS = ("map", "all", "script")
+STEP_MULS = (1, 1024)
+
+Listing = str | Iterable[str | int]  # A set's name, a list, or a list as comma-separated text.
+
+_FUNCTION_NAMES = tuple(function.name for function in FUNCTIONS)
+_MINIMAP = "minimap."
+_LAYER_NAMES = (*ALL_SCREEN_LAYERS, *(_MINIMAP + name for name in ALL_MINIMAP_LAYERS))
+_WIDEST = 2  # Width over height.
+_NEEDED_HEIGHT = 22  # World units: a locked camera is centred 11 from the field's upper edge.
+
+
+def make_interface(
+    scenario: GameMap,
+    resolution: int | str = 32,
+    step_mul: int = 8,
+    functions: Listing = "map",
+    layers: Listing = "map",
+    max_units: int | None = None,
+) -> Interface:
+    game, size = needs_of(scenario), parse_resolution(resolution)
+    episode_loops = scenario.time_limit * LOOPS_PER_SECOND
+    if max_units is None:
+        max_units = min(game.max_units + scenario.starting_units * scenario.is_variation, MAX_UNITS)
+    check_range("step_mul", step_mul, *STEP_MULS)
+    check_range("max_units", max_units, 1, MAX_UNITS)
+    _check_shape(size)
+    function_sets = {"map": game.functions, "all": ALL_FUNCTIONS, "script": game.script_functions}
+    functions = canonical_functions(functions)
+    layer_sets = {
+        "map": _layer_names(game.screen_layers, game.minimap_layers),
+        "all": _LAYER_NAMES,
+        "none": (),
+    }
+    layers = canonical_layers(layers)
+    names = layer_sets.get(layers, layers.split(","))
+    return Interface(
+        screen_size=size,
+        minimap_size=size,
+        screen_layers=tuple(name for name in names if not name.startswith(_MINIMAP)),
+        minimap_layers=tuple(
+            name.removeprefix(_MINIMAP) for name in names if name.startswith(_MINIMAP)
+        ),
+        functions=function_sets.get(functions)
+        or tuple(map(_FUNCTION_NAMES.index, functions.split(","))),
+        unit_types=game.unit_types,
+        max_units=int(max_units),
+        step_mul=int(step_mul),
+        episode_loops=episode_loops,
+    )
+
+
+def env_options(interface: Interface) -> dict[str, Any]:
+    """The keywords with which `gymnasium.make` gives a map this interface's arrays and actions."""
+    size = interface.screen_size
+    return {
+        "resolution": size.width if size.width == size.height else str(size),
+        "step_mul": interface.step_mul,
+        "functions": [_FUNCTION_NAMES[function] for function in interface.functions],
+        "layers": list(_layer_names(interface.screen_layers, interface.minimap_layers)),
+        "max_units": interface.max_units,
+    }
+
+
+def known_options(given: dict[str, Any], *others: str) -> dict[str, Any]:
+    """`given`, if all are `make_interface`'s. `others` are the caller's own, for the message."""
+    for name in given.keys() - INTERFACE_OPTIONS:
+        meant = choose("option", name, [*INTERFACE_OPTIONS, *others])
+        raise UsageError(f"Unknown option {name!r}. Did you mean {meant}?")
+    return given
+
+
+def canonical_functions(typed: Listing) -> str:
+    """One of `FUNCTION_SETS`, or PySC2's names with commas between."""
+    items = _items("functions", typed)
+    if len(items) == 1 and items[0].lower() in FUNCTION_SETS:
+        return items[0].lower()
+    names = _named("function", items, _FUNCTION_NAMES, FUNCTION_SETS)
+    if "no_op" not in names:
+        raise UsageError("functions must include no_op: no other is always available. Add it.")
+    return ",".join(names)
+
+
+def canonical_layers(typed: Listing) -> str:
+    """One of `LAYER_SETS`, or names with commas between. The minimap's begin with `minimap.`."""
+    items = [item.lower().removeprefix("screen.") for item in _items("layers", typed)] or ["none"]
+    if len(items) == 1 and items[0] in LAYER_SETS:
+        return items[0]
+    only_on_minimap = set(ALL_MINIMAP_LAYERS) - set(ALL_SCREEN_LAYERS)
+    items = [_MINIMAP + item if item in only_on_minimap else item for item in items]
+    return ",".join(_named("layer", items, _LAYER_NAMES, LAYER_SETS))
+
+
+def _layer_names(screen: Sequence[str], minimap: Sequence[str]) -> tuple[str, ...]:
+    return (*screen, *(_MINIMAP + name for name in minimap))
+
+
+def _items(option: str, typed: Listing) -> list[str]:
+    if isinstance(typed, str):
+        return typed.replace(",", " ").split()
+    if isinstance(typed, set | frozenset) or not isinstance(typed, Iterable):
+        raise UsageError(f"{option} must be a list, whose order is kept, or text, not {typed!r}.")
+    # PySC2's own functions, their ids and its layers all have a name.
+    return [str(getattr(item, "name", item)).strip() for item in typed]
+
+
+def _named(what: str, items: list[str], names: Sequence[str], sets: Sequence[str]) -> list[str]:
+    """An item is one of `names` in any letter case, or its place there, which is PySC2's id."""
+    by_key = {name.lower(): name for name in names}
+    ids = {str(place): name for place, name in enumerate(names) if not name.startswith(_MINIMAP)}
+    chosen: list[str] = []
+    for item in items:
+        name = by_key.get(item.lower()) or ids.get(item)
+        if name is None:
+            near = difflib.get_close_matches(item.lower()[:100], [*by_key, *sets], n=1)
+            hint = f" Did you mean {by_key.get(near[0], near[0])}?" if near else ""
+            raise UsageError(
+                f"Unknown {what} {item!r}.{hint} Give one of {', '.join(sets)}, "
+                f"or a list of PySC2's names or ids (0 to {len(ids) - 1})."
+            )
+        if name in chosen:
+            raise UsageError(f"The {what} {name} is listed twice. Leave one out.")
+        chosen.append(name)
+    return chosen
+
+
+@cache  # So that it warns once.
+def _check_shape(size: Size) -> None:
+    """The camera keeps its width, so a wider screen shows less from top to bottom."""
+    shown = CAMERA_WIDTH * size.height / size.width
+    problem = (
+        f"resolution {size} shows {shown:.3g} world units from top to bottom, and a mini-game's "
+        f"field needs {_NEEDED_HEIGHT}. What is off the screen cannot be seen or clicked. "
+        f"Use a screen at least as tall as it is wide, such as {size.width}."
+    )
+    if size.width > _WIDEST * size.height:
+        raise UsageError(problem)
+    if shown < _NEEDED_HEIGHT:
+        warn(problem)

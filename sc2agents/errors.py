@@ -1,8 +1,10 @@
 """The errors that users are meant to see, and the checks that word them alike."""
 
 import difflib
+import numbers
 import sys
 from collections.abc import Iterable
+from typing import Any
 
 
 class UsageError(ValueError):
@@ -32,14 +34,16 @@ def choose(what: str, typed: str, choices: Iterable[str]) -> str:
     raise UsageError(f"Unknown {what} {typed!r}.{hint} Choose from: {', '.join(by_key.values())}.")
 
 
-def check_range(what: str, value: object, low: float, high: float) -> None:
-    """Refuses anything but a number in `low..high`; whole bounds ask for a whole number."""
+def check_range(what: str, value: Any, low: float, high: float) -> Any:
+    """`value` as a plain number in `low..high`. Whole bounds ask for a whole one, such as 1e6."""
     whole = isinstance(low, int) and isinstance(high, int)
-    is_number = isinstance(value, int if whole else int | float) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high):  # type: ignore[operator]
-        bounds = (
-            f"whole number from {low:,} to {high:,}"
-            if whole
-            else f"number from {low:g} to {high:g}"
-        )
-        raise UsageError(f"{what} must be a {bounds}, not {value!r}.")
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if is_number and low <= value <= high and not (whole and value % 1):
+        return int(value) if whole else float(value)
+    bounds = (
+        f"whole number from {low:,} to {high:,}" if whole else f"number from {low:g} to {high:g}"
+    )
+    too_long = isinstance(value, int) and abs(value) > 10**30  # Python may refuse to print it.
+    raise UsageError(
+        f"{what} must be a {bounds}, not {'one so long' if too_long else repr(value)}."
+    )

@@ -5,7 +5,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +19,23 @@ UNREADABLE = (
     OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError,
     zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
+
+
+def typed_path(typed: str | Path) -> Path:
+    """A path as a user typed it. One that the system cannot even look up is refused."""
+    text = str(typed).strip()
+    try:
+        path = Path(text).expanduser()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()
+    except RuntimeError:
+        raise UsageError(
+            f"{text} starts with the home of a user who is unknown here. Write the path in full."
+        ) from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(f"Cannot use the path {text[:80]!r}: {cause}. Choose another.") from None
+    return path
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The `plot` command."""
 
-from sc2agents.cli.command import Command, Flag, output_path
+from sc2agents.cli.command import Command, Flag
+from sc2agents.evaluation.paths import output_path
 from sc2agents.viewing.curves import read_curves
 from sc2agents.viewing.plots import SUFFIXES, write_plot
 
@@ -12,7 +13,7 @@ def _run(*folders: str, out: str = "plot.png") -> None:
 
 
 COMMAND = Command(
-    "Draw the scores of runs against steps and minutes, with seeds as a band.",
+    "Draw the scores of runs against steps and minutes, with a confidence interval over seeds.",
     {"out": Flag(str, "A .png, .svg or .pdf; plot.png by default.")},
     _run,
     "RUN_DIR...",

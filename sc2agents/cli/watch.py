@@ -3,8 +3,9 @@
 import webbrowser
 from pathlib import Path
 
-from sc2agents.cli.command import Command, Flag, output_path
+from sc2agents.cli.command import Command, Flag
 from sc2agents.errors import UsageError, check_range
+from sc2agents.evaluation.paths import output_path, typed_path
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.files import write_output
 from sc2agents.viewing import videos
@@ -15,7 +16,7 @@ _MOST_FILES = 16
 
 
 def _run(*files: str, out: str | None = None, **video: float) -> None:
-    paths = [Path(file).expanduser() for file in files]
+    paths = list(map(typed_path, files))
     target = None if out is None else output_path(out, (".html", *videos.SUFFIXES))
     is_video = target is not None and target.suffix.lower() in videos.SUFFIXES
     if video and not is_video:

@@ -1,6 +1,5 @@
 """Plays single episodes, each in a game of its own, and saves what happened."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import count
@@ -14,7 +13,7 @@ from sc2agents.envs.placement import MapGames
 from sc2agents.envs.sc2.agent_env import AgentEnv
 from sc2agents.envs.sc2.pysc2_env import GymStep, PySC2Env
 from sc2agents.envs.views import view_of_first
-from sc2agents.errors import UsageError
+from sc2agents.evaluation.paths import new_replay_file, replay_folder, writing
 from sc2agents.evaluation.recordings import SUFFIX, Recording, Tape
 from sc2agents.files import replacing, write_json
 from sc2agents.sim import SIMULATOR
@@ -33,7 +32,7 @@ class Saved(NamedTuple):
 
 
 class _SimulatedGame:
-    """The batched door, with as much of `PySC2Env` as recording needs."""
+    """The batched simulator, with as much of `PySC2Env` as recording needs."""
 
     game = SIMULATOR
 
@@ -59,13 +58,14 @@ class _SimulatedGame:
 
 
 def record_episodes(
-    agent: Agent | str, player: str, games: MapGames, seeds: Sequence[int], folder: Path
+    agent: Agent | str, player: str, games: MapGames, seeds: Sequence[int], folder: str | Path
 ) -> Iterator[Saved]:
     """`agent` may be the path of a PySC2 agent's class. `player` names it in the recordings.
 
     A restarted mini-game would go on recording into the same replay, so each seed gets a new game.
     """
     game_map, interface, backend, conditions = games
+    folder = replay_folder(folder)
     game: PySC2Env | _SimulatedGame
     if isinstance(agent, str):
         game = AgentEnv(agent, *games)
@@ -73,13 +73,12 @@ def record_episodes(
         game = _SimulatedGame(game_map, interface, conditions)
     else:
         game = PySC2Env(game_map, interface, conditions)
-    make_folder(folder)
     with closing(game):
         for seed in seeds:
             tape = _play(None if isinstance(agent, str) else agent, game, interface, seed)
             recording = tape.finish(game_map.name, game.game, player)
-            path = unused_path(folder, game_map.name, SUFFIX)
-            recording.save(path)
+            with new_replay_file(folder, game_map.name, SUFFIX) as path:
+                recording.save(path)
             is_real = isinstance(game, PySC2Env) and game.game != SIMULATOR
             yield Saved(recording, path, _save_replay(game, path) if is_real else None)
 
@@ -105,38 +104,13 @@ def _play(
 def _save_replay(game: Any, beside: Path) -> Path:
     """A replay opens only in the version that made it, so that is noted next to it."""
     path, controller = beside.with_suffix(".SC2Replay"), game.sc2_env.controller
-    with replacing(path) as file:
-        file.write(controller.save_replay())
-    version = controller.ping()
+    replay, version = controller.save_replay(), controller.ping()
     about = {
         name: getattr(version, name) for name in ("game_version", "base_build", "data_version")
     }
     map_path = game.sc2_env.game_info[0].local_map_path
-    write_json(beside.with_suffix(".json"), about | {"map_path": map_path, "format": 1})
-    return path
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot create {folder}: {error.strerror}. Choose another --replay_dir."
-        ) from None
-
-
-def unused_path(folder: Path, map_name: str, suffix: str) -> Path:
-    """Claims it by creating it, since several runs may share the folder."""
-    stem = f"{Path(map_name).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
-    for number in count(1):
-        path = folder / f"{stem}-{number}{suffix}"
-        try:
-            path.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        except OSError as error:
-            raise UsageError(
-                f"Cannot write {path}: {error.strerror}. Choose another --replay_dir."
-            ) from None
-        break
+    with writing(path.parent, "replay_dir"):
+        with replacing(path) as file:
+            file.write(replay)
+        write_json(beside.with_suffix(".json"), about | {"map_path": map_path, "format": 1})
     return path

@@ -1,5 +1,6 @@
 """Our own record of one episode, on either game: a NumPy archive that needs no pickle."""
 
+import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass
@@ -7,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError
+from sc2agents.evaluation.paths import reading
 from sc2agents.evaluation.scores import rules_version_of
 from sc2agents.files import UNREADABLE, check_format, read_arrays, replacing
 from sc2agents.spec.agent import Thought
@@ -82,13 +85,17 @@ class Recording:
             "interface": asdict(self.interface),
         }
         arrays: dict[str, Any] = self.arrays | {"description": np.array(json.dumps(description))}
+        archive = io.BytesIO()  # A ZipFile that meets a full disk complains again when it is freed.
+        np.savez_compressed(archive, **arrays)
         with replacing(path) as file:
-            np.savez_compressed(file, **arrays)
+            file.write(archive.getbuffer())
 
     @classmethod
     def load(cls, path: Path) -> "Recording":
-        if not path.is_file():
-            raise UsageError(f"There is no file {path}. `eval --save_replay` makes a recording.")
+        with reading(path):
+            if not path.is_file():
+                raise UsageError(f"There is no file {path}. `eval --save_replay` makes one.")
+            path.open("rb").close()  # Or a lack of permission would be taken for damage.
         try:
             with zipfile.ZipFile(path) as archive:
                 if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -99,6 +106,7 @@ class Recording:
                 raise ValueError("it is another kind of archive")
             check_format(path, stored["format"], FORMAT_VERSION)
             _check_frames(arrays)
+            arrays["units"] = require_fields(arrays["units"], UNIT)  # Later fields are zero.
             texts = {name: stored[name] for name in _DESCRIBED}
             interface = Interface.from_json(stored["interface"])
             return cls(**texts, interface=interface, area=tuple(stored["area"]), arrays=arrays)
@@ -117,7 +125,7 @@ def _check_frames(arrays: dict[str, NDArray[Any]]) -> None:
     if (
         len(lengths) != 1
         or 0 in lengths
-        or units.dtype != UNIT
+        or not {"tag", "unit_type", "x", "y"} <= set(units.dtype.names or ())
         or arrays["unit_counts"].sum() != len(units)
     ):
         raise ValueError("its frames do not add up")

@@ -14,6 +14,7 @@ from s2clientprotocol import sc2api_pb2 as api
 from sc2agents.envs.conditions import GAME_TIMEOUT
 from sc2agents.envs.sc2.installation import real_game_folder
 from sc2agents.errors import GameError, UsageError
+from sc2agents.evaluation.paths import reading
 from sc2agents.files import UNREADABLE
 
 MAX_REPLAY_BYTES = 100 * 2**20
@@ -25,14 +26,15 @@ def play_in_game(path: Path) -> None:
 
     from sc2agents.envs.sc2.game_process import GAME_FAILURES, start_game
 
-    if not path.is_file() or path.stat().st_size > MAX_REPLAY_BYTES:
-        raise UsageError(f"{path} is not a file of at most {MAX_REPLAY_BYTES >> 20} MB.")
+    with reading(path):
+        if not path.is_file() or path.stat().st_size > MAX_REPLAY_BYTES:
+            raise UsageError(f"{path} is not a file of at most {MAX_REPLAY_BYTES >> 20} MB.")
+        replay = path.read_bytes()
     if real_game_folder() is None:
         raise UsageError(
             "Only StarCraft II can play a .SC2Replay, and it is not installed here. Set SC2PATH, "
             "or watch the .sc2rec file that was saved with it."
         )
-    replay = path.read_bytes()
     run_config = _run_config_for(_version_of(replay, path))
     try:
         with start_game(run_config, GAME_TIMEOUT) as controller:

@@ -11,21 +11,22 @@ from PIL import Image
 
 from sc2agents.envs.gym.outside_envs import learners_view, make_env
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.recorder import make_folder, unused_path
+from sc2agents.evaluation.paths import new_replay_file, replay_folder
+from sc2agents.files import replacing
 from sc2agents.spec.agent import Agent
-from sc2agents.viewing.videos import MOST_GIF_FRAMES, write_video
+from sc2agents.viewing.videos import MOST_GIF_FRAMES, gif_of
 
 _LARGEST_SIDE = 480
 
 
 def film_episode(
-    agent: Agent, spec: EnvSpec, nstack: int, action_repeat: int, seed: int, folder: Path
+    agent: Agent, spec: EnvSpec, nstack: int, action_repeat: int, seed: int, folder: str | Path
 ) -> tuple[float, Path]:
     """The episode's score, and its GIF. A long episode is thinned to fit."""
     with closing(make_env(spec, 1)) as env:
         if "rgb_array" not in env.metadata.get("render_modes", ()):
             raise UsageError(f"{spec.id} has no render mode rgb_array. Leave out save_replay.")
-    make_folder(folder)
+    folder = replay_folder(folder)
     spec = replace(spec, kwargs=spec.kwargs | {"render_mode": "rgb_array"})
     pictures, stride, score = list[Image.Image](), 1, 0.0
     with closing(learners_view(spec, nstack, action_repeat)) as env:
@@ -41,6 +42,6 @@ def film_episode(
             score += float(reward)
             if ended or cut:
                 break
-    path = unused_path(folder, spec.name, ".gif")
-    write_video(iter(pictures), path)
+    with new_replay_file(folder, spec.name, ".gif") as path, replacing(path) as file:
+        file.write(gif_of(pictures))
     return score, path

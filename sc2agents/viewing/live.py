@@ -11,6 +11,7 @@ from pathlib import Path
 
 import sc2agents
 from sc2agents.errors import UsageError
+from sc2agents.shell import detached
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.view import Moment
 from sc2agents.viewing.painter import Painter
@@ -30,7 +31,7 @@ class LiveView:
             cwd=Path(sc2agents.__file__).parent.parent,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,
+            **detached(),
         )
         assert self._window.stdout
         if self._window.stdout.readline() != _READY:
@@ -52,7 +53,8 @@ class LiveView:
 
     def _feed(self) -> None:
         assert self._window.stdin
-        with contextlib.suppress(BrokenPipeError), self._window.stdin as pipe:  # It was closed.
+        # Once the window is closed, writing fails: with EPIPE, or on Windows with EINVAL.
+        with contextlib.suppress(OSError), self._window.stdin as pipe:
             for message in iter(self._waiting.get, None):
                 pickle.dump(message, pipe)
                 pipe.flush()

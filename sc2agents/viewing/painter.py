@@ -1,136 +1,138 @@
 """Draws one moment of a game as a picture, with no display."""
 
-import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 from pysc2.lib.features import PlayerRelative
 
 from sc2agents.spec.interface import Interface
-from sc2agents.spec.view import Moment, View
-from sc2agents.viewing.clicks import clicks_of, clock, in_words
-from sc2agents.viewing.looks import COLOURS, FOG_OPACITY, look_of
+from sc2agents.spec.view import Area, Moment, View
+from sc2agents.viewing.captions import Captions
+from sc2agents.viewing.clicks import clicks_of, clock, image_area, in_words
+from sc2agents.viewing.looks import COLOURS, FOG_OPACITY, SHAPES, WOUNDED_BELOW
+from sc2agents.viewing.shapes import Box, draw_body, draw_crosshair, draw_gauge
+from sc2agents.viewing.staging import Staging
+
+Unit = dict[str, Any]
 
 _OVERSAMPLING = 2  # Pillow draws no smooth edges by itself.
 _FIELD_SHAPE = 16 / 22
 _MARGIN = 0.4  # World units.
-_SHAPES = {"block": (0.88, 0.88), "slab": (0.88, 0.44), "gem": (0.8, 0.8)}  # In radii.
+_SMALLEST_RADIUS = 2 * _OVERSAMPLING  # Pixels, so that a unit shows on a field of any size.
+_FOG = np.array([round(255 * opacity) for opacity in FOG_OPACITY], np.uint8)
 
 
 class Painter:
+    """Its pictures all have one size. They zoom out when a click falls outside them."""
+
     def __init__(self, interface: Interface, title: str, game: str, width: int) -> None:
         self._interface, self._title, self._game = interface, title, game
-        text = max(width // 34, 10)
-        self._bar = _OVERSAMPLING * 2 * math.ceil(0.9 * text)
-        self._width = _OVERSAMPLING * (width + width % 2)  # Video codecs need even sides.
-        self._field = _OVERSAMPLING * 2 * round(width * _FIELD_SHAPE / 2)
-        self._font = ImageFont.load_default(_OVERSAMPLING * text)
-        self._fog = np.array([round(255 * opacity) for opacity in FOG_OPACITY], np.uint8)
+        width += width % 2  # Video codecs need even sides.
+        self._size = _OVERSAMPLING * width, _OVERSAMPLING * 2 * round(width * _FIELD_SHAPE / 2)
+        self._staging, self._captions = Staging(interface), Captions(width)
+
+    def foresee(self, moments: Iterable[Moment]) -> None:
+        """Settles the zoom and the legend for moments that are still to be painted."""
+        self._staging.take_in(moments)
 
     def paint(self, moment: Moment) -> Image.Image:
+        self.foresee([moment])
         view = moment.view
-        picture = Image.new("RGB", (self._width, self._field + 2 * self._bar), COLOURS["page"])
-        self._pen = ImageDraw.Draw(picture)
-        self._fit(view)
-        self._draw_ground(picture, view)
-        units = [
-            dict(zip(view.units.dtype.names or (), row, strict=True)) for row in view.units.tolist()
-        ]
-        self._draw_orders(units)
-        for unit in sorted(units, key=lambda unit: -unit["radius"]):
-            self._draw_unit(unit)
-        self._draw_clicks(moment)
-        self._write(moment)
-        return picture.reduce(_OVERSAMPLING)
+        return self._captions.around(
+            self._field(moment).reduce(_OVERSAMPLING),
+            (self._title, f"Score {view.score:g}"),
+            (in_words(moment.action, self._interface), f"{self._game}  {clock(view.loop)}"),
+            self._staging,
+        )
 
-    def _fit(self, view: View) -> None:
-        left, right, bottom, top = view.area
+    def _field(self, moment: Moment) -> Image.Image:
+        view, picture = moment.view, Image.new("RGB", self._size, COLOURS["page"])
+        self._pen = ImageDraw.Draw(picture)
+        self._fit(self._staging.extent)
+        self._draw_ground(picture, view)
+        names = view.units.dtype.names or ()
+        units = [dict(zip(names, row, strict=True)) for row in view.units.tolist()]
+        units.sort(key=lambda unit: (-unit["radius"], unit["tag"]))
+        self._draw_orders(units)
+        bodies = [self._draw_unit(unit) for unit in units]
+        self._draw_clicks(moment)
+        for unit, body in zip(units, bodies, strict=True):  # Last, so that nothing hides one.
+            self._draw_gauges(unit, body)
+        return picture
+
+    def _fit(self, extent: Area) -> None:
+        left, right, bottom, top = extent
         spans = right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN
-        self._scale = min(self._width / spans[0], self._field / spans[1])
+        self._scale = min(self._size[0] / spans[0], self._size[1] / spans[1])
         self._centre = (left + right) / 2, (bottom + top) / 2
+        self._edge = max(round(0.06 * self._scale), 1)
 
     def _at(self, x: float, y: float) -> tuple[float, float]:
         return (
-            self._width / 2 + (x - self._centre[0]) * self._scale,
-            self._bar + self._field / 2 - (y - self._centre[1]) * self._scale,
+            self._size[0] / 2 + (x - self._centre[0]) * self._scale,
+            self._size[1] / 2 - (y - self._centre[1]) * self._scale,
         )
 
-    def _box(self, x: float, y: float, half_width: float, half_height: float) -> tuple[float, ...]:
-        return (
-            *self._at(x - half_width, y + half_height),
-            *self._at(x + half_width, y - half_height),
-        )
+    def _box(self, area: Area) -> Box:
+        left, right, bottom, top = area
+        return *self._at(left, top), *self._at(right, bottom)
 
     def _draw_ground(self, picture: Image.Image, view: View) -> None:
         left, right, bottom, top = map(round, view.area)
-        corners = [round(each) for each in (*self._at(left, top), *self._at(right, bottom))]
-        self._pen.rectangle(corners, COLOURS["ground"])
-        shade = Image.fromarray(self._fog[view.sight[bottom:top, left:right][::-1].clip(0, 2)])
+        x, y, far_x, far_y = map(round, self._box((left, right, bottom, top)))
+        self._pen.rectangle((x, y, far_x, far_y), COLOURS["ground"])
+        shade = Image.fromarray(_FOG[view.sight[bottom:top, left:right][::-1].clip(0, 2)])
         if shade.getbbox():
-            size = corners[2] - corners[0] + 1, corners[3] - corners[1] + 1
-            picture.paste(
-                COLOURS["page"],
-                (corners[0], corners[1]),
-                shade.resize(size, Image.Resampling.NEAREST),
-            )
+            shade = shade.resize((far_x - x + 1, far_y - y + 1), Image.Resampling.NEAREST)
+            picture.paste(COLOURS["page"], (x, y), shade)
+        self._pen.rectangle((x, y, far_x, far_y), None, COLOURS["grid"], _OVERSAMPLING)
+        if "camera" in self._staging.marks:
+            screen = self._box(image_area(view, self._interface, "screen"))
+            self._pen.rectangle(screen, None, COLOURS["camera"], 1)
 
-    def _draw_orders(self, units: list[dict[str, Any]]) -> None:
+    def _draw_orders(self, units: list[Unit]) -> None:
         places = {unit["tag"]: self._at(unit["x"], unit["y"]) for unit in units}
         for unit in units:
-            start = places[unit["tag"]]
-            if unit["firing"] and unit["target"] in places:
-                self._pen.line([start, places[unit["target"]]], COLOURS["shot"], _OVERSAMPLING)
-            elif unit["goal_x"]:
-                goal = self._at(unit["goal_x"], unit["goal_y"])
-                self._pen.line([start, goal], COLOURS["order"], _OVERSAMPLING)
+            start, target = places[unit["tag"]], places.get(unit["target"])
+            if target and unit["firing"]:
+                self._pen.line([start, target], COLOURS["shot"], _OVERSAMPLING)
+            elif target or unit["goal_x"]:
+                goal = target or self._at(unit["goal_x"], unit["goal_y"])
+                self._pen.line([start, goal], COLOURS["order"], 1)
 
-    def _draw_unit(self, unit: dict[str, Any]) -> None:
-        look, pen = look_of(unit["unit_type"], unit["alliance"]), self._pen
-        x, y, radius = unit["x"], unit["y"], unit["radius"]
-        wide, high = _SHAPES.get(look.shape, (1, 1))
-        box, edge = self._box(x, y, wide * radius, high * radius), max(round(0.08 * self._scale), 2)
-        colour = ImageColor.getrgb(look.colour)
-        fill = colour if unit["built"] >= 1 else tuple(part // 3 for part in colour)
-        outline = COLOURS["selected"] if unit["selected"] else COLOURS["page"]
-        if look.shape == "ring":
-            pen.ellipse(box, None, fill, 2 * edge)
-        elif look.shape == "gem":
-            pen.regular_polygon((self._at(x, y), wide * radius * self._scale), 4, 45, fill)
-        elif look.shape == "disc":
-            pen.ellipse(box, fill, outline, edge)
-        else:
-            pen.rounded_rectangle(box, 0.25 * radius * self._scale, fill, outline, edge)
-        share = unit["built"] if unit["built"] < 1 else unit["health"]
-        if share < 1 and unit["alliance"] != PlayerRelative.NEUTRAL:
-            self._draw_bar(box, share, edge)
+    def _draw_unit(self, unit: Unit) -> Box:
+        look = self._staging.looks.of(unit["unit_type"], unit["alliance"], unit["radius"])
+        (x, y), (wide, high) = self._at(unit["x"], unit["y"]), SHAPES[look.shape]
+        radius = max(unit["radius"] * self._scale, _SMALLEST_RADIUS)
+        body = x - wide * radius, y - high * radius, x + wide * radius, y + high * radius
+        outline = COLOURS["selected" if unit["selected"] else "page"]
+        is_neutral = unit["alliance"] == PlayerRelative.NEUTRAL
+        share = 1 if is_neutral else unit["built"] if unit["built"] < 1 else unit["health"]
+        draw_body(self._pen, body, look, share, outline, self._edge)
+        return body
 
-    def _draw_bar(self, box: tuple[float, ...], share: float, edge: int) -> None:
-        left, top, right, _ = box
-        self._pen.rectangle((left, top - 2.5 * edge, right, top - edge), COLOURS["page"])
-        colour = COLOURS["health" if share > 0.4 else "wounded"]
-        self._pen.rectangle(
-            (left, top - 2.5 * edge, left + share * (right - left), top - edge), colour
-        )
+    def _draw_gauges(self, unit: Unit, body: Box) -> None:
+        left, top, right, _ = body
+        thickness = max(0.2 * self._scale, 3 * _OVERSAMPLING)
+        for row, (colour, share) in enumerate(_gauges_of(unit)):
+            y = top + (row - 0.4) * thickness
+            draw_gauge(self._pen, (left, y, right, y + thickness), COLOURS[colour], share)
 
     def _draw_clicks(self, moment: Moment) -> None:
         points = [self._at(*click) for click in clicks_of(moment, self._interface)]
-        arm = self._width / 70
-        for x, y in points:
-            self._pen.line([(x - arm, y), (x + arm, y)], COLOURS["click"], 3)
-            self._pen.line([(x, y - arm), (x, y + arm)], COLOURS["click"], 3)
         if len(points) == 2:
             corners = *np.min(points, axis=0), *np.max(points, axis=0)
-            self._pen.rectangle(corners, None, COLOURS["click"], _OVERSAMPLING)
+            self._pen.rectangle(corners, None, COLOURS["click"], 3)
+        elif points:
+            draw_crosshair(self._pen, *points[0], self._size[0] / 55, 3)
 
-    def _write(self, moment: Moment) -> None:
-        view, inset, low = moment.view, self._bar / 3, self._field + 1.5 * self._bar
-        for y in (0, self._bar + self._field):
-            self._pen.rectangle((0, y, self._width, y + self._bar), COLOURS["page"])
-        for place, anchor, colour, text in (
-            ((inset, self._bar / 2), "lm", "text", self._title[:40]),
-            ((self._width - inset, self._bar / 2), "rm", "text", f"{view.score:g}"),
-            ((inset, low), "lm", "faint", in_words(moment.action, self._interface)[:36]),
-            ((self._width - inset, low), "rm", "faint", f"{self._game}  {clock(view.loop)}"),
-        ):
-            self._pen.text(place, text, COLOURS[colour], self._font, anchor)
+
+def _gauges_of(unit: Unit) -> list[tuple[str, float]]:
+    if unit["alliance"] == PlayerRelative.NEUTRAL:
+        return []
+    if unit["built"] < 1:
+        return [("built", unit["built"])]
+    health = unit["health"]
+    return [("wounded" if health < WOUNDED_BELOW else "health", health)] * (health < 1)

@@ -1,5 +1,6 @@
 """Writes pictures as a GIF or an MP4."""
 
+import contextlib
 import io
 import itertools
 import math
@@ -12,6 +13,7 @@ from pathlib import Path
 from PIL import Image
 
 from sc2agents.errors import UsageError
+from sc2agents.evaluation.paths import writing
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.files import write_output
 from sc2agents.viewing.looks import COLOURS
@@ -31,6 +33,8 @@ def pictures_of(
     columns = len(recordings) if len(recordings) < 4 else math.ceil(math.sqrt(len(recordings)))
     painters = [Painter(each.interface, each.map, each.game, width) for each in recordings]
     episodes = [each.moments() for each in recordings]
+    for painter, moments in zip(painters, episodes, strict=True):
+        painter.foresee(moments)
     for frame in range(frames):
         tiles = [
             painter.paint(moments[_step_at(frame, frames, len(moments))])
@@ -55,22 +59,30 @@ def gif_of(pictures: Iterable[Image.Image]) -> bytes:
 
 
 def write_video(pictures: Iterator[Image.Image], path: Path) -> None:
-    write_output(path, gif_of(pictures) if path.suffix.lower() == ".gif" else _mp4_of(pictures))
-
-
-def _mp4_of(pictures: Iterator[Image.Image]) -> bytes:
+    if path.suffix.lower() == ".gif":
+        return write_output(path, gif_of(pictures))
     if not shutil.which("ffmpeg"):
         raise UsageError("An .mp4 needs the program ffmpeg. Install it, or use --out NAME.gif.")
+    # Beside the target, so that the video takes its place only when whole.
+    with writing(path, "out"), tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        if complaint := _encode(pictures, video := Path(folder, "video.mp4")):
+            raise UsageError(
+                f"ffmpeg could not write {path}: {complaint}. Choose another --out, or a .gif."
+            )
+        video.replace(path)
+    return None
+
+
+def _encode(pictures: Iterator[Image.Image], video: Path) -> str:
+    """What ffmpeg said first, if it failed. It can meet a full disk and still exit with 0."""
     first = next(pictures)
-    with tempfile.TemporaryDirectory() as folder:
-        video = Path(folder, "video.mp4")
-        source = (
-            f"-f rawvideo -pix_fmt rgb24 -s {first.width}x{first.height} -r {FRAMES_PER_SECOND}"
-        )
-        command = f"ffmpeg -loglevel error {source} -i - -pix_fmt yuv420p -movflags +faststart"
-        with subprocess.Popen([*command.split(), video], stdin=subprocess.PIPE) as encoder:
-            assert encoder.stdin
+    source = f"-f rawvideo -pix_fmt rgb24 -s {first.width}x{first.height} -r {FRAMES_PER_SECOND}"
+    command = f"ffmpeg -loglevel error -xerror {source} -i - -pix_fmt yuv420p -movflags +faststart"
+    with subprocess.Popen(
+        [*command.split(), video.absolute()], stdin=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as encoder:
+        assert encoder.stdin
+        with contextlib.suppress(OSError):  # It has given up, and says why.
             encoder.stdin.writelines(each.tobytes() for each in itertools.chain([first], pictures))
-        if encoder.returncode:
-            raise UsageError("ffmpeg failed, as it says above. Use --out NAME.gif.")
-        return video.read_bytes()
+        said = encoder.communicate()[1].decode(errors="replace").strip().partition("\n")[0]
+    return said or f"it exited with {encoder.returncode}" * bool(encoder.returncode)

@@ -11,12 +11,17 @@ from numpy.typing import NDArray
 from pysc2.lib.features import Player
 
 from sc2agents.evaluation.recordings import Recording
-from sc2agents.spec.view import Moment
+from sc2agents.spec.view import Area, Moment
 from sc2agents.viewing import looks
 from sc2agents.viewing.clicks import clicks_of, image_area, in_words
+from sc2agents.viewing.events import events_of
+from sc2agents.viewing.staging import MARKS, Staging, union
 
 _HUNDREDTHS = ("x", "y", "radius", "facing", "health", "built", "goal_x", "goal_y")
+_WHOLE = ("alliance", "selected", "firing")
 _MOST_CHOICES = 12
+_FAINTEST_HEAT = 16  # Of 255. Less is not drawn, and needs no room.
+_SCRIPTS = ("drawing", "field", "panels", "layers", "timeline", "player")
 
 
 def page_of(recording: Recording) -> str:
@@ -24,9 +29,7 @@ def page_of(recording: Recording) -> str:
     data = json.dumps(_content(recording), separators=(",", ":")).replace("<", "\\u003c")
     folder = resources.files(__package__) / "page"
     style, page = ((folder / name).read_text("utf-8") for name in ("viewer.css", "viewer.html"))
-    script = "".join(
-        (folder / f"{name}.js").read_text("utf-8") for name in ("field", "panels", "player")
-    )
+    script = "".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     return page.replace("/*STYLE*/", style).replace("/*SCRIPT*/", script).replace("/*DATA*/", data)
 
 
@@ -37,35 +40,60 @@ def _packed(array: NDArray[Any], dtype: str) -> dict[str, Any]:
 
 def _content(recording: Recording) -> dict[str, Any]:
     arrays, interface, moments = recording.arrays, recording.interface, recording.moments()
-    columns, table, styles = _unit_table(arrays["units"])
+    staging = Staging(interface)
+    staging.take_in(moments)
+    columns, styles = _unit_columns(arrays["units"], staging.looks)
+    rows = zip(
+        moments, arrays["unit_counts"].cumsum().tolist(), arrays["player"].tolist(), strict=True
+    )
+    frames = [_frame(recording, *row) for row in rows]
     packed = {
-        "units": _packed(table, "<i2"),
+        "units": _packed(np.array(list(columns.values())), "<i4"),
         "sight": _packed(arrays["sight"], "u1"),
         **{image: _packed(arrays[image], "<i2") for image in ("screen", "minimap")},
     }
     content = {
         name: getattr(recording, name) for name in ("map", "game", "player", "area", "measure")
     }
+    marks, hot = {mark: MARKS[mark][1] for mark in staging.marks}, []
     if recording.measure:
         kept = _main_choices(arrays["weights"])
         packed["weights"] = _packed(arrays["weights"][:, kept], "<f4")
-        packed |= {
-            "values": _packed(arrays["values"], "<f4"),
-            "heat": _packed(arrays["heat"], "u1"),
-        }
+        packed["values"] = _packed(arrays["values"], "<f4")
         content["choices"] = [recording.choices[index] for index in kept]
-    rows = zip(
-        moments, arrays["unit_counts"].cumsum().tolist(), arrays["player"].tolist(), strict=True
-    )
+        heat = arrays["heat"] * (arrays["heat"] >= _FAINTEST_HEAT)
+        if hot := _hot_areas(heat, [frame["heatArea"] for frame in frames]):
+            packed["heat"], marks["heat"] = _packed(heat, "u1"), "Where it might click"
     return content | {
-        "frames": [_frame(recording, *row) for row in rows],
+        "extent": list(map(float, union(staging.extent, *hot))),
+        "frames": frames,
+        "events": [event._asdict() for event in events_of([each.view for each in moments])],
         "arrays": packed,
-        "columns": columns,
-        "looks": styles,
+        "columns": {name: 100 if name in _HUNDREDTHS else 1 for name in columns},
+        "looks": [look._asdict() for look in styles],
+        "sides": {
+            side: [look._asdict() for look in listed]
+            for side, listed in staging.looks.by_side().items()
+        },
+        "marks": marks,
         "colours": looks.COLOURS,
+        "shapes": looks.SHAPES,
         "fog": looks.FOG_OPACITY,
+        "drained": looks.DRAINED,
+        "woundedBelow": looks.WOUNDED_BELOW,
         "layers": {"screen": interface.screen_layers, "minimap": interface.minimap_layers},
     }
+
+
+def _hot_areas(heat: NDArray[np.uint8], covered: list[Area]) -> list[Area]:
+    """For each heat map that shows anything, the part of the world where it does."""
+    areas = []
+    for shades, (left, right, _, top) in zip(heat, covered, strict=False):
+        (rows, columns), pixel = shades.nonzero(), (right - left) / shades.shape[1]
+        if len(rows):
+            across = left + columns.min() * pixel, left + (columns.max() + 1) * pixel
+            areas.append((*across, top - (rows.max() + 1) * pixel, top - rows.min() * pixel))
+    return areas
 
 
 def _main_choices(weights: NDArray[np.float16]) -> list[int]:
@@ -81,7 +109,7 @@ def _frame(
     stocks = ("minerals", "vespene", "food_used", "food_cap")
     return {
         "loop": int(view.loop),
-        "score": float(view.score),
+        "score": round(float(view.score), 2),
         "unitsEnd": units_end,
         "action": in_words(moment.action, interface),
         "clicks": np.round(clicks_of(moment, interface), 2).tolist(),
@@ -91,12 +119,15 @@ def _frame(
     }
 
 
-def _unit_table(units: NDArray[np.void]) -> tuple[list[str], NDArray[Any], list[dict[str, str]]]:
-    """A row for each column, which compresses best. Tags and types become small indices."""
-    _, ids = np.unique([0, *units["tag"], *units["target"]], return_inverse=True)
-    kinds, look = np.unique(units[["unit_type", "alliance"]], return_inverse=True)
+def _unit_columns(
+    units: NDArray[np.void], given: looks.Looks
+) -> tuple[dict[str, NDArray[Any]], list[looks.Look]]:
+    """Column by column compresses best. Tags and types become small indices."""
+    _, ids = np.unique(np.concatenate([[0], units["tag"], units["target"]]), return_inverse=True)
+    kinds = units["unit_type"].astype(np.int64) << 8 | units["alliance"]
+    _, examples, look = np.unique(kinds, return_index=True, return_inverse=True)
     columns = {"id": ids[1 : len(units) + 1], "target": ids[len(units) + 1 :], "look": look}
-    columns |= {name: units[name] for name in ("alliance", "selected", "firing")}
+    columns |= {name: units[name] for name in _WHOLE}
     columns |= {name: np.rint(100 * units[name]) for name in _HUNDREDTHS}
-    styles = [looks.look_of(*kind)._asdict() for kind in kinds.tolist()]
-    return list(columns), np.array(list(columns.values())), styles
+    described = units[examples][["unit_type", "alliance", "radius"]].tolist()
+    return columns, [given.of(*kind) for kind in described]

@@ -79,5 +79,7 @@ def _unit_entries(sides: dict[str, list[Look]], named: bool) -> list[Entry]:
     entries: list[Entry] = []
     for side, looks in sides.items():
         entries.append((None, " " * bool(entries) + f"{side}:"))
-        entries += [(look, look.name * named) for look in (looks if named else looks[:_MOST_UNNAMED])]
+        entries += [
+            (look, look.name * named) for look in (looks if named else looks[:_MOST_UNNAMED])
+        ]
     return entries

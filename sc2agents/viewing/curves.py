@@ -1,8 +1,7 @@
-"""Reads the learning curves of run folders, and groups the runs that differ only in their seed."""
+"""Finds run folders, and reads what each played, with which options, and its learning curve."""
 
-import csv
 import json
-from collections import defaultdict
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,15 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.errors import UsageError
+from sc2agents.errors import UsageError, warn
+from sc2agents.evaluation.paths import reading, typed_path
 from sc2agents.files import UNREADABLE
+from sc2agents.viewing.progress_logs import logs_in, read_progress
 
 MAX_RUNS = 200
-_COLUMNS = ("steps", "seconds", "learner_score", "script_score", "eval_score")
-_NOT_OF_LEARNING = (
-    "seed", "log", "device", "episodes", "eval_every", "eval_episodes", "vec_env", "render",
-    "save_every", "save_replay", "replay_every", "replay_dir", "game_timeout", "ray_address",
-)  # fmt: skip
 
 
 class Curve(NamedTuple):
@@ -29,65 +25,58 @@ class Curve(NamedTuple):
     columns: dict[str, NDArray[np.float64]]  # NaN where a row has no such figure.
 
 
-class Group(NamedTuple):
-    label: str
-    curves: list[Curve]
-
-
 def read_curves(typed: Sequence[str]) -> list[Curve]:
-    """Each folder is a run, or holds runs."""
-    folders: dict[Path, Path] = {}
-    for path in (Path(each).expanduser() for each in typed):
-        found = sorted(
-            {
-                *path.glob("progress.csv"),
-                *path.glob("*/progress.csv"),
-                *path.glob("*/seed-*/progress.csv"),
-            }
-        )
-        if not found:
-            raise UsageError(
-                f"{path} holds no progress.csv. Give the folder that training printed."
-            )
-        folders |= {file.parent.resolve(): file.parent for file in found}
+    """Each folder is a run, or holds runs. One that cannot be read does not stop the others."""
+    folders = {run.resolve(): run for each in typed for run in _runs_in(typed_path(each))}
     if len(folders) > MAX_RUNS:
         raise UsageError(f"That is {len(folders):,} runs. Plot at most {MAX_RUNS}.")
-    return list(map(_read, folders.values()))
+    curves, faults = [], []
+    for folder in folders.values():
+        try:
+            curves.append(Curve(folder, *_read_config(folder), read_progress(folder)))
+        except UsageError as fault:
+            faults.append(fault)
+    if faults and not curves:
+        raise faults[0]
+    for each in faults:
+        warn(f"{each} The plot goes without that run.")
+    return curves
 
 
-def _read(folder: Path) -> Curve:
+def _runs_in(path: Path) -> list[Path]:
+    with reading(path):
+        if path.is_file():  # Such as the progress.csv itself.
+            inside = [path.parent]
+        else:
+            inside = [path, *path.glob("*/"), *path.glob("*/seed-*/")]
+        runs = sorted(filter(logs_in, inside))
+    if not runs:
+        raise UsageError(f"{path} holds no progress.csv. Give the folder that training printed.")
+    return runs
+
+
+def _read_config(folder: Path) -> tuple[str, str, dict[str, Any]]:
+    path = folder / "config.json"
+    with reading(path):
+        text = path.read_bytes()
     try:
-        config = json.loads((folder / "config.json").read_bytes())
-        with (folder / "progress.csv").open(encoding="utf-8-sig", newline="") as file:
-            rows = [row for row in csv.DictReader(file) if row["game"]]  # The last may be torn.
-        columns = {name: np.array([float(row[name] or "nan") for row in rows]) for name in _COLUMNS}
-        options = {k: v for k, v in config["options"].items() if k not in _NOT_OF_LEARNING}
-        return Curve(folder, options.get("env") or options["map"], config["game"], options, columns)
-    except (*UNREADABLE, csv.Error) as error:
+        config = json.loads(text)
+        options = {name: _plain(value) for name, value in config["options"].items()}
+        played = str(options.get("env") or options["map"])
+        script = options.pop("script", "") or "script"
+        if not options.get("teacher"):  # Runs of format 1 may lack it.
+            options["teacher"] = script if options.get("imitation_weight") else "none"
+        options["rules_version"] = _plain(config.get("rules_version"))
+        if played.lower().endswith(".toml"):  # A file can be edited between runs.
+            words = config["scenario"]["text"].split()
+            options["scenario"] = f"{zlib.crc32(str(words).encode()):08x}"
+        return played, str(config["game"]), options
+    except UNREADABLE as error:
+        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UsageError(
-            f"The config.json or progress.csv in {folder} is not as training wrote it ({error!r})."
+            f"{path} is not as training wrote it ({fault}). Put back a copy of it."
         ) from None
 
 
-def grouped(curves: Sequence[Curve]) -> list[Group]:
-    by_options: dict[str, list[Curve]] = defaultdict(list)
-    for curve in curves:
-        by_options[json.dumps(curve.options, sort_keys=True)].append(curve)
-    kinds = [_kind(members[0]) for members in by_options.values()]
-    groups = []
-    for kind, members in zip(kinds, by_options.values(), strict=True):
-        folder = members[0].folder.resolve()
-        name = folder.parent.name if folder.name.startswith("seed-") else folder.name
-        label = f"{name}: {kind}" if kinds.count(kind) > 1 else kind
-        groups.append(Group(label + f", {len(members)} seeds" * (len(members) > 1), members))
-    return groups
-
-
-def _kind(curve: Curve) -> str:
-    options = curve.options
-    teacher = "with a script" if options["imitation_weight"] else "no script"
-    if options.get("init_from"):
-        teacher = "fine-tuned"
-    elif options.get("rl_weight") == 0:
-        teacher = "imitation alone"
-    return f"{options['algorithm']}, {options['network']}, {teacher}"
+def _plain(value: Any) -> Any:
+    return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else value

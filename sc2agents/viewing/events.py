@@ -41,7 +41,7 @@ def _deaths(views: Sequence[View]) -> Iterator[Event]:
 
 
 def _died(unit: np.void, before: View, after: View) -> bool:
-    """Of a unit that is never seen again. It may instead be in the fog, in a building, or replaced."""
+    """Of a unit that is not seen again. It may be in the fog, in a building, or replaced."""
     others = before.units
     if unit["alliance"] == PlayerRelative.ENEMY:
         return unit["tag"] in others["target"] or _in_plain_sight(unit, after)

@@ -1,6 +1,7 @@
 """Draws score against steps and minutes: a row for each map and game."""
 
 import io
+import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,14 +10,20 @@ from typing import Any
 import numpy as np
 
 from sc2agents.errors import UsageError
+from sc2agents.evaluation.statistics import bootstrap_interval
 from sc2agents.files import write_output
 from sc2agents.spec.published import PUBLISHED
-from sc2agents.viewing.curves import Curve, grouped
+from sc2agents.viewing.curves import Curve
+from sc2agents.viewing.groups import Group, grouped, in_common
 
 SUFFIXES = (".png", ".svg", ".pdf")
 MAX_ROWS = 20
 _AXES = {"steps": ("steps", 1), "seconds": ("minutes of training", 60)}
 _POINTS = 300
+_COLOURS = 10  # In Matplotlib's cycle. Each further ten groups get another kind of line.
+_LINES = ("-", "-.", (0, (6, 2)))
+_LEGEND_CHARACTERS = 125  # Across the figure.
+_PANEL_INCHES, _LEGEND_ROW_INCHES = 3.3, 0.2
 
 
 def draw_curves(curves: Sequence[Curve]) -> Any:
@@ -29,48 +36,79 @@ def draw_curves(curves: Sequence[Curve]) -> Any:
         rows[curve.played, curve.game].append(curve)
     if len(rows) > MAX_ROWS:
         raise UsageError(f"These runs play {len(rows)} maps. Plot at most {MAX_ROWS} at a time.")
+    groups = list(map(grouped, rows.values()))
+    heights = [_PANEL_INCHES + _LEGEND_ROW_INCHES * _legend_rows(each) for each in groups]
     with rc_context(
         {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     ):
-        figure = Figure((10, 3.4 * len(rows)), layout="constrained")
-        panels = figure.subplots(len(rows), 2, sharey="row", squeeze=False)
-        for pair, ((played, game), members) in zip(panels, rows.items(), strict=True):
+        figure = Figure((10, sum(heights)), layout="constrained")
+        parts = figure.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0]
+        for part, ((played, game), members), each in zip(parts, rows.items(), groups, strict=True):
+            pair = part.subplots(1, 2, sharey=True)
             for axes, column in zip(pair, _AXES, strict=True):
-                _draw_panel(axes, members, column)
-            pair[0].set_title(played, loc="left", fontweight="bold")
+                _draw_panel(axes, each, column)
+            part.suptitle(
+                ": ".join(filter(None, (played, in_common(members)))),
+                x=0.01, ha="left", fontweight="bold", wrap=True,
+            )  # fmt: skip
             pair[0].set_ylabel(f"score ({game})")
             pair[0].xaxis.set_major_formatter(EngFormatter(sep=""))
-            if pair[1].get_legend_handles_labels()[0]:
-                pair[1].legend(fontsize="small", loc="lower right")
+            _add_legend(part, each)
     return figure
 
 
-def _draw_panel(axes: Any, curves: list[Curve], column: str) -> None:
-    for number, (label, members) in enumerate(grouped(curves)):
-        _draw_band(
-            axes, members, column, "learner_score", color=f"C{number}", label=f"learner: {label}"
-        )
-        _draw_band(
-            axes,
-            members,
-            column,
-            "script_score",
-            color=f"C{number}",
-            label="its script",
-            linestyle=":",
-        )
-    if published := PUBLISHED.get(curves[0].played):
+def _style(number: int) -> dict[str, Any]:
+    return {"color": f"C{number}", "linestyle": _LINES[number // _COLOURS % len(_LINES)]}
+
+
+def _legend_columns(groups: list[Group]) -> int:
+    return max(_LEGEND_CHARACTERS // max(36, *(len(label) + 8 for label, _ in groups)), 1)
+
+
+def _legend_rows(groups: list[Group]) -> int:
+    lines = sum(len(textwrap.wrap(label, _LEGEND_CHARACTERS)) for label, _ in groups)
+    return -(-(lines + 2) // _legend_columns(groups))
+
+
+def _add_legend(part: Any, groups: list[Group]) -> None:
+    """Below the panels, where it hides no curve."""
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    entries: list[Any] = [
+        Line2D([], [], label=textwrap.fill(label, _LEGEND_CHARACTERS), **_style(number))
+        for number, (label, _) in enumerate(groups)
+    ]
+    curves = [curve for group in groups for curve in group.curves]
+    if any(np.isfinite(curve.columns["script_score"]).any() for curve in curves):
+        entries.append(Line2D([], [], color="0.3", linestyle=":", label="the teacher's own games"))
+    if len(curves) > len(groups):
+        entries.append(Patch(color="0.85", label="95% bootstrap interval of the mean"))
+    part.legend(
+        handles=entries,
+        loc="outside lower left",
+        ncols=_legend_columns(groups),
+        fontsize="small",
+        frameon=False,
+    )
+
+
+def _draw_panel(axes: Any, groups: list[Group], column: str) -> None:
+    for number, (_, curves) in enumerate(groups):
+        _draw_band(axes, curves, column, "learner_score", _style(number))
+        _draw_band(axes, curves, column, "script_score", _style(number) | {"linestyle": ":"})
+    if published := PUBLISHED.get(groups[0].curves[0].played):
         for name, score, side in (
             ("best SC2LE agent", published.sc2le, "top"),
             ("best known", published.best_known, "bottom"),
         ):
             axes.axhline(score, color="0.45", linewidth=0.8, linestyle="--")
-            if column != "steps":  # The other panel has the legend.
+            if column != "steps":  # Once is enough.
                 continue
             axes.annotate(
-                f"{name}, real game: {score}", (0.99, score), (0, 2 if side == "bottom" else -3),
+                f"{name}, real game: {score}", (0.01, score), (0, 2 if side == "bottom" else -3),
                 axes.get_yaxis_transform(), "offset points",
-                color="0.35", fontsize="small", ha="right", va=side,
+                color="0.35", fontsize="small", ha="left", va=side,
                 bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
             )  # fmt: skip
     axes.set_xlabel(_AXES[column][0])
@@ -79,8 +117,10 @@ def _draw_panel(axes: Any, curves: list[Curve], column: str) -> None:
     axes.grid(alpha=0.2)
 
 
-def _draw_band(axes: Any, curves: list[Curve], column: str, score: str, **style: Any) -> None:
-    """The mean over seeds, and their range, for as long as all of them have figures."""
+def _draw_band(
+    axes: Any, curves: list[Curve], column: str, score: str, style: dict[str, Any]
+) -> None:
+    """The mean over seeds, and its confidence interval, for as long as all of them have figures."""
     series = []
     for curve in curves:
         scores = curve.columns[score]
@@ -93,14 +133,13 @@ def _draw_band(axes: Any, curves: list[Curve], column: str, score: str, **style:
         grid = np.linspace(start, max(start, end), _POINTS)
         values = np.array([np.interp(grid, *each) for each in series])
         axes.plot(grid, values.mean(axis=0), marker="o" if end <= start else "", **style)
-        axes.fill_between(
-            grid,
-            values.min(axis=0),
-            values.max(axis=0),
-            color=style["color"],
-            alpha=0.2,
-            linewidth=0,
-        )
+        if len(series) > 1:
+            low, high = bootstrap_interval(values)
+            shade = {"color": style["color"], "alpha": 0.2}
+            if end > start:
+                axes.fill_between(grid, low, high, linewidth=0, **shade)
+            else:
+                axes.vlines(start, low[0], high[0], linewidth=8, **shade)
 
 
 def write_plot(curves: Sequence[Curve], path: Path) -> None:

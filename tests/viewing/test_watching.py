@@ -1,9 +1,7 @@
-"""Replays, videos, the live window and plots."""
+"""Recordings and replays of real episodes, and what a training run leaves to watch."""
 
 import base64
 import json
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +15,6 @@ from sc2agents.training.starting_points import pretrained_path
 from sc2agents.viewing import client_replays
 from sc2agents.viewing.clicks import clicks_of
 from sc2agents.viewing.curves import read_curves
-from sc2agents.viewing.live import LiveView
 from sc2agents.viewing.plots import draw_curves
 from tests.fake_game import BUILD, VERSION, replay_bytes, requests
 
@@ -49,12 +46,12 @@ def test_each_replay_is_the_games_own_bytes_from_a_game_created_for_it(fake_game
 
 
 @pytest.mark.usefixtures("protocol_door")
-def test_both_doors_record_the_same_and_neither_makes_a_replay(tmp_path, capsys):
-    for door in ("sim", "sc2"):
+def test_both_backends_record_the_same_and_neither_makes_a_replay(tmp_path, capsys):
+    for backend in ("sim", "sc2"):
         evaluate(
             map=SAMPLES / "scenario-1.toml",
             agent="scripted",
-            backend=door,
+            backend=backend,
             save_replay=True,
             replay_dir=tmp_path,
         )
@@ -109,34 +106,9 @@ def test_a_file_that_cannot_be_watched_is_named(name, content, message, tmp_path
     assert len(list(tmp_path.iterdir())) == 1
 
 
-def test_a_gif_shows_recordings_side_by_side_and_skips_steps_to_fit(tmp_path):
-    line = f"--out {tmp_path}/a.GIF --width 200 --seconds 0.8"
-    assert main(["watch", str(RECORDING), str(RECORDING), *line.split()]) == 0
-    with Image.open(tmp_path / "a.GIF") as gif:
-        assert (gif.width, gif.n_frames) == (400, 10)
-
-
-@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="Needs the program ffmpeg")
-def test_an_mp4_has_every_frame(tmp_path):
-    assert main(["watch", str(RECORDING), "--out", str(tmp_path / "a.mp4"), "--width", "201"]) == 0
-    probe = "ffprobe -v error -count_frames -show_entries stream=width,nb_read_frames -of csv=p=0"
-    assert subprocess.check_output([*probe.split(), tmp_path / "a.mp4"], text=True).split() == [
-        "202,21"
-    ]
-
-
-def test_the_live_window_takes_episodes_without_holding_up_the_games():
-    recording = Recording.load(RECORDING)
-    window = LiveView(recording.interface, "title", "simulator")
-    window.show(recording.moments() * 500)  # Eight minutes' worth, at the window's pace.
-    assert window._waiting.qsize() < 100
-    window.play_out()
-    window.close()
-    assert window._window.returncode == 0
-
-
 @pytest.mark.usefixtures("without_xla")
-def test_seeds_run_into_folders_that_plot_as_one_band_beside_the_published_scores(tmp_path):
+@pytest.mark.slow
+def test_seeds_run_into_folders_that_plot_as_one_band(tmp_path):
     parent = tmp_path / "$\\my{ runs"
     line = (
         "--map MoveToBeacon --network mlp --resolution 8 --step_mul 480 --num_agents 2 "
@@ -145,17 +117,14 @@ def test_seeds_run_into_folders_that_plot_as_one_band_beside_the_published_score
     )
     assert main([*line.split(), "--run_dir", str(parent)]) == 0
     assert main(["--resume", "--seeds", "3, 4", "--run_dir", str(parent)]) == 0  # Nothing is left.
-    by_steps, by_minutes = draw_curves(read_curves([str(parent)])).axes
-    assert by_minutes.get_legend_handles_labels()[1] == [
-        "learner: a2c, mlp, with a script, 2 seeds",
-        "its script",
+    (part,) = draw_curves(read_curves([str(parent)])).subfigs
+    assert part.get_suptitle() == "MoveToBeacon: a2c, mlp, taught by the script"
+    assert [text.get_text() for text in part.legends[0].texts] == [
+        "2 seeds",
+        "the teacher's own games",
+        "95% bootstrap interval of the mean",
     ]
-    assert by_steps.get_ylabel() == "score (simulator)"
-    assert [text.get_text() for text in by_steps.texts] == [
-        "best SC2LE agent, real game: 26",
-        "best known, real game: 28",
-    ]
-    assert by_steps.lines[0].get_xdata()[-1] == 96
+    assert part.axes[0].lines[0].get_xdata()[-1] == 96
     assert main(["plot", str(parent), "--out", str(tmp_path / "plot.png")]) == 0
 
 

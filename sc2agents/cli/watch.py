@@ -5,9 +5,9 @@ from pathlib import Path
 
 from sc2agents.cli.command import Command, Flag
 from sc2agents.errors import UsageError, check_range
-from sc2agents.evaluation.paths import output_path, typed_path
+from sc2agents.evaluation.paths import output_path
 from sc2agents.evaluation.recordings import Recording
-from sc2agents.files import write_output
+from sc2agents.files import typed_path, write_output
 from sc2agents.viewing import videos
 from sc2agents.viewing.client_replays import play_in_game
 from sc2agents.viewing.viewer import page_of

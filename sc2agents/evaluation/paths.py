@@ -8,20 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from sc2agents.errors import UsageError
+from sc2agents.files import typed_path
 
 _LONGEST_STEM = 40  # Characters, of up to four bytes each. A file's name may have 255 bytes.
-
-
-def typed_path(typed: str | Path) -> Path:
-    text = str(typed).strip()
-    if "\0" in text:
-        raise UsageError(f"A path cannot hold a NUL, as {text!r} does.")
-    try:
-        return Path(text).expanduser()
-    except RuntimeError:
-        raise UsageError(
-            f"{text} starts with the home of a user who is unknown here. Write the path in full."
-        ) from None
 
 
 @contextmanager

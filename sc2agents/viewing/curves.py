@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError, warn
-from sc2agents.evaluation.paths import reading, typed_path
-from sc2agents.files import UNREADABLE
+from sc2agents.evaluation.paths import reading
+from sc2agents.files import UNREADABLE, typed_path
 from sc2agents.viewing.progress_logs import logs_in, read_progress
 
 MAX_RUNS = 200

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import shutil
 import tempfile
 from contextlib import contextmanager
@@ -38,19 +37,20 @@ def full_disk():
     ("line", "message"),
     [
         (f"watch {NO_HOME}/a.sc2rec", "user who is unknown"),
-        (f"watch {LONG}.sc2rec", "too long|no file"),
-        (f"watch {LONG}.SC2Replay", "too long|not a file"),
-        ("watch a\0.sc2rec", "NUL"),
+        (f"watch {LONG}.sc2rec", "too long"),
+        (f"watch {LONG}.SC2Replay", "too long"),
+        ("watch a\0.sc2rec", "null"),
         ("watch folder.gif", "no file"),
         (f"watch SAMPLE --out {NO_HOME}/a.gif", "user who is unknown"),
-        (f"watch SAMPLE --out {LONG}.html", "too long. Choose another --out"),
-        (f"watch SAMPLE --out {LONG}/a.mp4", "Choose another --out"),
+        (f"watch SAMPLE --out {LONG}.html", "too long"),
+        (f"watch SAMPLE --out {LONG}/a.mp4", "too long"),
+        (f"watch SAMPLE --out {LONG[:250]}.html", "too long. Choose another --out"),
         ("watch SAMPLE --out folder.gif", "is a folder"),
         ("watch SAMPLE --out absent/a.gif", "no folder absent"),
         (f"plot {NO_HOME}/runs", "user who is unknown"),
-        (f"plot {LONG}", "too long|holds no"),
+        (f"plot {LONG}", "too long"),
         (f"plot . --out {NO_HOME}/a.png", "user who is unknown"),
-        (f"plot . --out {LONG}/a.png", "Choose another --out"),
+        (f"plot . --out {LONG}/a.png", "too long"),
     ],
     ids=lambda value: value[:30],
 )
@@ -59,7 +59,7 @@ def test_a_path_that_will_not_do_gets_one_line(line, message, capsys, tmp_path, 
     os.mkdir("folder.gif")
     assert main([str(SAMPLE) if word == "SAMPLE" else word for word in line.split()]) == 2
     (said,) = capsys.readouterr().err.splitlines()
-    assert re.search(message, said, re.IGNORECASE)
+    assert message in said
     assert os.listdir() == ["folder.gif"]
 
 

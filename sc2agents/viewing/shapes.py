@@ -22,8 +22,11 @@ def draw_body(pen: Pen, box: Box, look: Look, share: float, outline: str, edge: 
     elif look.shape == "disc":
         pen.ellipse(box, dark if share < 1 else look.colour)
         if 0 < share < 1:
-            level = math.degrees(math.asin(1 - 2 * share))
-            pen.chord(box, level, 180 - level, look.colour)
+            # Not `chord`, which at some angles draws a streak to the picture's edge.
+            reach, wide, high = math.acos(1 - 2 * share), right - x - 0.5, bottom - y - 0.5
+            angles = (reach * step / 12 for step in range(-12, 13))
+            rim = [(x + wide * math.sin(a), y + high * math.cos(a)) for a in angles]
+            pen.polygon(rim, look.colour)
         pen.ellipse(box, None, outline, edge)
     else:
         pen.rectangle(box, dark)

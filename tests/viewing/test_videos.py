@@ -1,12 +1,13 @@
 """Pictures, GIFs and MP4s, and the live window."""
 
 import errno
+import itertools
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from sc2agents import shell
 from sc2agents.cli.main import main
@@ -14,6 +15,7 @@ from sc2agents.evaluation.recordings import Recording
 from sc2agents.viewing import live
 from sc2agents.viewing.looks import COLOURS, SIDES, Looks
 from sc2agents.viewing.painter import Painter
+from sc2agents.viewing.shapes import draw_body
 from sc2agents.viewing.staging import Staging
 from sc2agents.viewing.videos import pictures_of
 from tests.viewing import staged
@@ -42,6 +44,15 @@ def test_a_body_drains_with_its_health():
         return len(pixels_of(picture, SIDES[ENEMY].bright[0]))
 
     assert bright(0.5) / bright(1) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_drained_body_stays_in_its_place():
+    look = Looks().of(staged.ROACH, ENEMY, 0.625)
+    for size, health in itertools.product(range(8, 70, 3), range(1, 145)):
+        picture = Image.new("RGB", (100, 100))
+        box = 10.6, 10.2, 10 + size + health % 2, 10.2 + size
+        draw_body(ImageDraw.Draw(picture), box, look, health / 145, COLOURS["page"], 1)
+        assert max(picture.getbbox()) <= 12 + size
 
 
 def test_no_unit_has_a_colour_near_the_wounded_one():

@@ -129,6 +129,7 @@ def test_seeds_run_into_folders_that_plot_as_one_band(tmp_path):
 
 
 @pytest.mark.usefixtures("without_xla")
+@pytest.mark.slow
 def test_training_records_as_it_goes_and_q_values_are_kept(tmp_path):
     options = {
         "algorithm": "deepq",
@@ -155,6 +156,7 @@ def test_training_records_as_it_goes_and_q_values_are_kept(tmp_path):
 
 
 @pytest.mark.usefixtures("without_xla")
+@pytest.mark.slow
 def test_a_gymnasium_env_is_filmed(tmp_path):
     train(env="CartPole-v1", timesteps=1, episodes=1, run_dir=tmp_path / "run", seed=0)
     scores = evaluate(run_dir=tmp_path / "run", save_replay=True)

@@ -13,22 +13,16 @@ import numpy as np
 import sc2agents.compat  # noqa: F401
 
 # isort: split
-from pysc2.lib.features import FeatureUnit
-
 from benchmarks.records import Results
 from sc2agents.envs.factory import make_interface, open_games
 from sc2agents.errors import choose
 from sc2agents.scripted import make_expert
-from sc2agents.sim.catalog import unit_types
-from sc2agents.sim.enums import Kind
 from sc2agents.sim.scenarios import load_scenario
 
 ROUNDS = 5
 FIRST_SPREAD = 0.3  # Of the logarithm of each parameter.
 KEPT = 0.25  # The share of a round's candidates that the next one is drawn around.
 CHECKING = 8  # The last comparison plays this many times a candidate's games.
-# A mined-out field stays away in later episodes, so a script has to leave this much in each.
-LEAST_LEFT = 60
 
 
 class Budget(NamedTuple):
@@ -47,20 +41,17 @@ BUDGETS = {
 
 
 def play(name: str, tuning: Any, games: int, seed: int) -> np.ndarray:
-    """The score of each game's first episode; 0 if a later one would have run a field too low."""
+    """The score of each game's first episode."""
     scenario = load_scenario(name)
     interface = make_interface(scenario)
     expert, scores = make_expert(name, interface), np.full(games, np.nan)
     expert.tuning = tuning
-    field = unit_types()[Kind.MineralField]
-    least = LEAST_LEFT + field["contents"] - field["contents_after_reset"]
     with open_games(scenario, interface, "sim", range(seed, seed + games)) as env:
         observation, done = env.reset(), np.ones(games, bool)
         while np.isnan(scores).any():
             observation, _, done, info = env.step(expert.act(observation, done))
             for game in np.flatnonzero(done & np.isnan(scores)):
-                left = info.final_observation["units"][game, :, FeatureUnit.mineral_contents]
-                scores[game] = info.scores[game] * (left[left > 0] >= least).all()
+                scores[game] = info.scores[game]
     return scores
 
 

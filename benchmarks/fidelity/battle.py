@@ -9,9 +9,8 @@ import numpy as np
 
 from benchmarks.fidelity import recordings
 from benchmarks.fidelity.rows import Row, below, near
-from benchmarks.fidelity.stage import Stage, kind_of
+from benchmarks.fidelity.stage import Kind, Stage, kind_of
 from sc2agents.sim.abilities import COMMAND_OF_ABILITY, general_ability
-from sc2agents.sim.enums import Kind
 
 STEP = 8
 SEEDS = 20  # The recording does not hold scan phases or the weapons' jitter.

@@ -7,9 +7,8 @@ import numpy as np
 
 from benchmarks.fidelity import recordings
 from benchmarks.fidelity.rows import Row
-from benchmarks.fidelity.stage import Stage, kind_of
-from sc2agents.sim.catalog import unit_types
-from sc2agents.sim.enums import Kind, Task
+from benchmarks.fidelity.stage import TYPES, Kind, Stage, kind_of
+from sc2agents.sim.enums import Task
 from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Observation
 
 COVER_TOLERANCE = 2  # Of 16, in `unit_density_aa`.
@@ -73,7 +72,7 @@ def _marine_pairs() -> Iterator[Pair]:
                 kind, x, y, int(row["owner"]), health=row["health"], selected=row["is_selected"]
             )
             unit["finished"] = row["build_progress"] == 100
-            if row["order_length"] and unit_types()["speed"][kind]:
+            if row["order_length"] and TYPES["speed"][kind]:
                 unit["order"]["task"] = Task.MOVE
         yield frame, stage.observe()
 

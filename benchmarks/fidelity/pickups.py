@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.fidelity import recordings
 from benchmarks.fidelity.rows import Row, near
-from benchmarks.fidelity.stage import Stage
-from sc2agents.sim.enums import NEUTRAL, Command, Kind, Script
+from benchmarks.fidelity.stage import Kind, Stage
+from sc2agents.sim.enums import NEUTRAL, Command
 from sc2agents.spec.interface import ALL_SCREEN_LAYERS
 
 PIXELS_PER_UNIT = 3.5
@@ -35,7 +35,6 @@ def _distances(frames: Any) -> Iterator[float]:
 def _replayed(frames: Any, clicks: Any, seed: int) -> Iterator[Any]:
     """The recorded run's first frame, then its clicks."""
     stage = Stage("CollectMineralShards", seed)
-    stage.game["setup"]["script"] = Script.SHARDS
 
     def world(row: float, column: float) -> tuple[float, float]:
         return 33 + (column - 42) / PIXELS_PER_UNIT, 25 - (row - 42) / PIXELS_PER_UNIT

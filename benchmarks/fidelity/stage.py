@@ -1,46 +1,50 @@
 """A simulated game whose units are placed and ordered by hand."""
 
 from dataclasses import replace
+from enum import IntEnum
 from typing import Any
 
-from sc2agents.envs.factory import make_interface
-from sc2agents.sim import entry_points
-from sc2agents.sim.batch import Games
-from sc2agents.sim.calls import call_columns
-from sc2agents.sim.catalog import unit_types
-from sc2agents.sim.enums import NOBODY, PLAYER, Command, Kind, Result, Script
-from sc2agents.sim.scenarios import load_scenario
+from sc2agents.envs.interfaces import make_interface
+from sc2agents.sim.controls.calls import call_columns
+from sc2agents.sim.enums import NOBODY, PLAYER, Command, Event, Result
+from sc2agents.sim.scenarios import Scenario, load_scenario
+from sc2agents.sim.scenarios.catalog import stock_names
+from sc2agents.sim.single import SingleGame
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.batches import take
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Observation
 
+Kind: Any = IntEnum("Kind", stock_names(), start=0)
+TYPES = load_scenario("MoveToBeacon").types
+
 
 def kind_of(type_id: int) -> Kind:
-    return Kind(unit_types()["type_id"].tolist().index(type_id))
+    return Kind(TYPES["type_id"].tolist().index(type_id))
 
 
 class Stage:
-    """`empty` leaves out the map's units and its script. It is seen at PySC2's default sizes."""
+    """`empty` leaves out the map's units, waves and endings. It is seen at PySC2's usual sizes."""
 
-    def __init__(self, map_name: str, seed: int = 0, empty: bool = True) -> None:
-        scenario = load_scenario(map_name)
-        interface = make_interface(scenario, 84, functions="all", layers="all")
-        self.games = Games(scenario, replace(interface, minimap_size=Size(64, 64)), [seed])
-        self.game = self.games.state[0]
-        self.units = self.game["units"]
+    def __init__(self, played: str | Scenario, seed: int = 0, empty: bool = True) -> None:
+        scenario = played if isinstance(played, Scenario) else load_scenario(played)
         if empty:
-            setup = self.game["setup"]
-            setup["script"], setup["first_field"] = Script.ECONOMY, NOBODY
-            setup["fixture_count"] = setup["scvs"] = 0
+            triggers = scenario.script["triggers"]
+            paying = (triggers["event"] != Event.TIME) & (triggers["event"] != Event.CLEARED)
+            scenario = replace(scenario, script=scenario.script | {"triggers": triggers[paying]})
+        interface = make_interface(scenario, 84, functions="all", layers="all")
+        self.games = SingleGame(scenario, replace(interface, minimap_size=Size(64, 64)), seed)
+        self.game, self.units = self.games.game, self.games.units
         self.games.restart()
 
     def add(self, kind: Kind, x: float, y: float, owner: int = PLAYER, **fields: Any) -> Any:
         """Returns the unit's record, which stays live."""
-        slot = entry_points.create_unit(self.games.state, int(kind), owner, float(x), float(y))
+        slot = self.games.create_unit(kind, owner, (x, y))
         assert slot != NOBODY, f"No room for a {kind.name} at ({x}, {y})"
         unit = self.units[slot]
-        if not unit_types()["half_width"][kind]:  # Footprints snap; the rest go exactly there.
+        if not self.game["types"]["half_width"][
+            kind
+        ]:  # Footprints snap; the rest go exactly there.
             fields |= {"x": x, "y": y, "home_x": x, "home_y": y}
         for name, value in fields.items():
             unit[name] = value
@@ -67,11 +71,7 @@ class Stage:
             if isinstance(target, tuple)
             else (target["x"], target["y"], target["slot"])
         )
-        return Result(
-            entry_points.command_in_world(
-                self.games.state, int(command), float(x), float(y), int(slot), queued
-            )
-        )
+        return self.games.command(command, (x, y), slot, queued)
 
     def call(self, function: str, **arguments: Any) -> Result:
         """Calls a PySC2 function, as an agent would."""

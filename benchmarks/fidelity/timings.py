@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.fidelity.rows import Row, near
-from benchmarks.fidelity.stage import Stage
-from sc2agents.sim.enums import NEUTRAL, Command, Kind, Task
+from benchmarks.fidelity.stage import Kind, Stage
+from sc2agents.sim.enums import NEUTRAL, Command, Task
 
 TOLERANCE = 0.03
 

@@ -37,7 +37,7 @@ def make_interface(
     game, size = needs_of(scenario), parse_resolution(resolution)
     episode_loops = scenario.time_limit * LOOPS_PER_SECOND
     if max_units is None:
-        max_units = min(game.max_units + scenario.starting_units * scenario.is_variation, MAX_UNITS)
+        max_units = game.max_units
     check_range("step_mul", step_mul, *STEP_MULS)
     check_range("max_units", max_units, 1, MAX_UNITS)
     _check_shape(size)

@@ -15,17 +15,13 @@ from sc2agents.envs.views import view_of_first
 from sc2agents.errors import UsageError
 from sc2agents.sim import RULES_VERSION, SIMULATOR
 from sc2agents.sim.batch import Games
-from sc2agents.sim.calls import Field, call_columns
+from sc2agents.sim.controls.calls import Field, call_columns
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.sim.state import GAME
 from sc2agents.sim.variation import vary_rules
 from sc2agents.sim.warm_up import compile_engine
 from sc2agents.spec.batches import put, take
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.seeds import episode_seed
-
-# Games that were stored under another engine cannot be played on.
-_ENGINE = zlib.crc32(f"{RULES_VERSION} {GAME.descr}".encode())
 
 
 class GameStates(NamedTuple):
@@ -175,8 +171,7 @@ class SimVecEnv(VecEnv):
     @property
     def states(self) -> GameStates:
         """Views, not copies."""
-        games = self.games.state.view(np.uint8).reshape(self.num_envs, -1)
-        return GameStates(games, self._seeds, self._episodes, self._cut_at)
+        return GameStates(self.games.changing, self._seeds, self._episodes, self._cut_at)
 
     def copy_states(self, rows: NDArray[np.bool_] | slice = slice(None)) -> GameStates:
         return GameStates._make(array[rows].copy() for array in self.states)
@@ -188,20 +183,21 @@ class SimVecEnv(VecEnv):
         for name in GameStates._fields:
             getattr(self.states, name)[rows] = getattr(states, name)
 
+    def _engine(self) -> int:
+        """Games that were stored under another engine cannot be played on."""
+        return zlib.crc32(f"{RULES_VERSION} {self.games.state.dtype}".encode())
+
     def snapshot(self) -> dict[str, NDArray[Any]]:
-        games = np.frombuffer(zlib.compress(self.states.games.data, 1), np.uint8)
+        games = np.frombuffer(zlib.compress(self.states.games.tobytes(), 1), np.uint8)
         copies = {name: getattr(self.states, name).copy() for name in GameStates._fields[1:]}
-        return {"engine": np.array(_ENGINE), "games": games} | copies
+        return {"engine": np.array(self._engine()), "games": games} | copies
 
     def resume(self, snapshot: dict[str, NDArray[Any]]) -> Observation | None:
-        if snapshot.get("engine") != _ENGINE:
+        if snapshot.get("engine") != self._engine():
             return None
         games = np.frombuffer(zlib.decompress(snapshot["games"].data), np.uint8)
-        # Checkpoints of the first release hold neither seeds nor episodes.
-        seeds, episodes = snapshot.get("seeds", self._seeds), snapshot.get("episodes", np.array(1))
-        self.load_states(
-            GameStates(games.reshape(self.num_envs, -1), seeds, episodes, snapshot["cut_at"])
-        )
+        copies = (snapshot[name] for name in GameStates._fields[1:])
+        self.load_states(GameStates(games.reshape(self.num_envs, -1), *copies))
         return self.observe()
 
     def __reduce__(self) -> tuple[Any, ...]:

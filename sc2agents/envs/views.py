@@ -3,7 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.view import UNIT, Area, View
 
 if TYPE_CHECKING:
@@ -22,13 +24,27 @@ def view_of_first(games: "Games") -> View:
     units["target"] = np.where(engaged, engaged, order["target_tag"] * ordered)
     units["selected"], units["firing"] = reports["is_selected"], reports["weapon_cooldown"] > 0
     units["health"] = reports["health"] / reports["health_max"]
+    for name, amount in ("shields", "shield"), ("energy", "energy"):
+        most = reports[f"{amount}_max"]
+        units[name], units[f"has_{name}"] = reports[amount] / np.where(most, most, 1), most > 0
+    units["flying"] = reports["is_flying"]
     units["built"] = reports["build_progress"]
     for axis in "xy":
         units[f"goal_{axis}"] = np.where(ordered & order["has_point"], order[axis], 0)
-    camera, area = (float(game["camera_x"]), float(game["camera_y"])), game["setup"]["playable"]
-    return View(
-        int(game["loop"]), float(game["score"]), camera, area.item(), game["sight"].copy(), units
-    )
+    camera, scenario = (float(game["camera_x"]), float(game["camera_y"])), games.scenario
+    seen = camera, scenario.playable, game["sight"].copy(), _by_tag(units)
+    return on_ground_of(scenario, View(int(game["loop"]), float(game["score"]), *seen))
+
+
+def on_ground_of(scenario: Scenario, view: View) -> View:
+    """Adds what only the scenario knows."""
+    ground = scenario.terrain.ground
+    return view._replace(ground=ground if ground.any() else None, names=scenario.own_types)
+
+
+def _by_tag(units: NDArray[np.void]) -> NDArray[np.void]:
+    """The game shuffles its list, which would make overlapping units flicker."""
+    return units[np.argsort(units["tag"])]
 
 
 def view_of_observation(observation: Any, score: float, area: Area) -> View:
@@ -37,7 +53,7 @@ def view_of_observation(observation: Any, score: float, area: Area) -> View:
     visibility, camera = raw.map_state.visibility, raw.player.camera
     sight = np.frombuffer(visibility.data, np.uint8).reshape(visibility.size.y, visibility.size.x)
     units = np.array([_unit_row(unit) for unit in raw.units], UNIT)
-    return View(observation.game_loop, score, (camera.x, camera.y), area, sight, units)
+    return View(observation.game_loop, score, (camera.x, camera.y), area, sight, _by_tag(units))
 
 
 def _unit_row(unit: Any) -> tuple[Any, ...]:
@@ -50,4 +66,6 @@ def _unit_row(unit: Any) -> tuple[Any, ...]:
         *(unit.tag & _TAG_MASK, unit.unit_type, unit.alliance, target & _TAG_MASK),
         *(unit.is_selected, unit.weapon_cooldown > 0),
         *(unit.pos.x, unit.pos.y, unit.radius, unit.facing, health, unit.build_progress, *goal),
+        *(unit.shield / (unit.shield_max or 1), unit.energy / (unit.energy_max or 1)),
+        *(unit.shield_max > 0, unit.energy_max > 0, unit.is_flying),
     )

@@ -2,6 +2,7 @@
 
 import pkgutil
 
+from sc2agents.errors import UsageError
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.interface import Interface
 
@@ -19,7 +20,13 @@ EXPERTS = {
 ARMY_EXPERTS = {"CollectMineralShards": "sc2agents.scripted.shards:ShardsArmyExpert"}
 
 
-def make_expert(map_name: str, interface: Interface, clicks_units: bool = True) -> Agent:
+def make_expert(map_name: str | None, interface: Interface, clicks_units: bool = True) -> Agent:
+    """`map_name` is a scenario's `base`."""
+    if not map_name:
+        raise UsageError(
+            "Only the mini-games and their variations have a script. "
+            "Train this map without one, or play it with --agent random."
+        )
     experts = EXPERTS if clicks_units else EXPERTS | ARMY_EXPERTS
     expert: Agent = pkgutil.resolve_name(experts[map_name])(interface)
     return expert

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from pysc2.lib import actions
 
-from sc2agents.sim.enums import Command, Kind, Task
+from sc2agents.sim.enums import NONE, Command, Task
 
 # The ability that the game lists for each command.
 ABILITIES = {
@@ -34,14 +34,8 @@ ABILITIES = {
     Command.LIFT: 417,
     Command.LAND: 419,
     Command.LOAD_ALL: 416,
+    Command.HEAL: 386,
 }
-BUILD_COMMANDS = {
-    Kind.SupplyDepot: Command.BUILD_SUPPLY_DEPOT,
-    Kind.Barracks: Command.BUILD_BARRACKS,
-    Kind.Refinery: Command.BUILD_REFINERY,
-    Kind.CommandCenter: Command.BUILD_COMMAND_CENTER,
-}
-_TRAIN_COMMANDS = {Kind.SCV: Command.TRAIN_SCV, Kind.Marine: Command.TRAIN_MARINE}
 _TASK_COMMANDS = {
     Task.MOVE: Command.MOVE,
     Task.FOLLOW: Command.MOVE,
@@ -52,8 +46,8 @@ _TASK_COMMANDS = {
     Task.GATHER: Command.GATHER,
     Task.RETURN: Command.RETURN,
     Task.LAND: Command.LAND,
+    Task.HEAL: Command.HEAL,
 }
-NONE = -1
 
 
 class Function(IntEnum):
@@ -102,18 +96,13 @@ def _command_of(function: actions.Function) -> int:
     return command if function.function_type in forms else NONE
 
 
-def _abilities_by(
-    keys: type[IntEnum], commands: dict[Kind, Command] | dict[Task, Command]
-) -> list[int]:
-    listed = {int(key): ABILITIES[command] for key, command in commands.items()}
-    return [listed.get(key, 0) for key in keys]
-
-
 # Tables for kernels, which compile them in as constants.
 COMMAND_OF_FUNCTION = np.array([_command_of(function) for function in actions.FUNCTIONS])
 AIM_OF_FUNCTION = np.array([_AIMS.get(f.function_type, Aim.NOTHING) for f in actions.FUNCTIONS])
-ABILITY_OF_TASK = np.array(_abilities_by(Task, _TASK_COMMANDS))
-ABILITY_TO_MAKE = np.array(_abilities_by(Kind, BUILD_COMMANDS | _TRAIN_COMMANDS))
+ABILITY_OF_COMMAND = np.array([ABILITIES[command] for command in Command])
+ABILITY_OF_TASK = np.array(
+    [ABILITIES[_TASK_COMMANDS[t]] if t in _TASK_COMMANDS else 0 for t in Task]
+)
 # PySC2 shows a unit's orders as the ids of its raw functions.
 ORDER_ID_OF_ABILITY = np.array(
     [int(actions.RAW_ABILITY_ID_TO_FUNC_ID.get(a, 0)) for a in range(max(ABILITIES.values()) + 1)]

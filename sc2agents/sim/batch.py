@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.sim import entry_points
-from sc2agents.sim.catalog import configure
 from sc2agents.sim.enums import Outcome
-from sc2agents.sim.observing import Arrays, Wanted
-from sc2agents.sim.rendering import layer_codes
-from sc2agents.sim.reports import UNIT_REPORT
+from sc2agents.sim.layout import Layout
+from sc2agents.sim.observe.observing import Arrays, Wanted
+from sc2agents.sim.observe.rendering import layer_codes
+from sc2agents.sim.observe.reports import UNIT_REPORT
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.sim.state import GAME, MAX_UNITS
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
 
@@ -25,12 +24,25 @@ def _wanted(interface: Interface) -> Wanted:
 
 
 class Games:
-    """Call `restart` to begin the first episode. A seed fixes all of a game's episodes."""
+    """Call `restart` to begin the first episode. A seed fixes all of a game's episodes.
 
-    def __init__(self, scenario: Scenario, interface: Interface, seeds: Sequence[int]) -> None:
-        self.interface = interface
-        self.state = np.zeros(len(seeds), GAME)
-        configure(self.state, scenario)
+    `capacity` makes room for more units than the scenario itself can bring about.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        interface: Interface,
+        seeds: Sequence[int],
+        capacity: int | None = None,
+    ) -> None:
+        self.scenario, self.interface = scenario, interface
+        layout = Layout(scenario, capacity)
+        self.memory = np.zeros((len(seeds), layout.dtype.itemsize), np.uint8)
+        self.state: NDArray[np.void] = self.memory.view(layout.dtype)[:, 0]
+        # [game, byte]: a snapshot is a copy of this. Any row may be written over any other.
+        self.changing = self.memory[:, : layout.changing_bytes]
+        layout.configure(self.state)
         self.state["random_state"] = np.array(seeds, np.uint64)
         self.state["display"] = (
             *interface.screen_size,
@@ -38,11 +50,10 @@ class Games:
             CAMERA_WIDTH,
             False,
         )
-        self._new = self.state[:1].copy()
-        self._reports = np.zeros(MAX_UNITS, UNIT_REPORT)
+        self._reports = np.zeros(self.state["units"].shape[1], UNIT_REPORT)
         self._wanted = _wanted(interface)
-        self._all = np.ones(len(seeds), bool)
-        self.scores: NDArray[np.int64] = self.state["score"]
+        self._all, self._none = np.ones(len(seeds), bool), np.zeros(len(seeds), bool)
+        self.scores: NDArray[np.float64] = self.state["score"]
         self.loops: NDArray[np.int64] = self.state["loop"]
         self.outcomes: NDArray[np.int64] = self.state["outcome"]
 
@@ -54,40 +65,39 @@ class Games:
         return self.outcomes != Outcome.PLAYING.value  # type: ignore[no-any-return]
 
     def restart(self, chosen: NDArray[np.bool_] | None = None) -> None:
-        entry_points.restart(self.state, self._all if chosen is None else chosen)
+        """As the real game's restart: a resource that has run out stays away."""
+        entry_points.advance(self.memory, 0, self._all if chosen is None else chosen)
 
     def renew(self, chosen: NDArray[np.bool_]) -> None:
-        """Makes them as if just created, but for their random streams."""
-        for index in np.flatnonzero(chosen):
-            stream = self.state["random_state"][index]
-            self.state[index] = self._new[0]
-            self.state["random_state"][index] = stream
+        """Makes their next restart a first one. Only the random stream carries over."""
+        self.state["episodes"][chosen] = 0
+        self.state["rules"][chosen] = self.scenario.rules
 
     def perform(self, calls: NDArray[np.int32], share: slice = _EVERY_GAME) -> NDArray[np.int64]:
         """One row of `calls.Field`s per game. Returns each call's `Result`."""
         results = np.empty(len(calls), np.int64)
-        entry_points.perform(self.state[share], calls, results)
+        entry_points.perform(self.memory[share], calls, results)
         return results
 
     def advance(self, loops: int) -> None:
-        entry_points.advance(self.state, loops)
+        entry_points.advance(self.memory, loops, self._none)
 
     def observe(
         self, out: Observation | None = None, chosen: NDArray[np.bool_] | None = None
     ) -> Observation:
         out = out or self.interface.empty_observation(len(self))
-        _observe(self.state, self._all if chosen is None else chosen, self._wanted, out)
+        _observe(self.memory, self._all if chosen is None else chosen, self._wanted, out)
         return out
 
     def step(self, calls: NDArray[np.int32], out: Observation, share: slice) -> None:
         """One agent step of a share of the games. Threads may step different shares at once."""
         self.perform(calls, share)
-        entry_points.advance(self.state[share], self.interface.step_mul)
-        _observe(self.state[share], self._all, self._wanted, out)
+        entry_points.advance(self.memory[share], self.interface.step_mul, self._none)
+        _observe(self.memory[share], self._all, self._wanted, out)
 
     def report_first(self) -> NDArray[np.void]:
         """The protocol's reports of the units in the first game."""
-        count, _ = entry_points.report_units(self.state, self._reports)
+        count, _ = entry_points.report_units(self.memory, self._reports)
         return self._reports[:count]
 
     def look_through(self, interface: Interface) -> Observation:
@@ -97,12 +107,12 @@ class Games:
         display["screen_width"], display["screen_height"] = interface.screen_size
         display["minimap_width"], display["minimap_height"] = interface.minimap_size
         out = interface.empty_observation(len(self))
-        _observe(self.state, self._all, _wanted(interface), out)
+        _observe(self.memory, self._all, _wanted(interface), out)
         display[:] = usual
         return out
 
 
 def _observe(
-    games: NDArray[np.void], chosen: NDArray[np.bool_], wanted: Wanted, out: Observation
+    games: NDArray[np.uint8], chosen: NDArray[np.bool_], wanted: Wanted, out: Observation
 ) -> None:
     entry_points.observe(games, chosen, wanted, Arrays(**out), np.empty(1, UNIT_REPORT))

@@ -2,28 +2,33 @@
 
 from enum import IntEnum
 
-NOBODY = -1  # In place of a unit's slot.
-PLAYER, ENEMY, NEUTRAL = 1, 2, 16  # Owners, as the game numbers them.
+NOBODY = -1  # In place of a unit's slot,
+NONE = -1  # and of a kind of unit, a command or any other index.
+PLAYER, ENEMY, NEUTRAL = 1, 2, 16  # Owners, as the game numbers them. Each is one bit.
+# The bits of a cell in `Game.blocked`.
+WALL, CLIFF, FOOTPRINT, UNPLAYABLE = 1, 2, 4, 8
+# Units collide if they share one of these bits.
+ON_GROUND, IN_AIR = 1, 2
 
 
-class Kind(IntEnum):
-    """Unit types, named as in `data/units.toml`. The value indexes `Game.types`."""
+class Attribute(IntEnum):
+    """The protocol's `Attribute` values. A set of them is a mask with bit `1 << attribute`."""
 
-    Marine = 0
-    SCV = 1
-    Zergling = 2
-    Baneling = 3
-    Roach = 4
-    CommandCenter = 5
-    SupplyDepot = 6
-    Barracks = 7
-    Refinery = 8
-    MineralField = 9
-    VespeneGeyser = 10
-    Beacon = 11
-    MineralShard = 12
-    CommandCenterFlying = 13
-    BarracksFlying = 14
+    LIGHT = 1
+    ARMORED = 2
+    BIOLOGICAL = 3
+    MECHANICAL = 4
+    MASSIVE = 7
+    STRUCTURE = 8
+
+
+class Race(IntEnum):
+    """The protocol's values."""
+
+    NONE = 0
+    TERRAN = 1
+    ZERG = 2
+    PROTOSS = 3
 
 
 class Command(IntEnum):
@@ -51,10 +56,11 @@ class Command(IntEnum):
     HALT = 19
     LIFT = 20
     LAND = 21
+    HEAL = 22
     # Offered, so that agents see the real game's functions, but refused when used.
-    REPAIR = 22
-    BUILD_ENGINEERING_BAY = 23
-    LOAD_ALL = 24
+    REPAIR = 23
+    BUILD_ENGINEERING_BAY = 24
+    LOAD_ALL = 25
 
 
 class Task(IntEnum):
@@ -71,16 +77,50 @@ class Task(IntEnum):
     RETURN = 8
     BUILD = 9
     LAND = 10
+    HEAL = 11
 
 
-class Script(IntEnum):
-    """Which map script runs a scenario."""
+class Event(IntEnum):
+    """What sets off a trigger."""
 
-    BEACON = 0
-    SHARDS = 1
+    TIME = 0  # Loop 0 is the start.
+    KILL = 1
+    CLEARED = 2
+    REACH = 3
+    TRAINED = 4
+    COLLECTED = 5
+
+
+class Verb(IntEnum):
+    """What an action of a trigger does."""
+
+    SPAWN = 0
+    ORDER = 1
     HUNT = 2
-    BATTLE = 3
-    ECONOMY = 4
+    HEAL = 3
+    SCORE = 4
+    END = 5
+    TELEPORT = 6
+    REMOVE = 7
+    REDRAW = 8
+
+
+class Role(IntEnum):
+    """Which units a `Filter` chooses among."""
+
+    ANY = 0
+    IT = 1  # The one that set off the trigger.
+    TARGET = 2  # The one that it reached.
+    SPAWNED = 3  # Those that the action before has made.
+
+
+class Form(IntEnum):
+    """The shapes of a `Place`."""
+
+    BOX = 0  # Or a point.
+    RING = 1  # Or a disc.
+    POINT_DRAWN = 2  # One of `Game.points`.
+    AT_IT = 3  # Where the trigger was set off.
 
 
 class Result(IntEnum):
@@ -102,6 +142,7 @@ class Outcome(IntEnum):
     PLAYING = 0
     VICTORY = 1
     DEFEAT = 2
+    TIE = 3
 
 
 class Sight(IntEnum):

@@ -10,11 +10,11 @@ import numba
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
+from sc2agents.compat import numba_kernels
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels never allocate, so they can do without reference counting, which would otherwise
-# cost more than the rules do.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_COMPILED_SOURCES = ("*.py", "rules/*.py", "controls/*.py", "observe/*.py", "../compat/numba_*.py")
 
 
 def _cache_folder() -> Path:
@@ -24,8 +24,9 @@ def _cache_folder() -> Path:
     """
     versions = numba.__version__, numba.config.BOUNDSCHECK, sys.version, __file__
     digest = hashlib.sha256(str(versions).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
+    for pattern in _COMPILED_SOURCES:
+        for source in sorted(Path(__file__).parent.glob(pattern)):
+            digest.update(source.read_bytes())
     root = Path(numba.config.CACHE_DIR or user_cache_path("sc2agents"))
     return root / digest.hexdigest()[:16]
 
@@ -34,8 +35,8 @@ CACHE_FOLDER = _cache_folder()
 
 
 def kernel(function: Function) -> Function:
-    """A function that compiled code can call."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """A function that compiled code can call. It may not allocate."""
+    return cast(Function, register_jitable(**numba_kernels.KERNEL_OPTIONS)(function))
 
 
 def entry_point(function: Function) -> Function:
@@ -43,6 +44,7 @@ def entry_point(function: Function) -> Function:
     # Numba has no per-function cache folder, but reads this setting only while decorating.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        decorate = numba.njit(cache=True, nogil=True, **numba_kernels.ENTRY_OPTIONS)
+        return cast(Function, decorate(function))
     finally:
         numba.config.CACHE_DIR = previous

@@ -1,7 +1,8 @@
-"""Everything that one game knows, as a single fixed-size record.
+"""Everything that one game knows: a record, followed by tables as large as its scenario needs.
 
 Space is in world units with y up, time in game loops. A game holds its own rules and random
-stream, so its course cannot depend on the batch or the thread that it runs in.
+stream and no address, so a copy of its bytes is a copy of the game, and its course cannot depend
+on the batch or the thread that it runs in.
 """
 
 from typing import Annotated, Any
@@ -9,64 +10,19 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.sim.enums import Kind
-from sc2agents.sim.records import Float32, Int8, Int16, dtype_of
+from sc2agents.sim.enums import Command
+from sc2agents.sim.records import Float32, Int8, Int16, Part, Table
+from sc2agents.sim.script import Action, Area, Filter, Happening, Place, Point, Trigger
+from sc2agents.sim.unit_type import UnitType
 
 LOOPS_PER_SECOND = 16
-MAP_SIZE = 64
+MAX_SIDE = 256  # Of the ground, as in the real game.
 MAX_UNITS = 384  # 200 supply, 20 resources and the 117 Depots that fill the largest base: 337.
 MAX_ORDERS = 32  # Per unit, as in the real game.
-MAX_MISSILES = 128
-MAX_FIXTURES = 24
 INCOME_SECONDS = 15  # The window of the real game's collection rates.
+BUCKET_SIDE = 2
 
-Grid = Annotated[NDArray[np.uint8], (np.uint8, (MAP_SIZE, MAP_SIZE))]  # [cell y, cell x]
-SlotGrid = Annotated[NDArray[np.int16], (np.int16, (MAP_SIZE, MAP_SIZE))]
-
-
-class UnitType:
-    """One table of `data/units.toml`, which describes the fields."""
-
-    type_id: int
-    radius: float
-    speed: float
-    acceleration: float
-    regeneration: float
-    half_width: float
-    half_height: float
-    corner_cut: float
-    health: float
-    armor: float
-    light: bool
-    structure: bool
-    flying: bool
-    hits_air: bool
-    invulnerable: bool
-    priority: int
-    subgroup: int
-    sight: float
-    minimap_radius: float
-    damage: float
-    light_bonus: float
-    structure_damage: float
-    splash: float
-    range: float
-    scan_range: float
-    period: float
-    damage_point: float
-    backswing: int
-    missile_speed: float
-    minerals: int
-    gas: int
-    supply: float
-    supply_provided: int
-    build_loops: int
-    load: int
-    harvest_loops: int
-    pause_loops: int
-    contents: int
-    contents_after_reset: int
-    commands: int
+_CELLS = ("height", "width")
 
 
 class Rules:
@@ -88,7 +44,6 @@ class Rules:
     help_loops: int
     leash: float
     vision_margin: float
-    beacon_reach: float
     pickup_range: float
     pickup_loops: int
     shard_spacing: float
@@ -100,57 +55,48 @@ class Rules:
     queue_limit: int
     lift_loops: int
     supply_limit: int
+    shield_regeneration: float
+    shield_delay_loops: int
     engineering_bay_minerals: int
 
 
-class Area:
-    left: float
-    right: float
-    bottom: float
-    top: float
-
-
-class Fixture:
-    kind: int
-    x: float
-    y: float
-
-
 class Setup:
-    """A scenario in numbers. The files in `scenarios/` describe the fields."""
+    """The figures of a scenario that are not in a table."""
 
-    script: int
     loops: int
+    time_up: int  # The `Outcome` then.
     fog: bool
+    has_walls: bool  # Or cliffs.
     playable: Area
-    revealed: Area
+    minimap_ground: Area
     camera_limits: Area
     camera_x: float
     camera_y: float
-    spawn: Area
-    far_spawn: Area
-    clearing_x: float
-    clearing_y: float
-    clearing_radius: float
-    keep_away: float
-    respawn_keep_away: float
-    first_field: int
-    marines: int
-    scvs: int
-    shards: int
-    zerglings: int
-    banelings: int
-    roaches: int
-    reinforcements: int
     minerals: int
-    beacon_reached: int
-    shard_collected: int
-    enemy_killed: int
-    marine_lost: int
-    resource_delivered: int
-    marine_trained: int
-    fixture_count: int
-    fixtures: Annotated[list[Fixture], MAX_FIXTURES]
+    # Rewards that are paid by the point.
+    damage_dealt: float
+    damage_taken: float
+    resource_delivered: float
+    victory: float
+    defeat: float
+    products: Annotated[list[int], len(Command)]  # The kind that each command makes, or NONE.
+
+
+class Sizes:
+    capacity: int  # The most units that can be alive at once.
+    width: int
+    height: int
+    cells: int
+    bucket_columns: int
+    bucket_rows: int
+    queue: int
+    shots: int
+    news: int
+    kinds: int
+    triggers: int
+    actions: int
+    places: int
+    points: int
 
 
 class Display:
@@ -192,8 +138,12 @@ class Unit:
     y: float
     radius: float
     health: float
+    shields: float
+    energy: float
     alive: bool
     selected: bool
+    addressed: bool  # The command or action that is being carried out is meant for it.
+    persists: bool  # A restart leaves it in place.
     hidden: bool  # An SCV inside a Refinery, or a geyser under one.
     finished: bool  # False while under construction.
     moved: bool  # It walked in this loop.
@@ -211,6 +161,11 @@ class Unit:
     queued: int  # Orders waiting in `Game.queues`.
     groups: int  # One bit per control group.
     serial: int  # Tells apart the units that have used this slot.
+    label: int  # The scenario's group that it belongs to; 0 for none.
+    arrivals: int  # One bit for each trigger whose goal it stands at.
+    quarry: Filter  # Whom it hunts; no owners if nobody.
+    bucket: int  # Where `Game.buckets` lists it,
+    next_in_bucket: int  # and who comes next there.
 
     facing_x: float
     facing_y: float
@@ -231,9 +186,13 @@ class Unit:
     scan_phase: int
     cooldown: float
     windup: int
+    hits_left: int  # Of an attack that it has begun.
     backswing: int
     next_help_loop: int
     killer: int  # The owner of whatever last hurt it.
+    shields_rest_until: int
+    patient: int  # The unit that it heals.
+    healed_in: int  # The last loop in which another healed it.
 
     source: int  # The field or Refinery that an SCV works at.
     harvest_left: int
@@ -250,14 +209,9 @@ class Unit:
     rally: Order
 
 
-class Roster:
-    """Slots of living units in order: the largest first, then by slot."""
+class Shot:
+    """A hit on its way: a missile, or one that only takes time."""
 
-    count: int
-    slots: Annotated[list[Int16], MAX_UNITS]
-
-
-class Missile:
     x: float
     y: float
     kind: int  # Of the unit that fired it, which may be dead by now.
@@ -265,6 +219,21 @@ class Missile:
     shooter: int
     launch_in: int
     target: int
+
+
+class Departed:
+    """A unit that a trigger has removed, and may bring back."""
+
+    kind: int
+    owner: int
+    health: float
+
+
+class Vitals:
+    """The protocol's `VitalScoreDetails`."""
+
+    life: float
+    shields: float
 
 
 class Tally:
@@ -286,14 +255,16 @@ class Tally:
 
 class Game:
     random_state: Annotated[Any, np.uint64]
-    episodes: int
+    episodes: int  # Since the game was created or renewed.
     loop: int
+    scan_phase: int  # Units of this phase look around in this loop.
     outcome: int
-    score: int
+    score: float
     minerals: int
     gas: int
-    army_supply: float
-    worker_supply: float
+    army_supply: float  # With the units in training,
+    worker_supply: float  # and so is this.
+    workers_in_training: float  # Their supply.
     supply_provided: int
     camera_x: float
     camera_y: float
@@ -302,33 +273,59 @@ class Game:
     late_error: int  # An order that failed after it was accepted, until it is reported.
     serials: int
     slots_used: int  # No living unit has this slot or a higher one.
-    obstacles: int
+    unit_count: int
+    static_count: int
+    obstacles: int  # Units with a footprint, and one more if there are walls.
+    widest: float  # The largest radius, and
+    top_rank: int  # the highest rank, of any unit that has been in this episode.
     casualties: bool
+    roster_changed: bool  # Since the triggers last looked.
     vision_key: int  # Changes when any of the player's units enters another cell.
-    missile_count: int
-    damage_dealt: float
-    damage_taken: float
+    shot_count: int
+    happening_count: int
+    departed_count: int
+    dead_count: int
+    cause: Happening  # What set off the trigger that is running.
+    damage_dealt: Vitals
+    damage_taken: Vitals
+    healed: Vitals
     tally: Tally
     display: Display
     rules: Rules
     draft: Order  # Where an order is put together before it is given.
     setup: Setup
-    types: Annotated[list[UnitType], len(Kind)]
-    movers: Roster
-    statics: Roster
-    units: Annotated[list[Unit], MAX_UNITS]
+    sizes: Sizes
     blank_unit: Unit
     blank_tally: Tally
-    missiles: Annotated[list[Missile], MAX_MISSILES]
     past_minerals: Annotated[list[float], INCOME_SECONDS]
     past_gas: Annotated[list[float], INCOME_SECONDS]
-    sight: Grid
-    blocked: Grid  # Cells that a route cannot cross.
-    footprints: SlotGrid  # The building or resource on each cell, or NOBODY.
-    route_parents: Annotated[list[Int16], MAP_SIZE * MAP_SIZE]
-    route_frontier: Annotated[list[Int16], MAP_SIZE * MAP_SIZE]
-    survivor_health: Annotated[list[float], MAX_UNITS]
-    queues: Annotated[list[Annotated[list[QueuedOrder], MAX_ORDERS - 1]], MAX_UNITS]
 
+    units: Annotated[list[Unit], Table(Unit, ("capacity",))]
+    # Slots of living units: those that cannot move, then the rest; each by size, then by slot.
+    roster: Annotated[list[int], Table(int, ("capacity",))]
+    living: Annotated[list[int], Part("roster", None, "unit_count")]
+    statics: Annotated[list[int], Part("roster", None, "static_count")]
+    movers: Annotated[list[int], Part("roster", "static_count", "unit_count")]
+    queues: Annotated[list[list[QueuedOrder]], Table(QueuedOrder, ("capacity", "queue"))]
+    shots: Annotated[list[Shot], Table(Shot, ("shots",))]
+    triggers: Annotated[list[Trigger], Table(Trigger, ("triggers",))]
+    points: Annotated[list[Point], Table(Point, ("points",))]
+    dead_tags: Annotated[list[int], Table(int, ("news",))]  # Until the server has reported them.
+    # Grids are [y, x].
+    sight: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS)]
+    blocked: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS)]
+    footprints: Annotated[NDArray[np.int16], Table(np.int16, _CELLS)]  # A slot, or NOBODY.
+    buckets: Annotated[NDArray[np.int16], Table(np.int16, ("bucket_rows", "bucket_columns"))]
 
-GAME = dtype_of(Game)
+    # These never change.
+    types: Annotated[list[UnitType], Table(UnitType, ("kinds",), False)]
+    actions: Annotated[list[Action], Table(Action, ("actions",), False)]
+    places: Annotated[list[Place], Table(Place, ("places",), False)]
+    ground: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS, False)]
+
+    # These hold nothing from one loop to the next.
+    happenings: Annotated[list[Happening], Table(Happening, ("news",), False)]
+    departed: Annotated[list[Departed], Table(Departed, ("capacity",), False)]
+    listing: Annotated[list[int], Table(int, ("capacity",), False)]
+    route_steps: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS, False)]
+    route_frontier: Annotated[NDArray[np.uint16], Table(np.uint16, ("cells",), False)]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.sim.catalog import uncertain_rules
+from sc2agents.sim.scenarios.catalog import uncertain_rules
 
 SPREAD = 0.25  # Either way, as a share of the constant.
 

@@ -17,7 +17,6 @@ class MiniGame:
     screen_layers: tuple[str, ...]  # The layers that vary on this map.
     minimap_layers: tuple[str, ...] = ()
     unscripted: tuple[str, ...] = ("select_rect", "Rally_Workers_screen")  # Of `functions`.
-    wears_out: bool = False  # An episode can mine out a field, which no restart brings back.
 
     @property
     def script_functions(self) -> tuple[int, ...]:
@@ -83,7 +82,6 @@ MINI_GAMES = {
         + function_ids("Build_Barracks_screen", "Train_Marine_quick"),
         unit_types=(SCV, MARINE, COMMAND_CENTER, DEPOT, BARRACKS, MINERAL_FIELD),
         max_units=256,
-        wears_out=True,
         screen_layers=_BASE_LAYERS,
     ),
 }

@@ -8,7 +8,8 @@ from sc2agents.algorithms.settings import DeepQSettings, PPOSettings, WorkerSett
 from sc2agents.envs.sc2.installation import real_game_folder
 from sc2agents.errors import UsageError
 from sc2agents.networks import NETWORKS
-from sc2agents.sim.state import GAME
+from sc2agents.sim.layout import game_bytes
+from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
 from sc2agents.training.config import Config
@@ -77,7 +78,9 @@ def estimate(config: Config, interface: Interface | GymInterface) -> dict[str, f
 def _bytes_per_game(config: Config) -> float:
     if config.env:
         return _PROCESS if config.vec_env == "subproc" else 0
-    return GAME.itemsize if config.backend == "sim" else _game_process_bytes()
+    if config.backend == "sim" and isinstance(config.scenario, Scenario):
+        return game_bytes(config.scenario)
+    return _game_process_bytes()
 
 
 def check_memory(config: Config, interface: Interface | GymInterface) -> None:

@@ -130,7 +130,7 @@ def _settle_teacher(given: Options, game_map: GameMap, fine_tunes: bool) -> set[
             raise UsageError(
                 "script needs num_scripts and imitation_weight above 0. Leave them out."
             )
-    elif isinstance(game_map, RealMap):
+    elif not game_map.base:
         lacking = f"{game_map.name} has no script"
     elif fine_tunes and "imitation_weight" not in given:  # The script would undo what it gained.
         given.setdefault("num_scripts", 0)

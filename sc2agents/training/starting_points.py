@@ -26,7 +26,7 @@ def pretrained_path(map_name: str) -> Path:
 
 
 def load_pretrained(game_map: GameMap) -> Checkpoint:
-    if isinstance(game_map, RealMap):
+    if not game_map.base:
         raise UsageError(f"Only the seven mini-games have a pretrained agent, not {game_map.name}.")
     return Checkpoint.load(pretrained_path(game_map.base))
 
@@ -51,7 +51,7 @@ def check_same_game(checkpoint: Checkpoint, game_map: GameMap | None) -> None:
     def kind(each: GameMap | None) -> str:
         if isinstance(each, RealMap):
             return f"the real game's maps as {each.race}"
-        return each.base if each else "a Gymnasium env"
+        return (each.base or each.name) if each else "a Gymnasium env"
 
     trained, asked = kind(checkpoint.config.scenario), kind(game_map)
     if trained != asked:

@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.fidelity.stage import Stage
-from sc2agents.sim.enums import ENEMY, PLAYER, Command, Kind, Outcome
+from benchmarks.fidelity.stage import Kind, Stage
+from sc2agents.sim.enums import ENEMY, PLAYER, Command, Outcome
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_a_marine_fires_every_13_to_16_loops_for_6_less_armour(stage):
 def test_a_roachs_missile_flies_and_kills_in_three_hits(stage):
     marine = stage.add(Kind.Marine, 25, 28, cooldown=1e6)
     stage.add(Kind.Roach, 29.5, 28, ENEMY)
-    stage.run_until(lambda: stage.game["missile_count"])
+    stage.run_until(lambda: stage.game["shot_count"])
     assert stage.run_until(lambda: marine["health"] == 45 - 16) > 3
     stage.run_until(lambda: marine["health"] == 45 - 32)
     stage.run_until(lambda: not marine["alive"])

@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.fidelity.stage import Stage
-from sc2agents.sim.enums import Command, Kind, Result, Task
+from benchmarks.fidelity.stage import Kind, Stage
+from sc2agents.sim.enums import Command, Result, Task
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from benchmarks.fidelity.stage import Stage
-from sc2agents.sim.enums import Command, Kind, Result, Task
+from benchmarks.fidelity.stage import Kind, Stage
+from sc2agents.sim.enums import Command, Result, Task
 from sc2agents.sim.state import MAX_ORDERS
 
 

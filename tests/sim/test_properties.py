@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.fidelity.stage import TYPES, Kind
 from sc2agents.envs.factory import make_interface
 from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.scripted.random_agent import RandomAgent
 from sc2agents.sim import entry_points
-from sc2agents.sim.calls import Field
-from sc2agents.sim.catalog import unit_types
-from sc2agents.sim.enums import PLAYER, Kind, Task
+from sc2agents.sim.controls.calls import Field
+from sc2agents.sim.enums import PLAYER, Task
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.batches import take
 from tests.helpers import MAPS, assert_same, open_map, write_scenario
@@ -38,8 +38,8 @@ def assert_sound(game):
         assert dtype.kind != "f" or np.isfinite(units[name]).all(), name
     assert ((area["left"] <= units["x"]) & (units["x"] <= area["right"])).all()
     assert ((area["bottom"] <= units["y"]) & (units["y"] <= area["top"])).all()
-    assert (units["health"] <= unit_types()["health"][units["kind"]]).all()
-    assert len(units) == game["movers"]["count"] + game["statics"]["count"]
+    assert (units["health"] <= TYPES["health"][units["kind"]]).all()
+    assert len(units) == game["unit_count"]
     assert game["minerals"] >= 0
 
 
@@ -77,7 +77,7 @@ def test_a_full_unit_table_refuses_more_and_plays_on(kind):
     agent, observation, random = Fumbler(interface, 0), env.reset(), np.random.default_rng(0)
     for each in [kind] * 20 + [Kind.Marine] * 400:
         slot = entry_points.create_unit(
-            env.games.state, int(each), PLAYER, *random.uniform(12, 44, size=2)
+            env.games.memory, int(each), PLAYER, *random.uniform(12, 44, size=2)
         )
     assert slot == -1
     for _ in range(10):
@@ -87,7 +87,7 @@ def test_a_full_unit_table_refuses_more_and_plays_on(kind):
 
 def minerals_in_play(game):
     """Everything that can still be spent, or has bought something that stands or is planned."""
-    units, price = game["units"][game["units"]["alive"]], unit_types()["minerals"]
+    units, price = game["units"][game["units"]["alive"]], TYPES["minerals"]
     orders = [unit["order"] for unit in units]
     orders += [order for unit in units for order in game["queues"][unit["slot"]][: unit["queued"]]]
     plans = [order for order in orders if order["task"] == Task.BUILD and order["target"] == -1]

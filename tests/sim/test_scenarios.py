@@ -55,10 +55,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ("[units]\nroaches = 0", "Set units.roaches to 1 or more"),
         ("units = 3", "units must be a table"),
         ("[bank]\nminerals = 5", "DefeatRoaches has no [bank]"),
-        ("time_limit = true", "time_limit (game seconds) must be a whole number from 1 to 7,200"),
-        ("format = 2", "reads format 1"),
+        ("time_limit = true", "time_limit must be a whole number from 1 to 7,200"),
+        ("format = 3", "reads formats 1 and 2"),
         ("time_limit = ", "not valid TOML"),
-        ("#" * 70_000, "at most 65,536 bytes"),
+        ("#" * 140_000, "at most 131,072 bytes"),
     ],
     ids=lambda value: value[:20],
 )

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pysc2.lib.features import MINIMAP_FEATURES, SCREEN_FEATURES, FeatureUnit
 
-from benchmarks.fidelity.stage import Stage
-from sc2agents.sim.enums import ENEMY, Command, Kind, Sight
+from benchmarks.fidelity.stage import Kind, Stage
+from sc2agents.sim.enums import ENEMY, Command, Sight
 from tests.helpers import MAPS, first_observation
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.fidelity.stage import Stage
-from sc2agents.sim.enums import ENEMY, Kind
+from benchmarks.fidelity.stage import Kind, Stage
+from sc2agents.sim.enums import ENEMY
 
 # At 84 pixels, with the camera on (33, 25): column (x - 33) * 3.5 + 42, row (25 - y) * 3.5 + 42.
 PIXELS = {"a": (14, 42), "b": (21, 42), "worker": (28, 42), "spare": (35, 42), "roach": (77, 7)}

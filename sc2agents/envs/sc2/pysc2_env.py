@@ -8,7 +8,7 @@ from pysc2.lib import features
 from sc2agents.envs.conditions import GAME_TIMEOUT, PLAIN, Conditions
 from sc2agents.envs.sc2.installation import allow_unparsed_flags
 from sc2agents.envs.sc2.real_maps import GameMap, RealMap, needs_new_games, pysc2_map
-from sc2agents.envs.views import view_of_observation
+from sc2agents.envs.views import on_ground_of, view_of_observation
 from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.interface import Interface, Observation
@@ -121,11 +121,12 @@ class PySC2Env(gymnasium.Env[Observation, Actions]):
         return outcome
 
     def view(self) -> View:
-        return view_of_observation(self.sc2_env.raw_observation, self._seat.score, self._area())
+        view = view_of_observation(self.sc2_env.raw_observation, self._seat.score, self._area())
+        return view if isinstance(self._map, RealMap) else on_ground_of(self._map, view)
 
     def _area(self) -> Area:
         if not isinstance(self._map, RealMap):  # Its script shrinks the area that the game reports.
-            return tuple(self._map.layout["playable"])
+            return self._map.playable
         area = self.sc2_env.game_info[0].start_raw.playable_area
         return area.p0.x, area.p1.x, area.p0.y, area.p1.y
 

@@ -41,7 +41,6 @@ class RealMap:
     # As a `Scenario` has them.
     base = ""
     is_variation = False
-    starting_units = 0
     time_limit = 1800  # PySC2's for melee maps. Any episode is cut off there.
 
     def against_the_computer(self) -> "RealMap":
@@ -82,7 +81,7 @@ def _map_file(typed: str) -> Path:
 def needs_of(game_map: GameMap) -> MiniGame:
     """The functions, layers and units that an agent needs there."""
     if isinstance(game_map, Scenario):
-        return MINI_GAMES[game_map.base]
+        return game_map.needs
     own_types = map(int, getattr(units, game_map.race.capitalize()))
     unit_types = (*own_types, MINERAL_FIELD, GEYSER)
     return MiniGame(ALL_FUNCTIONS, unit_types, 256, _SCREEN_LAYERS, _MINIMAP_LAYERS)
@@ -99,7 +98,10 @@ def needs_new_games(game_map: GameMap) -> bool:
 
 def pysc2_map(game_map: GameMap) -> Any:
     if isinstance(game_map, Scenario):
-        described = maps.get(game_map.base)
+        # Any mini-game will do to tell PySC2 that there is one player and a score.
+        described = maps.get(game_map.base or next(iter(MINI_GAMES)))
+        if not game_map.base:
+            described.filename = Path(game_map.name).stem
         if game_map.is_variation:
             described.data = lambda _run_config: game_map.text.encode()
         return described

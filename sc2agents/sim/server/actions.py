@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from s2clientprotocol import sc2api_pb2 as api
 
-from sc2agents.sim import abilities, entry_points
+from sc2agents.sim import abilities
 from sc2agents.sim.abilities import Aim, Function
-from sc2agents.sim.calls import CONTROL_GROUPS, Field
-from sc2agents.sim.enums import NOBODY, PLAYER, Result
+from sc2agents.sim.controls.calls import CONTROL_GROUPS, Field
+from sc2agents.sim.enums import NOBODY, NONE, PLAYER, Result
 from sc2agents.sim.server.match import Match
-from sc2agents.sim.state import MAP_SIZE
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.coordinates import Size
 
@@ -20,7 +19,7 @@ Call = dict[Field, int]
 _FUNCTION_OF = {
     (function.ability_id, Aim(abilities.AIM_OF_FUNCTION[function.id])): int(function.id)
     for function in FUNCTIONS
-    if abilities.COMMAND_OF_FUNCTION[function.id] != abilities.NONE
+    if abilities.COMMAND_OF_FUNCTION[function.id] != NONE
 }
 
 
@@ -140,12 +139,13 @@ def _perform_raw(match: Match, action: Any) -> int:
         return _command_units(match, action)
     if not raw.HasField("camera_move"):
         return Result.NotSupported
-    entry_points.move_camera(match.games.state, *_world_point(raw.camera_move.center_world_space))
+    match.games.move_camera(_world_point(raw.camera_move.center_world_space))
     if match.has_layers:
         width, height = match.interface.minimap_size
+        span, top = max(match.scenario.size), match.scenario.size[1]
         centre = action.action_feature_layer.camera_move.center_minimap
-        centre.x = int(match.game["camera_x"] * width / MAP_SIZE)
-        centre.y = int((MAP_SIZE - match.game["camera_y"]) * height / MAP_SIZE)
+        centre.x = int(match.game["camera_x"] * width / span)
+        centre.y = int((top - match.game["camera_y"]) * height / span)
     return Result.Success
 
 
@@ -155,14 +155,14 @@ def _command_units(match: Match, action: Any) -> int:
     command = abilities.COMMAND_OF_ABILITY.get(abilities.general_ability(order.ability_id))
     if command is None:
         return Result.NotSupported
-    slots = [slot for slot in map(match.find, set(order.unit_tags)) if slot != NOBODY]
+    slots = [slot for slot in map(match.games.find, set(order.unit_tags)) if slot != NOBODY]
     slots = [slot for slot in slots if match.units["owner"][slot] == PLAYER]
     aimed = order.WhichOneof("target") is not None
     if not slots or aimed != (command in abilities.NEEDS_TARGET):
         return Result.Error
     target, (x, y) = NOBODY, _world_point(order.target_world_space_pos)
     if order.HasField("target_unit_tag"):
-        target = match.find(order.target_unit_tag)
+        target = match.games.find(order.target_unit_tag)
         if target == NOBODY:
             return Result.Error
         x, y = match.units["x"][target], match.units["y"][target]
@@ -170,9 +170,7 @@ def _command_units(match: Match, action: Any) -> int:
     before = selected.copy()
     selected[:] = False
     selected[slots] = True
-    result = entry_points.command_in_world(
-        match.games.state, int(command), x, y, target, order.queue_command
-    )
+    result = match.games.command(command, (x, y), target, order.queue_command)
     if not match.options.raw_affects_selection:
         selected[:] = before
     if match.has_layers:

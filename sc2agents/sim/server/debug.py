@@ -4,13 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sc2agents.sim import entry_points
-from sc2agents.sim.catalog import unit_types
-from sc2agents.sim.enums import ENEMY, NEUTRAL, NOBODY, PLAYER, Kind
+from sc2agents.sim.enums import ENEMY, NEUTRAL, NOBODY, PLAYER
 from sc2agents.sim.server.match import Match, UnsupportedError
 from sc2agents.sim.state import MAX_UNITS
 
-_KIND_OF_TYPE = {int(type_id): Kind(index) for index, type_id in enumerate(unit_types()["type_id"])}
 _OWNERS = {0: NEUTRAL, PLAYER: PLAYER, ENEMY: ENEMY, NEUTRAL: NEUTRAL}
 
 
@@ -32,28 +29,27 @@ def run_debug_commands(match: Match, commands: Sequence[Any]) -> None:
 
 
 def _create(match: Match, order: Any) -> None:
-    if order.unit_type not in _KIND_OF_TYPE:
-        known = ", ".join(f"{kind.name} ({type_id})" for type_id, kind in _KIND_OF_TYPE.items())
+    types, names = match.scenario.types, match.scenario.type_names
+    type_ids = types["type_id"].tolist()
+    if order.unit_type not in type_ids:
+        known = ", ".join(f"{name} ({id_})" for name, id_ in zip(names, type_ids, strict=True))
         raise UnsupportedError(f"Unit type {order.unit_type} is unsupported. There are: {known}.")
     if order.owner not in _OWNERS or not math.isfinite(order.pos.x + order.pos.y):
         raise UnsupportedError("create_unit needs a finite position and owner 1, 2 or 16.")
-    kind = _KIND_OF_TYPE[order.unit_type]
-    owner = NEUTRAL if unit_types()["invulnerable"][kind] else _OWNERS[order.owner]
+    kind = type_ids.index(order.unit_type)
+    owner = NEUTRAL if types["invulnerable"][kind] else _OWNERS[order.owner]
     for _ in range(order.quantity):
-        if (
-            entry_points.create_unit(match.games.state, int(kind), owner, order.pos.x, order.pos.y)
-            == NOBODY
-        ):
+        if match.games.create_unit(kind, owner, (order.pos.x, order.pos.y)) == NOBODY:
             raise UnsupportedError(
-                f"There is no room for another {kind.name}: a building needs a free site, "
+                f"There is no room for another {names[kind]}: a building needs a free site, "
                 f"and more than {MAX_UNITS} units are unsupported."
             )
 
 
 def _set_health(match: Match, tag: int, health: float) -> None:
     """A unit left with none dies in the next loop."""
-    slot = match.find(tag)
+    slot = match.games.find(tag)
     if slot != NOBODY and not math.isnan(health):
-        full = unit_types()["health"][match.units["kind"][slot]]
+        full = match.scenario.types["health"][match.units["kind"][slot]]
         match.units["health"][slot] = min(max(health, 0.0), full)
         match.game["casualties"] |= health <= 0

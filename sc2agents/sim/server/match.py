@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from sc2agents.sim.batch import Games
-from sc2agents.sim.enums import NOBODY
-from sc2agents.sim.rendering import Layer
-from sc2agents.sim.reports import split_tag
+from sc2agents.sim.observe.rendering import Layer
 from sc2agents.sim.scenarios import Scenario
+from sc2agents.sim.single import SingleGame
 from sc2agents.sim.state import LOOPS_PER_SECOND, MAX_UNITS
 from sc2agents.spec.coordinates import CAMERA_WIDTH, Size
 from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Interface
@@ -60,14 +58,12 @@ class Match:
             step_mul=1,
             episode_loops=scenario.time_limit * LOOPS_PER_SECOND,
         )
-        self.games = Games(scenario, self.interface, [seed])
-        self.game = self.games.state[0]
-        self.units = self.game["units"]
+        self.games = SingleGame(
+            scenario.without_fog() if disable_fog else scenario, self.interface, seed
+        )
+        self.game, self.units = self.games.game, self.games.units
         self.game["display"]["camera_width"] = layers.width or CAMERA_WIDTH
         self.game["display"]["minimap_unit_types"] = layers.allow_cheating_layers
-        if disable_fog:
-            self.game["setup"]["fog"] = False
-            self.game["setup"]["revealed"] = self.game["setup"]["playable"]
         # What the next observation will report: `Action`s that worked, and `ActionError`s.
         self.executed: list[Any] = []
         self.errors: list[Any] = []
@@ -77,10 +73,3 @@ class Match:
         self.executed.clear()
         self.errors.clear()
         self.games.restart()
-
-    def find(self, tag: int) -> int:
-        """The slot of the living unit with this tag, or NOBODY."""
-        serial, slot = split_tag(tag)
-        if slot < MAX_UNITS and self.units["alive"][slot] and self.units["serial"][slot] == serial:
-            return slot
-        return NOBODY

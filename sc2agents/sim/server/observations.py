@@ -9,22 +9,18 @@ from s2clientprotocol import raw_pb2 as raw
 from s2clientprotocol import sc2api_pb2 as api
 
 from sc2agents.sim import entry_points
-from sc2agents.sim.abilities import ABILITIES, ABILITY_TO_MAKE, NEEDS_TARGET
-from sc2agents.sim.catalog import unit_types
-from sc2agents.sim.enums import PLAYER
-from sc2agents.sim.reports import UNIT_REPORT
+from sc2agents.sim.abilities import ABILITIES, NEEDS_TARGET
+from sc2agents.sim.enums import NONE, PLAYER, Command
+from sc2agents.sim.observe.reports import UNIT_REPORT
 from sc2agents.sim.server.images import pack, write_image
 from sc2agents.sim.server.match import Match
-from sc2agents.sim.state import MAP_SIZE, MAX_UNITS
+from sc2agents.sim.state import MAX_UNITS
 from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Observation
 
 GROUND_HEIGHT = 8.0
 
 _REPORT_FIELDS = list(UNIT_REPORT.names or ())
 _PLAIN_FIELDS = _REPORT_FIELDS[: _REPORT_FIELDS.index("x")]
-_TRAINING_ABILITY = dict(
-    zip(unit_types()["type_id"].tolist(), ABILITY_TO_MAKE.tolist(), strict=True)
-)
 
 
 class Observer:
@@ -34,6 +30,11 @@ class Observer:
         self._plain = self._reports[_PLAIN_FIELDS]
         self._rest = self._reports[["x", "y", "buff", "order_count"]]
         self._orders = self._reports["orders"]
+        self._makers = {
+            type_id: ABILITIES[Command(command)]
+            for type_id, command in match.scenario.types[["type_id", "made_with"]].tolist()
+            if command != NONE
+        }
         self._unchanging = self._blank_observation()
 
     def _blank_observation(self) -> Any:
@@ -47,13 +48,13 @@ class Observer:
                 write_image(layers.minimap_renders, name, np.zeros(interface.minimap_size.shape))
         if match.options.raw:
             for name in ("visibility", "creep"):
-                write_image(observation.raw_data.map_state, name, np.zeros((MAP_SIZE, MAP_SIZE)))
+                write_image(observation.raw_data.map_state, name, match.game["sight"] * 0)
         return observation
 
     def write(self, response: Any) -> None:
         match, observation = self._match, response.observation
         seen = {key: batch[0] for key, batch in match.games.observe().items()}
-        unit_count, commands = entry_points.report_units(match.games.state, self._reports)
+        unit_count, commands = entry_points.report_units(match.games.memory, self._reports)
         observation.CopyFrom(self._unchanging)
         observation.game_loop = match.games.loops[0]
         for name, value in zip(Player.__members__, seen["player"].tolist(), strict=True):
@@ -66,21 +67,22 @@ class Observer:
         self._write_score(observation.score)
         if match.has_layers:
             self._write_layers(seen, observation.feature_layer_data)
-            _write_panels(seen, observation.ui_data)
+            _write_panels(seen, observation.ui_data, self._makers)
         if match.options.raw:
             self._write_raw(unit_count, observation.raw_data)
         self._write_events(response)
 
     def _write_score(self, score: Any) -> None:
         game, details = self._match.game, score.score_details
-        score.score = self._match.games.scores[0]
+        score.score = round(float(self._match.games.scores[0]))
         tally = game["tally"]
         for name, value in zip(tally.dtype.names, tally.item(), strict=True):
             setattr(details, name, value)
         details.food_used.army = game["army_supply"]
         details.food_used.economy = game["worker_supply"]
-        details.total_damage_dealt.life = game["damage_dealt"]
-        details.total_damage_taken.life = game["damage_taken"]
+        for name in ("damage_dealt", "damage_taken", "healed"):
+            total = getattr(details, f"total_{name}")
+            total.life, total.shields = game[name].item()
 
     def _write_layers(self, seen: Observation, layers: Any) -> None:
         interface = self._match.interface
@@ -92,6 +94,7 @@ class Observer:
     def _write_raw(self, count: int, raw_data: Any) -> None:
         game = self._match.game
         raw_data.player.camera.x, raw_data.player.camera.y = game["camera_x"], game["camera_y"]
+        raw_data.event.dead_units.extend(self._match.games.take_dead_tags())
         raw_data.map_state.visibility.data = game["sight"].tobytes()
         rows = zip(self._plain[:count].tolist(), self._rest[:count].tolist(), strict=True)
         for index, (plain, (x, y, buff, order_count)) in enumerate(rows):
@@ -132,12 +135,16 @@ def _unit_infos(table: NDArray[np.int16]) -> list[dict[str, Any]]:
     # PySC2 rounds progress down to a percentage, so send the middle of the percent.
     return [
         {"unit_type": unit_type, "player_relative": alliance, "health": health}
+        | ({"shields": shields} if shields else {})
+        | ({"energy": energy} if energy else {})
         | ({"build_progress": (percent + 0.5) / 100} if percent else {})
-        for unit_type, alliance, health, _, _, _, percent in table[table[:, 0] > 0].tolist()
+        for unit_type, alliance, health, shields, energy, _, percent in table[
+            table[:, 0] > 0
+        ].tolist()
     ]
 
 
-def _write_panels(seen: Observation, ui: Any) -> None:
+def _write_panels(seen: Observation, ui: Any, makers: dict[int, int]) -> None:
     for index, (leader, count) in enumerate(seen["control_groups"].tolist()):
         if count:
             ui.groups.add(control_group_index=index, leader_unit_type=leader, count=count)
@@ -145,7 +152,7 @@ def _write_panels(seen: Observation, ui: Any) -> None:
     if queue:
         items = [
             {
-                "ability_id": _TRAINING_ABILITY[unit["unit_type"]],
+                "ability_id": makers[unit["unit_type"]],
                 "build_progress": unit.get("build_progress", 0),
             }
             for unit in queue

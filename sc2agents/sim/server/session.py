@@ -154,7 +154,7 @@ class Session:
         response.local_map_path = self._created.local_map.map_path
 
     def _data(self, request: Any, response: Any) -> None:
-        static_data.write_data(request, response)
+        static_data.write_data(self._scenario, request, response)
 
     def _observation(self, _: Any, response: Any) -> None:
         self._observer.write(response)

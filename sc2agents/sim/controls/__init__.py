@@ -1,0 +1,1 @@
+"""How the player acts: the camera, the selection, the command card and PySC2's functions."""

@@ -1,0 +1,1 @@
+"""What the player is told: feature layers, panels and the unit list."""

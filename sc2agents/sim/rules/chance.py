@@ -1,0 +1,45 @@
+"""Each game's own random stream (SplitMix64)."""
+
+from typing import Any
+
+import numpy as np
+
+from sc2agents.sim.jit import kernel
+from sc2agents.sim.state import Game
+
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+_MIX_1 = np.uint64(0xBF58476D1CE4E5B9)
+_MIX_2 = np.uint64(0x94D049BB133111EB)
+
+
+@kernel
+def _scramble(bits: Any) -> Any:
+    bits = (bits ^ (bits >> np.uint64(30))) * _MIX_1
+    bits = (bits ^ (bits >> np.uint64(27))) * _MIX_2
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def _share(state: Any) -> float:
+    return float(_scramble(state) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def uniform(game: Game, low: float, high: float) -> float:
+    game.random_state += _INCREMENT
+    return low + (high - low) * _share(game.random_state)
+
+
+@kernel
+def below(game: Game, count: int) -> int:
+    return int(uniform(game, 0.0, float(count)))
+
+
+@kernel
+def shuffle_listing(game: Game, count: int) -> None:
+    """By a stream of its own, which branches off the game's and leaves that as it is."""
+    state, listing = _scramble(~game.random_state), game.listing
+    for last in range(count - 1, 0, -1):
+        state += _INCREMENT
+        other = int(_share(state) * (last + 1))
+        listing[last], listing[other] = listing[other], listing[last]

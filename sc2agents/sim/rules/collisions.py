@@ -1,0 +1,190 @@
+"""Pushes units out of each other, out of walls and footprints, and back into the playable area."""
+
+import math
+
+from sc2agents.sim.enums import CLIFF, FOOTPRINT, NOBODY, WALL, Task
+from sc2agents.sim.jit import kernel
+from sc2agents.sim.rules import buckets
+from sc2agents.sim.rules.geometry import (
+    EPSILON,
+    cell_at,
+    clamp,
+    inside,
+    length,
+    nearest_on_footprint,
+)
+from sc2agents.sim.rules.harvesting import is_working
+from sc2agents.sim.rules.movement import SLIDE_MEMORY, shift
+from sc2agents.sim.rules.terrain import footprint_at
+from sc2agents.sim.state import Game, Unit
+
+_MAX_PUSH = 0.25  # Per pair and loop, so that a deep overlap eases apart.
+_TOUCHING = 0.002  # Smaller overlaps are left, so that a crowd comes to rest.
+_HALF_CELL = 0.5  # No unit keeps farther from a wall, so all pass a gap of one cell.
+
+
+@kernel
+def resolve_collisions(game: Game) -> None:
+    for slot in game.movers:
+        unit = game.units[slot]
+        unit.bumped = unit.crowded = False
+        if unit.stirred and game.types[unit.kind].planes:
+            buckets.refile(game, unit)
+    for slot in game.movers:
+        unit = game.units[slot]
+        if not unit.stirred:
+            continue
+        unit.stirred, shape = False, game.types[unit.kind]
+        if not shape.planes:
+            continue
+        if _is_solid(unit):
+            _separate_from_others(game, unit)
+        if game.obstacles and shape.blocked_by & FOOTPRINT:
+            _leave_footprints(game, unit)
+        if game.setup.has_walls:
+            _leave_walls(game, unit)
+        x, y = inside(game.setup.playable, unit.x, unit.y, unit.radius)
+        shift(game, unit, x, y)
+
+
+@kernel
+def _is_solid(unit: Unit) -> bool:
+    return not (is_working(unit) or unit.hidden)
+
+
+@kernel
+def _separate_from_others(game: Game, unit: Unit) -> None:
+    reach, planes = unit.radius - game.rules.settle - _TOUCHING, game.types[unit.kind].planes
+    rows, columns = buckets.around(game, unit.x, unit.y, reach)
+    for row in rows:
+        for column in columns:
+            slot = game.buckets[row, column] + 0
+            while slot != NOBODY:
+                other = game.units[slot]
+                apart_x, apart_y = unit.x - other.x, unit.y - other.y
+                if (
+                    apart_x * apart_x + apart_y * apart_y < (reach + other.radius) ** 2
+                    and slot != unit.slot
+                    and _is_solid(other)
+                    and game.types[other.kind].planes & planes
+                ):
+                    _separate(game, unit, other)
+                slot = other.next_in_bucket
+
+
+@kernel
+def _give(game: Game, unit: Unit, other: Unit) -> float:
+    """How readily `unit` gives way to `other`."""
+    if unit.moved:
+        return 1.0
+    if unit.engaged or unit.order.task == Task.HOLD or unit.owner != other.owner:
+        return 0.0
+    return game.rules.idle_yield
+
+
+@kernel
+def _separate(game: Game, unit: Unit, other: Unit) -> None:
+    distance = length(unit.x - other.x, unit.y - other.y)
+    if distance > EPSILON:
+        away_x, away_y = (unit.x - other.x) / distance, (unit.y - other.y) / distance
+    else:
+        away_x, away_y = math.cos(unit.slot), math.sin(unit.slot)
+    overlap = min(unit.radius + other.radius - game.rules.settle - distance, _MAX_PUSH)
+    gives, other_gives = _give(game, unit, other), _give(game, other, unit)
+    share = gives / (gives + other_gives) if gives + other_gives else 0.5
+    _push(game, unit, other, away_x, away_y, overlap * share, other_gives)
+    _push(game, other, unit, -away_x, -away_y, overlap * (1 - share), gives)
+
+
+@kernel
+def _push(
+    game: Game, unit: Unit, other: Unit, x: float, y: float, distance: float, other_gives: float
+) -> None:
+    """Moves `unit` along (x, y), away from `other`, and lets it know what it has met."""
+    unit.crowded |= unit.owner == other.owner
+    if unit.moved:
+        unit.bumped |= other.moved or not other_gives
+        head_on = (
+            other.moved
+            and unit.heading_x * other.heading_x + unit.heading_y * other.heading_y < -0.5
+        )
+        runs_into = unit.heading_x * x + unit.heading_y * y < 0
+        if runs_into and (head_on or not other_gives) and unit.target != other.slot:
+            _slide_along(unit, x, y)
+            x, y = x - y * unit.slide_side, y + x * unit.slide_side  # The way lost goes sideways.
+    elif other.moved:
+        # Step out of the mover's lane rather than be shoved along it.
+        side = math.copysign(1.0, other.heading_x * y - other.heading_y * x)
+        x, y = x - side * other.heading_y, y + side * other.heading_x
+        x, y = x / length(x, y), y / length(x, y)
+    if distance:
+        x, y = inside(
+            game.setup.playable, unit.x + x * distance, unit.y + y * distance, unit.radius
+        )
+        shift(game, unit, x, y)
+        unit.stirred = True
+
+
+@kernel
+def _slide_along(unit: Unit, away_x: float, away_y: float) -> None:
+    if not unit.slide_loops:  # Keep to one side for as long as the wall lasts.
+        unit.slide_side = math.copysign(1.0, away_x * unit.heading_y - away_y * unit.heading_x)
+    unit.slide_x, unit.slide_y, unit.slide_loops = away_x, away_y, SLIDE_MEMORY
+
+
+@kernel
+def _leave_walls(game: Game, unit: Unit) -> None:
+    shape = game.types[unit.kind]
+    radius = min(shape.inner_radius - game.rules.settle, _HALF_CELL - game.rules.settle)
+    for corner in range(4):
+        row, column = cell_at(game, *_corner(unit, corner, radius))
+        if game.blocked[row, column] & shape.blocked_by & (WALL | CLIFF):
+            edge_x = clamp(unit.x, float(column), column + 1.0)
+            _back_off(game, unit, edge_x, clamp(unit.y, float(row), row + 1.0), radius)
+
+
+@kernel
+def _corner(unit: Unit, corner: int, radius: float) -> tuple[float, float]:
+    return unit.x + (radius if corner & 1 else -radius), unit.y + (
+        radius if corner & 2 else -radius
+    )
+
+
+@kernel
+def _back_off(game: Game, unit: Unit, edge_x: float, edge_y: float, radius: float) -> None:
+    """Puts `radius` between the unit's centre and the nearest point of an obstacle."""
+    x, y = unit.x - edge_x, unit.y - edge_y
+    distance = length(x, y)
+    if EPSILON <= distance < radius - _TOUCHING:
+        shift(game, unit, edge_x + x / distance * radius, edge_y + y / distance * radius)
+        unit.bumped = True
+
+
+@kernel
+def _leave_footprints(game: Game, unit: Unit) -> None:
+    checked, radius = NOBODY, min(game.types[unit.kind].inner_radius, _HALF_CELL)
+    for corner in range(4):
+        slot = footprint_at(game, *_corner(unit, corner, radius))
+        if slot == NOBODY or slot == checked:
+            continue
+        obstacle, checked = game.units[slot], slot
+        x, y = unit.x - obstacle.x, unit.y - obstacle.y
+        edge_x, edge_y = nearest_on_footprint(game.types[obstacle.kind], x, y)
+        if length(x - edge_x, y - edge_y) < EPSILON:
+            _step_into_the_open(game, unit)
+        else:
+            _back_off(game, unit, obstacle.x + edge_x, obstacle.y + edge_y, radius)
+
+
+@kernel
+def _step_into_the_open(game: Game, unit: Unit) -> None:
+    """Moves a unit that a building has been put on to the nearest open cell."""
+    area = game.setup.playable
+    best_x, best_y, best = unit.x, unit.y, math.inf
+    for y in range(int(area.bottom), math.ceil(area.top)):
+        for x in range(int(area.left), math.ceil(area.right)):
+            distance = length(x + 0.5 - unit.x, y + 0.5 - unit.y)
+            if distance < best and not game.blocked[y, x]:
+                best_x, best_y, best = x + 0.5, y + 0.5, distance
+    unit.x, unit.y, unit.replan_in = best_x, best_y, 0
+    unit.stirred = best < math.inf

@@ -1,0 +1,101 @@
+"""Picking targets, chasing them and raising the weapon."""
+
+import math
+
+from sc2agents.sim.enums import NOBODY, Task
+from sc2agents.sim.jit import kernel
+from sc2agents.sim.rules import orders
+from sc2agents.sim.rules.damage import acts_unasked, is_foe
+from sc2agents.sim.rules.geometry import EPSILON, gap, length
+from sc2agents.sim.rules.movement import approach, turn_towards
+from sc2agents.sim.rules.weapons import IN_RANGE, strike
+from sc2agents.sim.state import Game, Unit
+
+
+@kernel
+def fight(game: Game, unit: Unit) -> bool:
+    """One loop of the unit's weapon. True if that takes the place of its order."""
+    if unit.windup:
+        unit.windup -= 1
+        if not unit.windup:
+            strike(game, unit, game.units[unit.target])
+        unit.engaged = True
+        return True
+    # What is left of a loop carries into the next period if the unit fires at once.
+    unit.cooldown = unit.cooldown - 1 if unit.cooldown > 0 else 0.0
+    if unit.backswing:
+        unit.backswing -= 1
+        unit.engaged = True
+        return True
+    if unit.order.task == Task.ATTACK:
+        unit.target = unit.order.target
+    elif (unit.must_scan or is_scanning(game, unit)) and acts_unasked(game, unit):
+        _scan(game, unit)
+    if unit.target == NOBODY:
+        return False
+    _engage(game, unit, game.units[unit.target])
+    return True
+
+
+@kernel
+def is_scanning(game: Game, unit: Unit) -> bool:
+    return unit.scan_phase == game.scan_phase
+
+
+@kernel
+def stands_fast(game: Game, unit: Unit) -> bool:
+    return unit.order.task == Task.HOLD or game.types[unit.kind].speed == 0
+
+
+@kernel
+def _scan(game: Game, unit: Unit) -> None:
+    """Takes the best target in scan range. One that it can hit now yields only to a higher rank."""
+    unit.must_scan = False
+    weapon = game.types[unit.kind]
+    reach = weapon.range if stands_fast(game, unit) else max(weapon.scan_range, weapon.range)
+    best_rank, best_gap = -1, 0.0
+    if unit.target != NOBODY and gap(game, unit, game.units[unit.target]) <= weapon.range:
+        best_rank, best_gap = game.types[game.units[unit.target].kind].rank, -math.inf
+        if best_rank == game.top_rank:
+            return
+    for slot in game.living:
+        other = game.units[slot]
+        if is_foe(game, weapon, unit.owner, other):
+            distance, rank = gap(game, unit, other), game.types[other.kind].rank
+            if distance <= reach and (rank, -distance) > (best_rank, -best_gap):
+                unit.target, best_rank, best_gap = slot, rank, distance
+
+
+@kernel
+def _engage(game: Game, unit: Unit, target: Unit) -> None:
+    weapon = game.types[unit.kind]
+    if target.hidden:
+        _lose_target(game, unit)
+    elif gap(game, unit, target) <= weapon.range + IN_RANGE:
+        unit.engaged = True
+        distance = length(target.x - unit.x, target.y - unit.y)
+        aimed = distance < EPSILON or turn_towards(
+            game, unit, (target.x - unit.x) / distance, (target.y - unit.y) / distance
+        )
+        if aimed and unit.cooldown <= 0:
+            unit.windup = math.ceil(weapon.damage_point)
+            if not unit.windup:
+                strike(game, unit, target)
+    elif stands_fast(game, unit):
+        _lose_target(game, unit)
+    elif (
+        unit.order.task == Task.IDLE
+        and length(unit.x - unit.home_x, unit.y - unit.home_y) > game.rules.leash
+    ):
+        orders.give(
+            game, unit, orders.draft(game, Task.MOVE, unit.home_x, unit.home_y, NOBODY), False
+        )
+    else:
+        approach(game, unit, game.types[target.kind], target.x, target.y, weapon.range)
+
+
+@kernel
+def _lose_target(game: Game, unit: Unit) -> None:
+    unit.target, unit.must_scan = NOBODY, True
+    if unit.order.task == Task.ATTACK:
+        orders.finish(game, unit)

@@ -80,7 +80,7 @@ def slower() -> dict[str, float]:
 
 
 def waiting() -> dict[str, float]:
-    """The batched door computes next to nothing, so these leave the cores to the carrying."""
+    """The batched simulator computes next to nothing, so these leave the cores to the carrying."""
     game = partial(gymnasium.make, f"sc2agents:sc2agents/{MAP}-v0")
     return _compare(game, REAL_STEPS_PER_SECOND)
 
@@ -124,8 +124,8 @@ def main(chosen: list[str]) -> None:
     for name in chosen or [name for name in parts if not results.get(name)]:
         results.keep(name, {what: float(figure) for what, figure in parts[name]().items()})
     games = {
-        "protocol": "Protocol door, 200 steps/s",
-        "slower": "Protocol door, 40 steps/s",
+        "protocol": "Protocol server, 200 steps/s",
+        "slower": "Protocol server, 40 steps/s",
         "waiting": "Only waiting, 200 steps/s",
     }
     header = ["Games", "One", "8 in `SubprocVecEnv`", "8 on Ray", "Ray's share", "Times one"]

@@ -1,39 +1,57 @@
-"""Trains Stable-Baselines3's PPO on the simulator's MoveToBeacon: python examples/sb3_ppo.py."""
+"""MaskablePPO learns MoveToBeacon on the batched simulator: python examples/sb3_ppo.py [SEED].
+
+It needs stable-baselines3 and sb3-contrib. There is no teacher, and it reads only the screen.
+"""
+
+import sys
 
 import gymnasium
 import numpy as np
-from gymnasium.wrappers import TransformObservation
-from stable_baselines3 import PPO
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.evaluation import evaluate_policy
+import torch
+from gymnasium.wrappers.vector import TransformObservation
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
 
-import sc2agents  # noqa: F401 - registers the envs
+from sc2agents.sb3 import SB3VecEnv
 
-PIXELS = 16
+PIXELS, GAMES = 16, 128
 OWN, NEUTRAL = 1, 3
 
 
-def features(observation: dict[str, np.ndarray]) -> np.ndarray:
-    """The rows and columns that the Marine and the beacon cover, and the functions on offer."""
-    player_relative = observation["screen"][0]
-    lines = [(player_relative == side).any(axis) for side in (OWN, NEUTRAL) for axis in (0, 1)]
-    return np.concatenate([*lines, observation["available"]], dtype=np.float32)
+def lines(observations: dict[str, np.ndarray]) -> np.ndarray:
+    """The rows and columns that the Marine and the beacon cover. An action names one of each."""
+    player_relative = observations["screen"][:, 0]
+    covered = [(player_relative == side).any(axis) for side in (OWN, NEUTRAL) for axis in (1, 2)]
+    return np.concatenate(covered, axis=1, dtype=np.float32)
 
 
-def make_env() -> gymnasium.Env:
-    env = gymnasium.make("sc2agents/MoveToBeacon-v0", resolution=PIXELS)
-    return TransformObservation(env, features, gymnasium.spaces.Box(0, 1, (4 * PIXELS + 3,)))
+def make_envs(seed: int) -> SB3VecEnv:
+    envs = gymnasium.make_vec(
+        "sc2agents/MoveToBeacon-v0",
+        GAMES,
+        resolution=PIXELS,
+        layers=["player_relative"],
+        autoreset_mode="Disabled",  # Gymnasium's observation wrappers refuse the default.
+    )
+    space = gymnasium.spaces.Box(0, 1, (4 * PIXELS,))
+    batch = SB3VecEnv(TransformObservation(envs, lines, single_observation_space=space))
+    batch.seed(seed)
+    return batch
 
 
-model = PPO(
+seed = int(sys.argv[1]) if sys.argv[1:] else 0
+torch.set_num_threads(1)  # The network is too small to gain from more.
+model = MaskablePPO(
     "MlpPolicy",
-    make_vec_env(make_env, 16),
-    n_steps=64,
-    batch_size=256,
+    make_envs(seed),
+    n_steps=32,
+    batch_size=512,
+    n_epochs=4,
     gamma=0.9,
-    learning_rate=1e-3,
-    seed=0,
+    learning_rate=lambda remaining: 4e-3 * remaining,
+    ent_coef=0.01,
+    seed=seed,
 )
-model.learn(150_000)
-mean, _ = evaluate_policy(model, make_vec_env(make_env, 10, seed=1000), 100, deterministic=False)
+model.learn(1_000_000)
+mean, _ = evaluate_policy(model, make_envs(seed + 10**6), GAMES, deterministic=False)
 print(f"Mean score in the simulator: {mean:.1f}")

@@ -77,6 +77,9 @@ def serve(listener, folder):
 
         def _dispatch(self, request, response):
             name = request.WhichOneof("request")
+            if due(folder, f"die in {name}."):
+                print(f"Error signal: '11' in {name}", flush=True)
+                os._exit(11)
             if name in LOGGED:
                 with (folder / "requests.log").open("a") as log:
                     print(

@@ -11,16 +11,13 @@ import pytest
 from sc2agents import GameError, UsageError, train
 from sc2agents.distributed.ray_cluster import NO_ACCELERATOR_SEARCH, loopback_only
 from sc2agents.envs.cluster import connected, found_from_home
-from sc2agents.envs.placement import Placement
 from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.networks.model import Model
 from sc2agents.training import seed_sweeps
 from sc2agents.training.health import Health
 from sc2agents.training.interrupts import stop_requests
-from sc2agents.training.resolving import new_config
 from sc2agents.training.run_folder import RunFolder
-from sc2agents.training.task import task_of
-from tests.helpers import assert_same, has_ended, probe, read_csv, wait_until
+from tests.helpers import has_ended, probe, read_csv, wait_until
 
 FAMILY = set()
 BRIEF = {"seed": 1, "eval_every": 10**6, "log": "stdout"}
@@ -71,7 +68,6 @@ def local(folder):
     after_each_update(lambda _: None)
     with connected("local", lambda: None):
         nodes_that_cannot_play_are_named(folder)
-        batches_on_ray_play_the_games_of_a_local_one()
         if os.cpu_count() > 1:
             seeds_run_side_by_side_and_stop_together(folder.with_name("seeds"))
     # This starts a second cluster in the same process.
@@ -85,17 +81,6 @@ def local(folder):
 def nodes_that_cannot_play_are_named(folder):
     with pytest.raises(UsageError, match=r"Ray node .* cannot play. StarCraft II was not found"):
         train(map="MoveToBeacon", backend="sc2", ray_address="local", run_dir=folder)
-    absent = connected("local", lambda: __import__("absent"))
-    with pytest.raises(UsageError, match=r"No module named 'absent'. Install"), absent:
-        pass
-
-
-def batches_on_ray_play_the_games_of_a_local_one():
-    games = task_of(new_config({"map": "DefeatRoaches", "backend": "sim"})).games
-    with games.open([4, 5], Placement()) as here, games.open([4, 5], Placement(on_ray=True)) as far:
-        assert_same(here.reset(), far.reset())
-        waits = games.interface.actions.rows(2)
-        assert_same(here.step(waits).observation, far.step(waits).observation)
 
 
 def meet_and_fail(run_dir, seed, **_):

@@ -12,31 +12,48 @@ from packaging.requirements import Requirement
 
 from sc2agents.cli.command import Command
 from sc2agents.envs.factory import make_interface
-from sc2agents.envs.sc2.installation import game_folder, prepare_backend
+from sc2agents.envs.sc2.installation import (
+    PASSWORD_NOTE,
+    game_folder,
+    nested_game_folder,
+    prepare_backend,
+)
 from sc2agents.envs.sc2.pysc2_env import PySC2Env
 from sc2agents.errors import GameError, UsageError
 from sc2agents.networks import prepare_tensorflow
+from sc2agents.shell import quoted, set_variable
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.sim.server.install import BUILD, holds_simulator
 from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.training.memory import game_processes_that_fit, machine_bytes
 
 OK, NOTE, FAILED = "ok", "note", "FAILED"
-_DOWNLOADS = "https://github.com/Blizzard/s2client-proto#downloads"
 # Where PySC2 looks without SC2PATH, and how to get the game there.
 _USUAL_PLACES = {
-    "Linux": ("~/StarCraftII", f"Unzip the Linux package 4.10 from {_DOWNLOADS} there"),
+    "Linux": (
+        "~/StarCraftII",
+        "Unzip the Linux package 4.10 in your home folder: the zip holds StarCraftII. "
+        + PASSWORD_NOTE,
+    ),
     "Darwin": (
         "/Applications/StarCraft II, or where "
         "~/Library/Application Support/Blizzard/StarCraft II/ExecuteInfo.txt says",
-        "Install the game from Battle.net and start it once",
+        "Install the game from Battle.net and start it once.",
     ),
     "Windows": (
         "C:/Program Files (x86)/StarCraft II, or where "
         "~/Documents/StarCraft II/ExecuteInfo.txt says",
-        "Install the game from Battle.net and start it once",
+        "Install the game from Battle.net and start it once.",
     ),
 }
+_GPU_ADVICE = {
+    "Linux": ' (to use NVIDIA\'s: pip install "tensorflow[and-cuda]")',
+    "Windows": " (on Windows, TensorFlow uses one only under WSL 2)",
+}
+_RETAIL_BALANCE = (
+    " The balance has moved since: a Command Center gives less supply from 5.0.16, which should "
+    "lower scores on the two economy maps. See docs/real-game.md."
+)
 
 
 class Finding(NamedTuple):
@@ -74,7 +91,8 @@ def _libraries() -> Iterator[Finding]:
         re.sub(r"[-_.]+", "-", each.name.lower()): each.version for each in metadata.distributions()
     }
     problems = [
-        f"{each.name} is {installed.get(each.name, 'missing')}. Run: pip install '{each}'"
+        f"{each.name} is {installed.get(each.name, 'missing')}. Run: "
+        + quoted("pip", "install", str(each))
         for each in wanted
         if not each.marker
         and not (each.name in installed and each.specifier.contains(installed[each.name], True))
@@ -103,12 +121,8 @@ def _device() -> Finding:
             f"TensorFlow does not load ({error}). Install again in a new virtual environment.",
         )
     gpus = len(tf.config.list_physical_devices("GPU"))
-    rest = (
-        f"{gpus} GPU"
-        if gpus
-        else "no GPU, which the presets do not need "
-        "(to use one: pip install 'tensorflow[and-cuda]')"
-    )
+    advice = _GPU_ADVICE.get(platform.system(), "")
+    rest = f"{gpus} GPU" if gpus else f"no GPU, which the presets do not need{advice}"
     return Finding(OK, "Device", f"{os.cpu_count()} CPUs and {rest}.")
 
 
@@ -124,6 +138,13 @@ def _memory() -> Finding:
 
 
 def _game(folder: Path | None) -> Finding:
+    if folder is None and (nested := nested_game_folder()):
+        return Finding(
+            FAILED,
+            "Game",
+            f"It is in {nested}, one folder deeper than PySC2 looks. Move it up, or run: "
+            + set_variable("SC2PATH", nested),
+        )
     if folder is None and (path := os.environ.get("SC2PATH")):
         return Finding(
             FAILED,
@@ -134,7 +155,10 @@ def _game(folder: Path | None) -> Finding:
     if folder is None:
         place, fix = _USUAL_PLACES.get(platform.system(), _USUAL_PLACES["Windows"])
         return Finding(
-            NOTE, "Game", f"Not in {place}, so training uses the simulator. {fix}, or set SC2PATH."
+            NOTE,
+            "Game",
+            f"Not in {place}, so training uses the simulator. {fix} "
+            "If it is elsewhere, set SC2PATH.",
         )
     if holds_simulator(folder):
         return Finding(NOTE, "Game", f"{folder} holds the simulator, not StarCraft II.")
@@ -144,7 +168,9 @@ def _game(folder: Path | None) -> Finding:
             NOTE,
             "Game",
             f"{folder}, build {build}. "
-            f"The simulator follows 4.10 (build {BUILD}), so scores may differ.",
+            f"The simulator follows 4.10 (build {BUILD}), so scores may differ."
+            + _RETAIL_BALANCE
+            * (build > BUILD),
         )
     return Finding(OK, "Game", f"{folder}, build {build}.")
 

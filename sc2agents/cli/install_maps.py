@@ -1,15 +1,14 @@
 """The `install_maps` command."""
 
-from pathlib import Path
-
 from sc2agents.cli.command import Command, Flag
 from sc2agents.envs.sc2.installation import game_folder
 from sc2agents.envs.sc2.map_packs import MINI_GAMES_URL, install_maps
 from sc2agents.errors import UsageError
+from sc2agents.files import typed_path
 
 
 def _run(source: str = MINI_GAMES_URL, to: str = "") -> None:
-    folder = Path(to.strip()).expanduser() if to.strip() else game_folder()
+    folder = typed_path(to) if to.strip() else game_folder()
     if folder is None:
         raise UsageError("StarCraft II was not found. Set SC2PATH, or give its folder as --to.")
     written = install_maps(source.strip(), folder)

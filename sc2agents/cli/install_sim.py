@@ -1,10 +1,9 @@
 """The `install_sim` command."""
 
-import shlex
-
 from sc2agents.cli.command import Command, Flag
 from sc2agents.envs.sc2.installation import prepare_backend
 from sc2agents.errors import UsageError
+from sc2agents.shell import set_variable
 from sc2agents.sim.server.install import install_sim
 
 
@@ -14,7 +13,7 @@ def _run(to: str = "") -> None:
     folder = install_sim(to)
     prepare_backend("sim")
     print("PySC2 will launch the simulator as its game after:")
-    print(f"  export SC2PATH={shlex.quote(str(folder))}")
+    print(f"  {set_variable('SC2PATH', folder)}")
 
 
 COMMAND = Command(

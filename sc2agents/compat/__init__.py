@@ -1,7 +1,7 @@
 """Makes the official PySC2 and s2clientprotocol releases import on today's Python and protobuf.
 
 `import sc2agents.compat` before importing PySC2, or run a whole PySC2 program with
-`python -m sc2agents.compat MODULE ARGS`. Nothing else in this package patches a library.
+`python -m sc2agents.compat FILE|MODULE ARGS`. Nothing else here patches a library.
 """
 
 import ast

@@ -1,21 +1,44 @@
-"""`python -m sc2agents.compat MODULE ARGS`: runs a PySC2 program as `python -m` would."""
+"""`python -m sc2agents.compat FILE|MODULE ARGS`: runs a PySC2 program as `python` would."""
 
 import importlib.util
+import os
 import runpy
 import sys
+
+_USAGE = "Usage: python -m sc2agents.compat FILE.py|MODULE [ARGS], for example pysc2.bin.agent"
+
+
+def _run_file(path: str) -> None:
+    if not os.path.isfile(path):
+        sys.exit(f"There is no file {path}. Check the path.")
+    if not sys.flags.safe_path:  # A script imports from its own folder, not from the current one.
+        sys.path[0] = os.path.dirname(os.path.realpath(path))
+    runpy.run_path(path, run_name="__main__")
 
 
 def _exists(module: str) -> bool:
     try:
-        return importlib.util.find_spec(module) is not None
-    except ImportError:  # A parent package is missing.
-        return False
+        return not module.startswith(".") and importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError as error:
+        if f"{module}.".startswith(f"{error.name}."):
+            return False
+        raise  # One of its packages is there, and imports something that is not.
+
+
+def main() -> None:
+    del sys.argv[: 2 if sys.argv[1:2] == ["-m"] else 1]
+    if not sys.argv or not sys.argv[0] or sys.argv[0].startswith("-"):
+        sys.exit(_USAGE)
+    program = sys.argv[0]
+    if program.lower().endswith(".py") or os.path.dirname(program):
+        _run_file(program)
+    elif _exists(program):
+        runpy.run_module(program, run_name="__main__", alter_sys=True)
+    elif os.path.isfile(program):
+        _run_file(program)
+    else:
+        sys.exit(f"No module named {program!r}. Give a file, or a name such as pysc2.bin.agent.")
 
 
 if __name__ == "__main__":
-    sys.argv = sys.argv[1:]
-    if not sys.argv or sys.argv[0].startswith("-"):
-        sys.exit("Usage: python -m sc2agents.compat MODULE [ARGS], for example pysc2.bin.agent")
-    if not _exists(sys.argv[0]):
-        sys.exit(f"No module named {sys.argv[0]!r}. Give a dotted name, such as pysc2.bin.agent.")
-    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    main()

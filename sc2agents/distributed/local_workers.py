@@ -103,7 +103,9 @@ class LocalWorkers:
             if not pipe.poll():
                 raise EOFError
             status, result = pipe.recv()
-        except (EOFError, ConnectionError):
+        except BlockingIOError:
+            raise WorkerLostError(row, "stalled halfway through a reply.") from None
+        except (EOFError, OSError):  # On Windows a dead pipe is a plain OSError.
             runner.join(1)
             code = getattr(runner, "exitcode", None)
             raise WorkerLostError(row, f"died with exit code {code}.") from None

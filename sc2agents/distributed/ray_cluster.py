@@ -27,7 +27,7 @@ def checked_address(typed: str) -> str:
     if typed.lower() not in ("local", "auto") and not _host_and_port(typed):
         raise UsageError(f"ray_address must be local, auto or HOST:PORT, not {typed!r}.")
     if not find_spec("ray"):
-        raise UsageError("ray_address needs Ray: in the checkout, pip install -e '.[ray]'.")
+        raise UsageError('ray_address needs Ray: in the checkout, pip install -e ".[ray]".')
     return typed.lower()
 
 

@@ -1,7 +1,7 @@
 """Ends the processes that this one started, even if this one is killed outright.
 
 A small process of its own reads orders from a pipe, which closes when we end, however we do.
-It runs this file alone, so this imports nothing from the package.
+It runs this file alone, so the top of this file imports nothing from the package.
 """
 
 import contextlib
@@ -19,11 +19,13 @@ _reapers: list["subprocess.Popen[str]"] = []  # One while there are wards.
 
 
 def guard(pid: int, scratch_folder: str | None = None) -> None:
+    from sc2agents.shell import detached
+
     with _turn:
         if not _reapers:
             command = [sys.executable, "-I", "-S", __file__]
             _reapers.append(
-                subprocess.Popen(command, stdin=subprocess.PIPE, text=True, start_new_session=True)
+                subprocess.Popen(command, stdin=subprocess.PIPE, text=True, **detached())
             )
         _wards[pid] = scratch_folder
         _tell_reaper()
@@ -40,13 +42,14 @@ def release(pid: int) -> None:
 
 
 def _tell_reaper() -> None:
-    with contextlib.suppress(BrokenPipeError):  # Someone has killed it. We can still work.
+    # If someone has killed it, we can still work. On Windows a dead pipe is a plain OSError.
+    with contextlib.suppress(OSError):
         print(json.dumps(_wards), file=_reapers[0].stdin, flush=True)
 
 
 def kill_group(pid: int) -> None:
     """The process, and those that it started, if it leads a group."""
-    with contextlib.suppress(ProcessLookupError, PermissionError):
+    with contextlib.suppress(OSError):  # It has ended already.
         if hasattr(os, "killpg"):
             os.killpg(pid, signal.SIGKILL)
         else:

@@ -9,8 +9,9 @@ from sc2agents.envs.sc2.real_maps import GameMap, needs_of
 from sc2agents.errors import UsageError, check_range, choose, warn
 from sc2agents.sim.state import LOOPS_PER_SECOND, MAX_UNITS
 from sc2agents.spec.actions import ALL_FUNCTIONS, FUNCTIONS
-from sc2agents.spec.coordinates import CAMERA_WIDTH, Size, parse_resolution
+from sc2agents.spec.coordinates import CAMERA_WIDTH, parse_resolution
 from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Interface
+from sc2agents.spec.minigames import COMMAND_CENTER
 
 INTERFACE_OPTIONS = ("resolution", "step_mul", "functions", "layers", "max_units")
 LAYER_SETS = ("map", "all", "none")
@@ -38,9 +39,6 @@ def make_interface(
     episode_loops = scenario.time_limit * LOOPS_PER_SECOND
     if max_units is None:
         max_units = game.max_units
-    check_range("step_mul", step_mul, *STEP_MULS)
-    check_range("max_units", max_units, 1, MAX_UNITS)
-    _check_shape(size)
     function_sets = {"map": game.functions, "all": ALL_FUNCTIONS, "script": game.script_functions}
     functions = canonical_functions(functions)
     layer_sets = {
@@ -50,7 +48,7 @@ def make_interface(
     }
     layers = canonical_layers(layers)
     names = layer_sets.get(layers, layers.split(","))
-    return Interface(
+    interface = Interface(
         screen_size=size,
         minimap_size=size,
         screen_layers=tuple(name for name in names if not name.startswith(_MINIMAP)),
@@ -60,10 +58,12 @@ def make_interface(
         functions=function_sets.get(functions)
         or tuple(map(_FUNCTION_NAMES.index, functions.split(","))),
         unit_types=game.unit_types,
-        max_units=int(max_units),
-        step_mul=int(step_mul),
+        max_units=check_range("max_units", max_units, 1, MAX_UNITS),
+        step_mul=check_range("step_mul", step_mul, *STEP_MULS),
         episode_loops=episode_loops,
     )
+    _check_playable(interface)
+    return interface
 
 
 def env_options(interface: Interface) -> dict[str, Any]:
@@ -140,16 +140,31 @@ def _named(what: str, items: list[str], names: Sequence[str], sets: Sequence[str
     return chosen
 
 
-@cache  # So that it warns once.
-def _check_shape(size: Size) -> None:
-    """The camera keeps its width, so a wider screen shows less from top to bottom."""
-    shown = CAMERA_WIDTH * size.height / size.width
-    problem = (
+def _check_playable(interface: Interface) -> None:
+    """Settings that run, but score next to nothing."""
+    size = interface.screen_size
+    shown = CAMERA_WIDTH * size.height / size.width  # The camera keeps its width.
+    cut_off = (
         f"resolution {size} shows {shown:.3g} world units from top to bottom, and a mini-game's "
         f"field needs {_NEEDED_HEIGHT}. What is off the screen cannot be seen or clicked. "
         f"Use a screen at least as tall as it is wide, such as {size.width}."
     )
     if size.width > _WIDEST * size.height:
-        raise UsageError(problem)
+        raise UsageError(cut_off)
     if shown < _NEEDED_HEIGHT:
-        warn(problem)
+        _warn_once(cut_off)
+    if size.width < CAMERA_WIDTH and COMMAND_CENTER in interface.unit_types:
+        _warn_once(
+            f"At resolution {size} a pixel is wider than a cell of the building grid, so some "
+            f"sites and workers cannot be clicked. Use {CAMERA_WIDTH:g} or more."
+        )
+    if interface.step_mul >= interface.episode_loops:
+        _warn_once(
+            f"At step_mul {interface.step_mul} an episode is a single step, and PySC2 gives no "
+            "reward for a first step. Lower step_mul."
+        )
+
+
+@cache
+def _warn_once(message: str) -> None:
+    warn(message)

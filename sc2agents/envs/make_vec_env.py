@@ -48,9 +48,9 @@ def make_vec_env(
     Gymnasium id takes `nstack`, and a `wrapper` for each env.
     """
     in_process = choose("vec_env", vec_env, VEC_ENVS) == "dummy"
-    check_range("num_envs", num_envs, 1, MAX_GAMES)
+    num_envs = check_range("num_envs", num_envs, 1, MAX_GAMES)
     seed = secrets.randbelow(10**6) if seed is None else seed
-    check_range("seed", seed, 0, MAX_SEED - num_envs)
+    seed = check_range("seed", seed, 0, MAX_SEED - num_envs)
     seeds, name = range(seed, seed + num_envs), str(env_id).strip()
     if name.lower() in map(str.lower, MINI_GAMES) or name.lower().endswith(".toml"):
         if nstack != 1 or wrapper:
@@ -63,7 +63,7 @@ def make_vec_env(
     spec = find_env(name)
     if backend or known_options(map_options, *_OWN_OPTIONS):
         raise UsageError(f"{next(iter(map_options), 'backend')} is for maps, not for {spec.id}.")
-    check_range("nstack", nstack, *NSTACKS)
+    nstack = check_range("nstack", nstack, *NSTACKS)
     check_range("num_envs", num_envs, 1, MAX_GAMES if in_process else MAX_PROCESSES)
     factories = [partial(_wrapped, spec, nstack, wrapper)] * num_envs
     return DummyVecEnv(factories, seeds) if in_process else SubprocVecEnv(factories, seeds)

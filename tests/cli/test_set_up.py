@@ -1,7 +1,9 @@
+import shutil
 import threading
 import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
@@ -65,7 +67,39 @@ def test_doctor_says_where_the_game_belongs(system, place, monkeypatch, capsys):
     monkeypatch.setattr("sc2agents.cli.doctor.game_folder", lambda: None)
     monkeypatch.setattr("platform.system", lambda: system)
     assert main(["doctor"]) == 0
-    assert f"Not in {place}" in capsys.readouterr().out
+    report = capsys.readouterr().out
+    assert f"Not in {place}" in report
+    for only_on_linux in ("in your home folder", "password", "licence"):
+        assert (only_on_linux in report) == (system == "Linux")
+    assert ("and-cuda" in report) == (system == "Linux" and "no GPU" in report)
+
+
+def test_doctor_finds_a_game_that_was_unzipped_too_deep(tmp_path, monkeypatch, capsys):
+    (nested := tmp_path / "StarCraftII" / "StarCraftII").joinpath("Versions").mkdir(parents=True)
+    monkeypatch.delenv("SC2PATH")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert main(["doctor"]) == 1
+    assert f"export SC2PATH={nested}" in capsys.readouterr().out
+
+
+def test_doctor_says_what_the_retail_game_does_to_scores(fake_game, capsys):
+    (fake_game / "Versions" / "Base75689").rename(fake_game / "Versions" / "Base99999")
+    shutil.rmtree(fake_game / "Maps")  # So that nothing is launched.
+    main(["doctor"])
+    assert "a Command Center gives less supply" in capsys.readouterr().out
+
+
+def test_a_zip_with_a_password_and_paths_that_cannot_be_are_named(fake_game, tmp_path, capsys):
+    content = bytearray(Path(archive(tmp_path / "Melee.zip", {"a.SC2Map": ""})).read_bytes())
+    content[content.index(b"PK\x01\x02") + 8] |= 1  # The directory's flag for an encrypted file.
+    (tmp_path / "Melee.zip").write_bytes(content)
+    for flag, value, message in (
+        ("--source", str(tmp_path / "Melee.zip"), "has a password"),
+        ("--source", "~no such user/a.zip", "~no such user"),
+        ("--to", "a" * 300, "aaaa"),
+    ):
+        assert main(["install_maps", flag, value]) == 2
+        assert message in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,10 @@ def test_every_map_with_resources_gets_new_games(name):
     assert needs_new_games(load_scenario(name)) == np.any(env.reset()["units"][..., contents])
 
 
-@pytest.mark.parametrize(("name", "games"), [("MoveToBeacon", 1), ("CollectMineralsAndGas", 3)])
+@pytest.mark.parametrize(
+    ("name", "games"),
+    [("MoveToBeacon", 1), pytest.param("CollectMineralsAndGas", 3, marks=pytest.mark.slow)],
+)
 def test_the_real_game_loads_the_map_again_only_where_it_must(fake_game, name, games):
     with open_map(name, [5], "sc2", resolution=8)[0] as env:
         for _ in range(3):

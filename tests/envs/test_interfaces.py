@@ -8,7 +8,7 @@ from pysc2.lib.features import SCREEN_FEATURES
 from sc2agents import UsageError
 from sc2agents.envs.interfaces import env_options, make_interface
 from sc2agents.sim.scenarios import load_scenario
-from tests.helpers import MAPS, first_observation
+from tests.helpers import MAPS, first_observation, write_scenario
 
 BEACON = load_scenario("MoveToBeacon")
 
@@ -87,3 +87,13 @@ def test_a_screen_that_cuts_off_part_of_the_field_is_warned_of_once(capsys):
     for resolution in ("99x66", "99x66", "66x99", "99x98"):
         make_interface(BEACON, resolution)
     assert capsys.readouterr().err.count("Warning") == 1
+
+
+def test_settings_that_leave_nothing_to_score_are_warned_of(tmp_path, capsys):
+    make_interface(load_scenario("BuildMarines"), 23)
+    assert "wider than a cell of the building grid" in capsys.readouterr().err
+    short = load_scenario(write_scenario(tmp_path, "MoveToBeacon", "time_limit = 10"))
+    make_interface(short, 23, step_mul=159)
+    assert not capsys.readouterr().err
+    make_interface(short, step_mul=161)
+    assert "an episode is a single step" in capsys.readouterr().err

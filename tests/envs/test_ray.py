@@ -1,20 +1,38 @@
 """Real Ray, kept to loopback. Each case has its own process, since Ray's settings are global."""
 
+import re
 import socket
 
 import pytest
 
 from sc2agents import UsageError, train
-from tests.helpers import run_alone
+from tests.helpers import ROOT, run_alone
 
 
+def test_games_on_ray_play_as_local_ones_and_go_on_when_an_actor_dies():
+    output = run_alone("tests.ray_games")
+    assert "Starting another" in output
+    assert "All is well" in output
+
+
+def test_rays_private_api_is_used_only_in_compat():
+    users = [
+        path.name
+        for path in (ROOT / "sc2agents").rglob("*.py")
+        if re.search(r"\bray\._", path.read_text())
+    ]
+    assert users == ["ray_internals.py"]
+
+
+@pytest.mark.slow
 def test_a_cluster_of_two_nodes_trains_loses_one_and_leaves_nothing_behind(tmp_path):
     output = run_alone("tests.ray_cases", "two_nodes", tmp_path)
     assert "was lost, perhaps with its node" in output
     assert "All is well" in output
 
 
-def test_local_checks_its_nodes_and_runs_games_seeds_and_impala(tmp_path):
+@pytest.mark.slow
+def test_local_checks_its_nodes_and_runs_seeds_and_impala(tmp_path):
     assert "All is well" in run_alone("tests.ray_cases", "local", tmp_path)
 
 

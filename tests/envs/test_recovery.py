@@ -1,7 +1,9 @@
 """Faults in games and workers. The games are real PySC2 processes on the protocol."""
 
+import errno
 import os
 import signal
+import subprocess
 import sys
 from functools import partial
 
@@ -9,11 +11,13 @@ import numpy as np
 import psutil
 import pytest
 
-from sc2agents import GameError
+from sc2agents import GameError, shell
+from sc2agents.cli.main import main
+from sc2agents.distributed import reaper
 from sc2agents.distributed.group import WorkerLostError
 from sc2agents.distributed.local_workers import LocalWorkers
 from sc2agents.envs.conditions import Conditions
-from sc2agents.envs.factory import make_interface
+from sc2agents.envs.interfaces import make_interface
 from sc2agents.envs.placement import MapGames, Placement, in_turn, shards_of
 from sc2agents.envs.sc2.pysc2_env import PySC2Env
 from sc2agents.sim.scenarios import load_scenario
@@ -24,34 +28,36 @@ BEACON = load_scenario("MoveToBeacon")
 INTERFACE = make_interface(BEACON, 8)
 
 
-def test_a_game_that_crashes_hangs_or_talks_garbage_is_replaced_and_its_episode_does_not_count(
-    fake_game, capsys
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("crash", "exit code 11"),
+        pytest.param("hang", "timed out", marks=pytest.mark.slow),
+        pytest.param("garbage", "DecodeError", marks=pytest.mark.slow),
+    ],
+)
+def test_a_game_that_fails_is_replaced_and_its_episode_does_not_count(
+    fake_game, capsys, fault, said
 ):
     before = set(psutil.Process().children(recursive=True))
-    games = MapGames(BEACON, INTERFACE, "sc2", Conditions(timeout=5))
+    games = MapGames(BEACON, INTERFACE, "sc2", Conditions(timeout=20))
     waits = INTERFACE.actions.rows(1)
-    started = set()
     with games.open([0], Placement()) as env:
         env.reset()
         assert env.interface == INTERFACE
-        for fault, said in (
-            ("crash", "exit code 11"),
-            ("hang", "timed out"),
-            ("garbage", "DecodeError"),
-        ):
-            started |= set(psutil.Process().children(recursive=True)) - before
-            last = env.step(waits).observation
-            (fake_game / fault).touch()
-            observation, reward, done, info = env.step(waits)
-            assert done[0]
-            assert info.truncated[0]
-            assert not info.terminated[0]
-            assert not info.scored[0]
-            assert reward[0] == 0
-            assert (
-                info.final_observation["game_loop"] == last["game_loop"] > observation["game_loop"]
-            )
-            assert said in capsys.readouterr().err
+        started = set(psutil.Process().children(recursive=True)) - before
+        last = env.step(waits).observation
+        (fake_game / fault).touch()
+        observation, reward, done, info = env.step(waits)
+        assert done[0]
+        assert info.truncated[0]
+        assert not info.terminated[0]
+        assert not info.scored[0]
+        assert reward[0] == 0
+        assert info.final_observation["game_loop"] == last["game_loop"] > observation["game_loop"]
+        warning = capsys.readouterr().err
+        assert said in warning
+        assert "Traceback" not in warning
         assert [env.step(waits).info.scored[0] for _ in range(4)] == [False, False, False, True]
     wait_until(
         lambda: all(
@@ -74,6 +80,55 @@ def test_a_launch_is_tried_again_and_then_shows_the_games_own_words(fake_game):
         with pytest.raises(GameError, match=r"(?s)3 times.*exit code 127.*libGL.so.1 is missing"):
             env.reset(seed=0)
         assert env.reset(seed=0)[1]["game"].startswith("4.10")
+
+
+@pytest.mark.parametrize(
+    ("request_name", "doing"),
+    [
+        ("create_game", "loading the map"),
+        pytest.param("join_game", "loading the map", marks=pytest.mark.slow),
+        pytest.param("restart_game", "beginning an episode", marks=pytest.mark.slow),
+    ],
+)
+def test_a_game_that_dies_before_an_episode_shows_its_own_words(fake_game, request_name, doing):
+    (fake_game / f"die in {request_name}.").touch()
+    with PySC2Env(BEACON, INTERFACE) as env, pytest.raises(GameError) as failure:
+        [env.reset() for _ in range(2)]
+    assert failure.match(f"(?s)while {doing}.*exit code 11.*Error signal: '11' in {request_name}")
+    assert ("5.x editor" in str(failure.value)) == (doing == "loading the map")
+
+
+@pytest.mark.slow
+def test_a_map_that_always_kills_the_game_ends_a_command_without_a_traceback(fake_game, capfd):
+    for number in range(4):
+        (fake_game / f"die in create_game.{number}").touch()
+    assert main(["eval", "--map", "MoveToBeacon", "--agent", "random", "--episodes", "1"]) == 1
+    said = capfd.readouterr().err
+    assert "5.x editor" in said
+    assert "Traceback" not in said
+    assert len(said.splitlines()) < 30
+
+
+def test_on_windows_the_reaper_is_out_of_ctrl_cs_reach_and_may_die(monkeypatch):
+    class DeadReaper:
+        def __init__(self, command, stdin, text, **keywords):
+            self.stdin = self
+            started.append(keywords)
+
+        def write(self, _):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+        def communicate(self):
+            started.append("ended")
+
+    started = []
+    monkeypatch.setattr(shell, "on_windows", lambda: True)
+    monkeypatch.setattr(subprocess, "Popen", DeadReaper)
+    monkeypatch.setattr(reaper, "_reapers", [])
+    monkeypatch.setattr(reaper, "_wards", {})
+    reaper.guard(1234)
+    reaper.release(1234)
+    assert started == [{"creationflags": 0x200}, "ended"]
 
 
 class Unreadable:

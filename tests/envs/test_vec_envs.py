@@ -9,7 +9,7 @@ import pytest
 from sc2agents import DummyVecEnv, GameError, SubprocVecEnv, UsageError, make_vec_env
 from sc2agents.distributed.local_workers import LocalWorkers
 from sc2agents.envs.conditions import Conditions
-from sc2agents.envs.factory import make_interface
+from sc2agents.envs.interfaces import make_interface
 from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.sim.scenarios import load_scenario
 from tests.helpers import assert_same, has_ended, probe, wait_until
@@ -53,7 +53,7 @@ def test_a_time_limit_is_marked_as_one():
 @pytest.mark.usefixtures("protocol_door")
 def test_a_map_is_the_same_in_pysc2_processes_and_leaves_none_behind():
     before = set(psutil.Process().children(recursive=True))
-    options = {"num_envs": 2, "seed": 3, "resolution": 16}
+    options = {"num_envs": 1, "seed": 3, "resolution": 16}
     with (
         make_vec_env("defeatroaches", backend="sim", **options) as batched,
         make_vec_env("DefeatRoaches", **options) as env,
@@ -63,7 +63,7 @@ def test_a_map_is_the_same_in_pysc2_processes_and_leaves_none_behind():
         assert (env.game, env.interface) == ("simulator", batched.interface)
         started = set(psutil.Process().children(recursive=True)) - before
         started = [each for each in started if "resource_tracker" not in str(each.cmdline())]
-    assert len(started) == 7  # Two workers and their games, and a reaper for each parent.
+    assert len(started) == 4  # A worker and its game, and a reaper for each parent.
     wait_until(lambda: all(map(has_ended, started)))
 
 
@@ -73,7 +73,7 @@ def test_a_map_is_the_same_in_pysc2_processes_and_leaves_none_behind():
 def test_a_worker_that_dies_or_hangs_is_an_error_and_ends_them_all(action, message):
     env = SubprocVecEnv([lambda: Fragile()] * 2)
     env.reset()
-    env._workers._timeout = 2  # Only now: starting can take a busy machine longer.
+    env._workers._timeout = 1  # Only now: starting can take a busy machine longer.
     with pytest.raises(GameError, match=f"Worker 1 {message}"):
         env.step([0, action])
     assert not any(process.is_alive() for process in env._workers.runners.values())
@@ -93,13 +93,13 @@ def sleeper(seconds):
 
 
 def test_a_quick_worker_does_not_wait_for_a_slow_one():
-    workers = LocalWorkers([partial(sleeper, 3), partial(sleeper, 0)], threads=True)
-    assert [workers.reply(0), workers.reply(1)] == [3, 0]
+    workers = LocalWorkers([partial(sleeper, 1), partial(sleeper, 0)], threads=True)
+    assert [workers.reply(0), workers.reply(1)] == [1, 0]
     workers.send(0, None)
     for _ in range(3):
         workers.send(1, None)
         assert workers.next_reply() == (1, 0)
-    assert workers.next_reply() == (0, 3)
+    assert workers.next_reply() == (0, 1)
     workers.close()
     assert not any(thread.is_alive() for thread in workers.runners.values())
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -179,10 +178,10 @@ class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]
         vary_rules: bool = False,
         **options: Any,
     ) -> None:
-        check_range("num_envs", num_envs, 1, MAX_GAMES)
-        check_range("threads", threads, 1, 256)
+        num_envs = check_range("num_envs", num_envs, 1, MAX_GAMES)
+        threads = check_range("threads", threads, 1, 256)
         if max_episode_steps is not None:
-            check_range("max_episode_steps", max_episode_steps, 1, 10**9)
+            max_episode_steps = check_range("max_episode_steps", max_episode_steps, 1, 10**9)
         options = known_options(options, *_OPTIONS, *_VECTOR_OPTIONS)
         self._configure(map, render_mode, vary_rules, options, num_envs, threads)
         self.num_envs, self._step_limit = num_envs, max_episode_steps or np.inf
@@ -278,7 +277,4 @@ def _named_mode(typed: AutoresetMode | str) -> AutoresetMode:
 
 
 def _checked_seed(seed: Any) -> int | None:
-    seed = int(seed) if isinstance(seed, Integral) else seed
-    if seed is not None:
-        check_range("seed", seed, 0, _MAX_SEED - MAX_GAMES)
-    return seed  # type: ignore[no-any-return]
+    return None if seed is None else check_range("seed", seed, 0, _MAX_SEED - MAX_GAMES)

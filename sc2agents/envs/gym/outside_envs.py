@@ -20,7 +20,7 @@ Env = gymnasium.Env[Any, Any]
 ATARI_ACTION_REPEAT = 4
 NSTACKS = (1, 64)
 _STEP_LIMIT = 10_000  # For an env with none of its own: an evaluation has to end.
-_ATARI_EXTRA = "Atari needs `pip install 'sc2agents[atari]'`."
+_ATARI_EXTRA = 'Atari needs an extra: in the checkout, pip install -e ".[atari]".'
 
 
 def find_env(typed: str) -> EnvSpec:

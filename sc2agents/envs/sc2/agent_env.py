@@ -2,13 +2,11 @@
 
 import pkgutil
 import random
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
 from sc2agents.envs.conditions import PLAIN, Conditions
-from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.envs.sc2.pysc2_env import GymStep, PySC2Env
 from sc2agents.envs.sc2.real_maps import GameMap
 from sc2agents.errors import UsageError
@@ -51,11 +49,8 @@ class AgentEnv(PySC2Env):
     ) -> None:
         super().__init__(game_map, interface, conditions)
         self._agent_class, self._backend = import_agent_class(agent_path), backend
-        self._opened = ExitStack()
 
     def _launch(self, seed: int) -> None:
-        if self._backend == "sim":
-            self._opened.enter_context(simulator_as_game())
         super()._launch(seed)
         # PySC2's agents, and most others, draw from the global generators.
         random.seed(seed)
@@ -78,7 +73,3 @@ class AgentEnv(PySC2Env):
         if self._seat.timestep.last():  # As in PySC2's run loop, the agent sees the last step too.
             self._agent.step(self._seat.timestep)
         return outcome
-
-    def close(self) -> None:
-        super().close()
-        self._opened.close()

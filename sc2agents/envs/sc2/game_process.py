@@ -4,31 +4,59 @@ Importing this is slow: PySC2's env loads pygame.
 """
 
 import contextlib
+import logging
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from absl.logging import get_absl_logger
+from google.protobuf.message import DecodeError
 from pysc2.env import sc2_env
 from pysc2.lib import protocol, remote_controller, sc_process
 from websocket import WebSocketException
 
 from sc2agents.distributed import reaper
+from sc2agents.envs.sc2.protocol_server import SimulatorConfig
 from sc2agents.errors import GameError, LaunchError
+from sc2agents.shell import detached
 
 LAUNCH_ATTEMPTS = 3
 _SHOWN_BYTES = 2000
 GAME_FAILURES = (
     GameError,
+    DecodeError,
     OSError,
     WebSocketException,
     protocol.ConnectionError,
     protocol.ProtocolError,
     remote_controller.ConnectError,
+    remote_controller.RequestError,
     sc_process.SC2LaunchError,
 )
+_MAP_ADVICE = (
+    "If it always fails on this map: a map that the 5.x editor has saved crashes Linux 4.10. "
+    "Use one from an older editor, or play it on Windows or macOS."
+)
+
+
+class _UnknownAbilitiesOnce(logging.Filter):
+    """On a game newer than its tables, PySC2 warns of them twice a step."""
+
+    _warned = False
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not str(record.msg).startswith("Unknown ability"):
+            return True
+        is_first, self._warned = not self._warned, True
+        record.msg = f"{record.msg} This game is newer than PySC2. Further ones are not reported."
+        return is_first
+
+
+get_absl_logger().addFilter(_UnknownAbilitiesOnce())
 
 
 class GameProcess(sc_process.StarcraftProcess):  # type: ignore[misc]
@@ -36,13 +64,15 @@ class GameProcess(sc_process.StarcraftProcess):  # type: ignore[misc]
 
     def _launch(self, run_config: Any, args: list[str], **_: Any) -> "subprocess.Popen[bytes]":
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the game
+        if isinstance(run_config, SimulatorConfig):
+            args = [*run_config.command, *args[1:]]
         process = subprocess.Popen(
             args,
             cwd=run_config.cwd,
             env=run_config.env,
             stdout=self._output,
             stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C is for us: we save first.
+            **detached(),  # Ctrl-C is for us: we save first.
         )
         reaper.guard(process.pid, self._tmp_dir)
         return process
@@ -73,6 +103,8 @@ class GameProcess(sc_process.StarcraftProcess):  # type: ignore[misc]
 
 
 def executable_of(run_config: Any) -> Path:
+    if isinstance(run_config, SimulatorConfig):
+        return Path(run_config.command[0])
     build = f"Base{run_config.version.build_version:05}"
     return Path(run_config.data_dir, "Versions", build, run_config._exec_name)
 
@@ -102,9 +134,6 @@ class GuardedEnv(sc2_env.SC2Env):  # type: ignore[misc]
         self._timeout = timeout
         try:
             super().__init__(**options)
-        except remote_controller.RequestError as error:
-            self.close()
-            raise LaunchError(f"The game refused to play the map: {error}") from None
         except BaseException:
             self.close()
             raise
@@ -113,12 +142,32 @@ class GuardedEnv(sc2_env.SC2Env):  # type: ignore[misc]
         self._run_config.start = partial(start_game, self._run_config, self._timeout)
         super()._launch_game()
 
-    def step(self, actions: Any, step_mul: int | None = None) -> Any:
+    @contextlib.contextmanager
+    def _explaining(self, doing: str, *advice: str) -> Iterator[None]:
         try:
-            return super().step(actions, step_mul)
+            yield
+        except GameError:
+            raise
         except GAME_FAILURES as error:
-            states = "\n".join(process.last_words() for process in self._sc2_procs)
-            raise GameError(f"The game stopped answering ({error}). {states}") from None
+            cause = f"The game stopped answering while {doing} ({type(error).__name__}: {error})."
+            words = [process.last_words() for process in self._sc2_procs]
+            raise GameError("\n".join([cause, *words, *advice])) from None
+
+    def _create_join(self) -> None:
+        with self._explaining("loading the map", _MAP_ADVICE):
+            try:
+                super()._create_join()
+            except remote_controller.RequestError as error:
+                raise LaunchError(f"The game refused to play the map: {error}") from None
+            self.version = str(self.controller.ping().game_version)
+
+    def reset(self) -> Any:
+        with self._explaining("beginning an episode"):
+            return super().reset()
+
+    def step(self, actions: Any, step_mul: int | None = None) -> Any:
+        with self._explaining("playing"):
+            return super().step(actions, step_mul)
 
     def begin_afresh(self, seed: int) -> None:
         """Makes the next reset begin a new game in the same process, and not restart the last."""

@@ -10,9 +10,14 @@ from absl import flags
 
 from sc2agents.envs.sc2.real_maps import GameMap, RealMap, pysc2_map
 from sc2agents.errors import UsageError, choose
+from sc2agents.shell import on_windows
 from sc2agents.sim.server.install import holds_simulator, install_sim
 
 BACKENDS = ("auto", "sim", "sc2")
+DOWNLOADS = "https://github.com/Blizzard/s2client-proto#downloads"
+PASSWORD_NOTE = (
+    f"Blizzard's zips have a password, which {DOWNLOADS} gives with the licence that it accepts."
+)
 
 
 def allow_unparsed_flags() -> None:
@@ -31,6 +36,12 @@ def game_folder() -> Path | None:
         return Path(run_configs.get().data_dir)
     except (OSError, ValueError, SC2LaunchError):
         return None
+
+
+def nested_game_folder() -> Path | None:
+    """A game that was unzipped one folder too deep: Blizzard's zip holds StarCraftII itself."""
+    folder = Path(os.path.expanduser(os.environ.get("SC2PATH") or "~/StarCraftII"), "StarCraftII")
+    return folder if os.path.isdir(folder / "Versions") else None
 
 
 def real_game_folder() -> Path | None:
@@ -55,10 +66,11 @@ def resolve_backend(typed: str, game_map: GameMap) -> str:
     if folder is None:
         path = os.environ.get("SC2PATH")
         where = f"in SC2PATH={path}" if path else "and SC2PATH is not set"
+        wanted = nested_game_folder() or "the game's folder"
+        stand_in = "" if on_windows() else "or to one made by `sc2agents install_sim --to DIR`, "
         raise UsageError(
             f"StarCraft II was not found {where}. "
-            "Set SC2PATH to the game's folder, or to one made by `sc2agents install_sim --to DIR`, "
-            "or use --backend sim."
+            f"Set SC2PATH to {wanted}, {stand_in}or use --backend sim."
         )
     if game_map.is_variation and not simulated:
         raise UsageError(
@@ -74,10 +86,10 @@ def _check_map_file(maps: Path, game_map: GameMap) -> None:
     described = pysc2_map(game_map)
     path = maps / described.path
     if not (path.is_file() or path.with_name(f"({described.players}){path.name}").is_file()):
-        fix = "Run `sc2agents install_maps`, or use --backend sim"
+        fix = "Run `sc2agents install_maps`, or use --backend sim."
         if isinstance(game_map, RealMap):
-            fix = f"Unzip its map pack from {described.download} into {maps}"
-        raise UsageError(f"{path.parent} has no {path.name}. {fix}.")
+            fix = f"Unzip its map pack from {described.download} into {maps}. {PASSWORD_NOTE}"
+        raise UsageError(f"{path.parent} has no {path.name}. {fix}")
 
 
 def describe_backend(backend: str) -> str:

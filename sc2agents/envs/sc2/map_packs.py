@@ -7,8 +7,9 @@ import zlib
 from http.client import HTTPException
 from pathlib import Path, PureWindowsPath
 
+from sc2agents.envs.sc2.installation import PASSWORD_NOTE
 from sc2agents.errors import UsageError
-from sc2agents.files import replacing
+from sc2agents.files import replacing, typed_path
 from sc2agents.sim.server.install import holds_simulator
 
 MINI_GAMES_URL = "https://github.com/deepmind/pysc2/releases/download/v1.2/mini_games.zip"
@@ -16,14 +17,15 @@ MAX_ARCHIVE_BYTES = 20 * 2**20  # DeepMind's has under 1 MB.
 MAX_UNPACKED_BYTES = 100 * 2**20
 MAX_FILES = 1000
 _DOWNLOAD_TIMEOUT = 60
+_ENCRYPTED = 0x1  # Of a zip entry's flags.
 
 
 def install_maps(source: str, game_folder: Path) -> list[Path]:
     """`source` is a zip file's path or URL. Nothing is written unless all of it is sound."""
-    if holds_simulator(game_folder):
-        raise UsageError(f"{game_folder} holds the simulator, which has its own maps.")
     if not (game_folder / "Versions").is_dir():
         raise UsageError(f"{game_folder} is not a game's folder: it has no Versions. Check --to.")
+    if holds_simulator(game_folder):
+        raise UsageError(f"{game_folder} holds the simulator, which has its own maps.")
     contents, folder = _unpacked(_fetched(source), source), game_folder / "Maps" / "mini_games"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -43,9 +45,11 @@ def _fetched(source: str) -> bytes:
         with (
             urllib.request.urlopen(source, timeout=_DOWNLOAD_TIMEOUT)
             if is_url
-            else Path(source).expanduser().open("rb")
+            else typed_path(source).open("rb")
         ) as stream:
             archive: bytes = stream.read(MAX_ARCHIVE_BYTES + 1)
+    except UsageError:
+        raise
     except (OSError, ValueError, HTTPException) as error:
         advice = "Download it by hand, and give its path as --source." if is_url else "Check it."
         raise UsageError(f"Cannot read {source}: {error}. {advice}") from None
@@ -62,6 +66,11 @@ def _unpacked(archive: bytes, source: str) -> dict[str, bytes]:
                 raise UsageError(
                     f"{source} unpacks to over {MAX_FILES:,} files or "
                     f"{MAX_UNPACKED_BYTES >> 20} MB: not mini_games.zip."
+                )
+            if any(entry.flag_bits & _ENCRYPTED for entry in entries):
+                raise UsageError(
+                    f"{source} has a password, which mini_games.zip has not. If it is one of "
+                    f"Blizzard's map packs, unzip it into the game's Maps folder. {PASSWORD_NOTE}"
                 )
             names = [_file_name(entry.filename, source) for entry in entries]
             maps = {

@@ -36,20 +36,24 @@ def launch(
     step_mul: int,
     seed: int | None,
     timeout: float = GAME_TIMEOUT,
+    backend: str = "sc2",
 ) -> Any:
+    """With "sc2" PySC2 launches the game that it finds, and with "sim" the protocol server."""
     from sc2agents.envs.sc2.game_process import GuardedEnv
+    from sc2agents.envs.sc2.protocol_server import launching_the_simulator
 
     allow_unparsed_flags()
     is_real = isinstance(game_map, RealMap)
-    return GuardedEnv(
-        timeout,
-        map_name=[pysc2_map(game_map)],
-        players=_players(game_map),
-        agent_interface_format=agent_format,
-        step_mul=step_mul,
-        random_seed=seed,
-        game_steps_per_episode=game_map.time_limit * LOOPS_PER_SECOND if is_real else None,
-    )
+    with launching_the_simulator(backend == "sim"):
+        return GuardedEnv(
+            timeout,
+            map_name=[pysc2_map(game_map)],
+            players=_players(game_map),
+            agent_interface_format=agent_format,
+            step_mul=step_mul,
+            random_seed=seed,
+            game_steps_per_episode=game_map.time_limit * LOOPS_PER_SECOND if is_real else None,
+        )
 
 
 class Seat:
@@ -81,6 +85,8 @@ class Seat:
 class PySC2Env(gymnasium.Env[Observation, Actions]):
     """A function that is not available is a no-op. Episodes are independent of each other."""
 
+    _backend = "sc2"
+
     def __init__(
         self, game_map: GameMap, interface: Interface, conditions: Conditions = PLAIN
     ) -> None:
@@ -107,9 +113,9 @@ class PySC2Env(gymnasium.Env[Observation, Actions]):
     def _launch(self, seed: int) -> None:
         interface, timeout = self.interface, self._conditions.timeout
         self.sc2_env = launch(
-            self._map, interface_format(interface), interface.step_mul, seed, timeout
+            self._map, interface_format(interface), interface.step_mul, seed, timeout, self._backend
         )
-        self.game = str(self.sc2_env.controller.ping().game_version)
+        self.game = str(self.sc2_env.version)
 
     def step(self, action: Actions) -> GymStep:
         return self._play(self._seat.call(action))

@@ -8,6 +8,7 @@ from pysc2 import maps
 from pysc2.lib import units
 
 from sc2agents.errors import UsageError, choose
+from sc2agents.files import typed_path
 from sc2agents.sim.scenarios import Scenario, load_scenario
 from sc2agents.spec.actions import ALL_FUNCTIONS
 from sc2agents.spec.minigames import GEYSER, MINERAL_FIELD, MINI_GAMES, MiniGame
@@ -70,7 +71,7 @@ def load_map(name_or_path: str | Path, **players: str) -> GameMap:
 
 
 def _map_file(typed: str) -> Path:
-    path = Path(typed).expanduser().absolute()
+    path = typed_path(typed).absolute()
     if not path.is_file():
         raise UsageError(f"There is no map file {path}. Check the path.")
     if path.stat().st_size > MAX_FILE_BYTES:

@@ -30,7 +30,7 @@ class SelfPlayVecEnv(VecEnv):
         self._random = np.random.default_rng(seeds)
         agent_format = interface_format(interface)
         self._env = launch(game_map, agent_format, interface.step_mul, seeds[0], conditions.timeout)
-        self.game = str(self._env.controller.ping().game_version)
+        self.game = self._env.version
 
     def reset(self) -> Nested:
         self._env.begin_afresh(int(self._random.integers(2**32)))

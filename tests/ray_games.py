@@ -1,0 +1,42 @@
+"""Games on a local cluster, without a learner. Run by `tests/envs/test_ray.py`."""
+
+import psutil
+import pytest
+
+from sc2agents import UsageError
+from sc2agents.envs.cluster import connected
+from sc2agents.envs.conditions import PLAIN
+from sc2agents.envs.interfaces import make_interface
+from sc2agents.envs.placement import MapGames, Placement
+from sc2agents.sim.scenarios import load_scenario
+from tests.helpers import assert_same, has_ended, wait_until
+
+
+def a_node_that_lacks_a_module_is_named():
+    absent = connected("local", lambda: __import__("absent"))
+    with pytest.raises(UsageError, match=r"Ray node .* No module named 'absent'. Install"), absent:
+        pass
+
+
+def a_batch_plays_as_a_local_one_and_outlives_its_actor():
+    import ray
+
+    scenario = load_scenario("DefeatRoaches")
+    games = MapGames(scenario, make_interface(scenario), "sim", PLAIN)
+    waits = games.interface.actions.rows(1)
+    with games.open([4], Placement()) as here, games.open([4], Placement(on_ray=True)) as far:
+        assert_same(here.reset(), far.reset())
+        assert_same(here.step(waits).observation, far.step(waits).observation)
+        ray.kill(far.workers.actors[0], no_restart=False)
+        wait_until(lambda: far.step(waits).info.truncated[0])
+        assert far.step(waits).info.lengths[0] == 1
+
+
+if __name__ == "__main__":
+    with connected("local", lambda: None):
+        a_node_that_lacks_a_module_is_named()
+        a_batch_plays_as_a_local_one_and_outlives_its_actor()
+        family = psutil.Process().children(recursive=True)
+    assert len(family) > 2
+    wait_until(lambda: all(map(has_ended, family)), 60)
+    print("All is well")

@@ -20,9 +20,9 @@ import psutil
 
 from benchmarks.records import ROOT, Results, write_table
 from sc2agents.envs.sc2.installation import simulator_as_game
+from sc2agents.experiment.checkpoints import Checkpoint
+from sc2agents.experiment.run_folder import RunFolder
 from sc2agents.sim.warm_up import compile_engine
-from sc2agents.training.checkpoints import Checkpoint
-from sc2agents.training.run_folder import RunFolder
 
 LIVES, FAULTS_PER_LIFE = 20, 5
 USUAL_UPDATES = 1563  # Of the README's A2C command.
@@ -87,7 +87,8 @@ class Life:
 
 
 def _check_files(folder: RunFolder, steps_before: int) -> int:
-    steps = [Checkpoint.load(path).counters.steps for path in folder.newest_first if path.exists()]
+    kept = map(Checkpoint.load, filter(Path.exists, folder.newest_first))
+    steps = [checkpoint.state.counters.steps for checkpoint in kept]
     assert steps[0] > steps_before, "Progress was lost"
     with folder.progress.open() as file:
         rows = list(csv.DictReader(file))[:-1]  # Resuming drops the last if it is torn.

@@ -1,7 +1,7 @@
 """Trains StarCraft II agents on PySC2 with TensorFlow, on the real game or on our simulator.
 
-The names in `__all__`, `sc2agents.compat`, the Gymnasium ids and the command line are public
-and keep working from release to release. Everything else is internal.
+The names in `__all__`, `sc2agents.compat`, `sc2agents.sb3`, the Gymnasium ids and the command line
+are public and keep working from release to release. Everything else is internal.
 """
 
 import importlib
@@ -10,43 +10,110 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from sc2agents import compat as compat
+from sc2agents import networks as networks  # It chooses Keras' backend, so it must load first.
 from sc2agents.errors import GameError, UsageError
 from sc2agents.spec.minigames import MINI_GAMES as _MINI_GAMES
+from sc2agents.version import VERSION
 
 if TYPE_CHECKING:
+    from sc2agents.algorithms.a2c import A2C
+    from sc2agents.algorithms.a3c import A3C
+    from sc2agents.algorithms.acktr import ACKTR
+    from sc2agents.algorithms.algorithm import Algorithm, Callback
+    from sc2agents.algorithms.async_q import AsyncQ
+    from sc2agents.algorithms.configs import (
+        A2CConfig,
+        A3CConfig,
+        ACKTRConfig,
+        AsyncQConfig,
+        DeepQConfig,
+        IMPALAConfig,
+        PPOConfig,
+    )
+    from sc2agents.algorithms.deepq import DeepQ
+    from sc2agents.algorithms.impala import IMPALA
+    from sc2agents.algorithms.ppo import PPO
     from sc2agents.envs.dummy_vec_env import DummyVecEnv
     from sc2agents.envs.make_vec_env import make_vec_env
     from sc2agents.envs.subproc_vec_env import SubprocVecEnv
-    from sc2agents.training.evaluating import evaluate
-    from sc2agents.training.players import load_agent
-    from sc2agents.training.train import train
+    from sc2agents.envs.tasks import make_env
+    from sc2agents.experiment.callbacks import Evaluation, Logger, ProgressBar
+    from sc2agents.experiment.evaluate import evaluate
+    from sc2agents.experiment.players import load_agent
+    from sc2agents.experiment.train import train
+    from sc2agents.networks.network import Encoding, Network
+    from sc2agents.options import option
 
+__version__ = VERSION
 __all__ = [
+    "A2C",
+    "A3C",
+    "ACKTR",
+    "IMPALA",
+    "PPO",
+    "A2CConfig",
+    "A3CConfig",
+    "ACKTRConfig",
+    "Algorithm",
+    "AsyncQ",
+    "AsyncQConfig",
+    "Callback",
+    "DeepQ",
+    "DeepQConfig",
     "DummyVecEnv",
+    "Encoding",
+    "Evaluation",
     "GameError",
+    "IMPALAConfig",
+    "Logger",
+    "Network",
+    "PPOConfig",
+    "ProgressBar",
     "SubprocVecEnv",
     "UsageError",
     "evaluate",
     "load_agent",
+    "make_env",
     "make_vec_env",
+    "option",
     "train",
-]
+]  # fmt: skip
 
 # Imported on first use, so that game processes load only what they need.
 _HOMES = {
-    "DummyVecEnv": "envs.dummy_vec_env",
-    "SubprocVecEnv": "envs.subproc_vec_env",
-    "make_vec_env": "envs.make_vec_env",
-    "train": "training.train",
-    "evaluate": "training.evaluating",
-    "load_agent": "training.players",
+    "algorithms.algorithm": "Algorithm Callback",
+    "algorithms.a2c": "A2C",
+    "algorithms.a3c": "A3C",
+    "algorithms.acktr": "ACKTR",
+    "algorithms.async_q": "AsyncQ",
+    "algorithms.deepq": "DeepQ",
+    "algorithms.impala": "IMPALA",
+    "algorithms.ppo": "PPO",
+    "algorithms.configs": (
+        "A2CConfig A3CConfig ACKTRConfig AsyncQConfig DeepQConfig IMPALAConfig PPOConfig"
+    ),
+    "envs.dummy_vec_env": "DummyVecEnv",
+    "envs.make_vec_env": "make_vec_env",
+    "envs.subproc_vec_env": "SubprocVecEnv",
+    "envs.tasks": "make_env",
+    "experiment.callbacks": "Evaluation Logger ProgressBar",
+    "experiment.evaluate": "evaluate",
+    "experiment.players": "load_agent",
+    "experiment.train": "train",
+    "networks.network": "Encoding Network",
+    "options": "option",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 for _map in _MINI_GAMES:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError
 
+_MOST_TYPED_CHARACTERS = 2**20
 # What reading a damaged or foreign archive, and then its description, can raise.
 UNREADABLE = (
     OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError,
@@ -51,12 +52,30 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def write_output(path: Path, content: bytes) -> None:
+def read_typed_text(path: Path, what: str) -> str:
+    """A small file that a person wrote, with or without a byte-order mark."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MOST_TYPED_CHARACTERS + 1)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read the {what} {path}: {error.strerror}. Check the path."
+        ) from None
+    except UnicodeDecodeError:
+        raise UsageError(f"The {what} {path} is not UTF-8 text. Save it as that.") from None
+    if len(text) > _MOST_TYPED_CHARACTERS:
+        raise UsageError(f"The {what} {path} has more than {_MOST_TYPED_CHARACTERS:,} characters.")
+    return text
+
+
+def write_output(path: Path, content: bytes, flag: str = "out") -> None:
     try:
         with replacing(path) as file:
             file.write(content)
     except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+        raise UsageError(
+            f"Cannot write {path}: {error.strerror}. Choose another --{flag}."
+        ) from None
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

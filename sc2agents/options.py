@@ -1,10 +1,19 @@
 """Dataclass fields that carry their own help and limits, so flags and Python share one check."""
 
-from collections.abc import Iterable
-from dataclasses import Field, field, fields
-from typing import Any
+import os
+import pkgutil
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
 
 from sc2agents.errors import UsageError, check_range, choose
+
+_HANDED: dict[str, type] = {}  # By path, since a notebook's classes cannot be imported.
 
 
 def option(
@@ -13,23 +22,80 @@ def option(
     *,
     limits: tuple[float, float] | None = None,
     choices: Iterable[str] | None = None,
+    parse: Any = None,
 ) -> Any:
-    """Whole-number `limits` ask for a whole number."""
-    return field(default=default, metadata={"help": help, "limits": limits, "choices": choices})
+    """A config's field, with its flag's help. Whole-number `limits` ask for a whole number."""
+    metadata = {"help": help, "limits": limits, "choices": choices, "parse": parse}
+    return field(default=default, metadata=metadata)
 
 
-def options_of(*classes: type) -> dict[str, Field[Any]]:
-    return {
-        entry.name: entry for each in classes for entry in fields(each) if "help" in entry.metadata
-    }
+def options_of(*classes: Any) -> dict[str, Field[Any]]:
+    """The first class that has a field describes it."""
+    found: dict[str, Field[Any]] = {}
+    for entry in (entry for each in classes for entry in fields(each)):
+        found.setdefault(entry.name, entry)
+    return found
 
 
 def checked(entry: Field[Any], value: Any) -> Any:
     """`value` in its canonical spelling, or an error that names what is allowed."""
-    if entry.metadata["choices"]:
-        return choose(entry.name, value, entry.metadata["choices"])
-    if entry.metadata["limits"]:
-        check_range(entry.name, value, *entry.metadata["limits"])
-    elif isinstance(entry.default, bool) and not isinstance(value, bool):
+    value = value.item() if isinstance(value, np.generic) else value
+    if type(value) is type(entry.default) and value == entry.default:
+        return value  # A default may lie outside the limits, to mean "none".
+    if parse := entry.metadata.get("parse"):
+        return parse(value)
+    if choices := entry.metadata.get("choices"):
+        return choose(entry.name, value, choices)
+    if limits := entry.metadata.get("limits"):
+        return check_range(entry.name, value, *limits)
+    if isinstance(entry.default, bool) and not isinstance(value, bool):
         raise UsageError(f"{entry.name} must be True or False, not {value!r}.")
-    return value
+    return str(value).strip() if isinstance(entry.default, str) else value
+
+
+@dataclass(frozen=True)
+class Options:
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            object.__setattr__(self, entry.name, checked(entry, getattr(self, entry.name)))
+
+    @classmethod
+    def picked(cls, values: Mapping[str, Any]) -> Self:
+        """Takes those of `values` that are its own."""
+        return cls(**{name: values[name] for name in options_of(cls) if name in values})
+
+
+def class_path(given: Any) -> str:
+    """The `module.Class` by which a later process finds the class. Text stays as it is."""
+    if not isinstance(given, type):
+        return str(given).strip()
+    module, main = given.__module__, sys.modules["__main__"]
+    if module == "__main__" and getattr(main, "__file__", None):
+        script = Path(os.path.abspath(str(main.__file__))).with_suffix("")
+        module = script.name
+        with suppress(ValueError):
+            module = ".".join(script.relative_to(Path.cwd()).parts)
+    _HANDED[path := f"{module}.{given.__name__}"] = given
+    return path
+
+
+def name_or_path(what: str, typed: Any, names: Iterable[str]) -> str:
+    text = class_path(typed)
+    if not isinstance(typed, type | str):
+        raise UsageError(f"{what} must be a name or a class, not {typed!r}.")
+    return text if "." in text or ":" in text else choose(what, text, [*names, "module.Class"])
+
+
+def find_class(what: str, typed: str, built_in: Mapping[str, str], base: type) -> Any:
+    """Anything but a subclass of `base` is refused, so that a stored path calls nothing else."""
+    path = name_or_path(what, typed, built_in)
+    try:
+        found = _HANDED.get(path) or pkgutil.resolve_name(built_in.get(path, path))
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise UsageError(
+            f"Cannot import the {what} {path}: {error}. Run from the folder that holds its "
+            "module, or add that to PYTHONPATH."
+        ) from None
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise UsageError(f"The {what} {path} must be a subclass of sc2agents.{base.__name__}.")
+    return found

@@ -61,7 +61,7 @@ def without_xla(monkeypatch):
     """For runs so short that compiling or optimising the network would be most of them."""
     import tensorflow as tf
 
-    monkeypatch.setattr("sc2agents.networks.model.Model.uses_xla", False)
+    monkeypatch.setattr("sc2agents.Network.use_xla", False)
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     yield
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})

@@ -3,17 +3,17 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 
-from sc2agents.envs.factory import make_interface, open_games
+from sc2agents.envs.factory import open_games
+from sc2agents.envs.interfaces import make_interface
+from sc2agents.experiment.resolving import resolve
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.minigames import MINI_GAMES
-from sc2agents.training.resolving import new_config
-from sc2agents.training.task import make_learner, task_of
 
 ROOT = Path(__file__).parent.parent
 MAPS = list(MINI_GAMES)
@@ -85,16 +85,18 @@ def probe(name):
     return f"tests.probes:{name}-v0"
 
 
-@contextmanager
-def learning(**options):
-    """A learner, and the pool that it would train on."""
-    from sc2agents.training.drivers import open_pool
+def resolved(**options):
+    return resolve(options)[0]
 
-    config = new_config({"seed": 1} | options)
-    task = task_of(config)
-    learner = make_learner(config, task.interface, np.random.default_rng(1))
-    with open_pool(config, task, learner, range(config.games), config.num_agents) as pool:
-        yield learner, pool
+
+def learning(**options):
+    """The algorithm that `train` would make. Use it in a `with`, which closes its games."""
+    experiment = resolved(**{"seed": 1} | options)
+    return experiment.make_algorithm(experiment.make_env())
+
+
+def slow_but(quick, names):
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name not in quick)) for name in names]
 
 
 def read_csv(path):

@@ -8,15 +8,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from sc2agents import GameError, UsageError, train
+from sc2agents import GameError, Network, UsageError, train
 from sc2agents.distributed.ray_cluster import NO_ACCELERATOR_SEARCH, loopback_only
 from sc2agents.envs.cluster import connected, found_from_home
 from sc2agents.envs.sc2.installation import simulator_as_game
-from sc2agents.networks.model import Model
-from sc2agents.training import seed_sweeps
-from sc2agents.training.health import Health
-from sc2agents.training.interrupts import stop_requests
-from sc2agents.training.run_folder import RunFolder
+from sc2agents.experiment import seeds
+from sc2agents.experiment.interrupts import stop_requests
+from sc2agents.experiment.run_folder import RunFolder
 from tests.helpers import has_ended, probe, read_csv, wait_until
 
 FAMILY = set()
@@ -32,7 +30,7 @@ def after_each_update(action):
             FAMILY.update(psutil.Process().children(recursive=True))
         action(number)
 
-    Health.check = check
+    return [check]
 
 
 def lose(cluster, node):
@@ -57,22 +55,21 @@ def two_nodes(folder):
         cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
             second = cluster.add_node(**node)
-            after_each_update(lambda number: number == 3 and lose(cluster, second))
-            train(run_dir=folder, ray_address=cluster.address, **options)
+            losing = after_each_update(lambda number: number == 3 and lose(cluster, second))
+            train(run_dir=folder, ray_address=cluster.address, callbacks=losing, **options)
         finally:
             cluster.shutdown()
-    assert RunFolder(folder).load("latest").counters.steps == 128
+    assert RunFolder(folder).load("latest").state.counters.steps == 128
 
 
 def local(folder):
-    after_each_update(lambda _: None)
     with connected("local", lambda: None):
         nodes_that_cannot_play_are_named(folder)
         if os.cpu_count() > 1:
             seeds_run_side_by_side_and_stop_together(folder.with_name("seeds"))
     # This starts a second cluster in the same process.
     options = BRIEF | {"algorithm": "impala", "num_workers": 1, "nsteps": 8, "lr": 3e-3}
-    options |= {"timesteps": 3000, "episodes": 40}
+    options |= {"timesteps": 3000, "episodes": 40, "callbacks": after_each_update(lambda _: None)}
     run = train(env=probe("Match"), ray_address="local", run_dir=folder, **options)
     assert run.scores.mean > 0.9
     assert float(read_csv(folder / "progress.csv")[-1]["policy_lag"]) > 0
@@ -95,14 +92,14 @@ def meet_and_fail(run_dir, seed, **_):
 
 
 def seeds_run_side_by_side_and_stop_together(parent):
-    seed_sweeps.train = meet_and_fail
+    seeds.train = meet_and_fail
     with pytest.raises(GameError, match=r"^Seed 3 has failed$"):
-        seed_sweeps.train_seeds("3,4", parent, env="CartPole-v1", num_agents=1, ray_address="local")
+        seeds.train_seeds("3,4", parent, env="CartPole-v1", num_agents=1, ray_address="local")
     assert (parent / "seed-4" / "saved").exists()
 
 
 if __name__ == "__main__":
-    Model.uses_xla = False  # Compiling would be most of these runs.
+    Network.use_xla = False  # Compiling would be most of these runs.
     globals()[sys.argv[1]](Path(sys.argv[2], "run"))
     assert len(FAMILY) > 4
     wait_until(lambda: all(map(has_ended, FAMILY)), 60)

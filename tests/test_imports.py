@@ -1,17 +1,20 @@
 import ast
 
+import sc2agents
 from tests.helpers import ROOT, run_python
 
 LAYERS = [
     {"cli"},
-    {"training"},
+    {"experiment"},
     {"viewing"},
     {"evaluation"},
-    {"algorithms", "scripted", "envs"},
+    {"algorithms"},
+    {"scripted", "envs"},
     {"networks", "sim", "distributed"},
+    {"rl"},
     {"spec"},
     {"options", "files", "shell"},
-    {"errors", "compat"},
+    {"errors", "compat", "version"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -37,7 +40,15 @@ def test_only_learning_code_imports_tensorflow():
         for path, package, name in imports()
         if name[0] in ("tensorflow", "keras") and path.name != "doctor.py"
     }
-    assert users == {"networks", "algorithms", "training"}
+    assert users == {"rl", "networks", "algorithms", "experiment"}
+
+
+def test_every_public_name_has_a_docstring():
+    assert [name for name in sc2agents.__all__ if not getattr(sc2agents, name).__doc__] == []
+
+
+def test_the_citation_names_this_version():
+    assert f"version: {sc2agents.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
 def test_help_and_scripted_play_do_not_load_tensorflow():

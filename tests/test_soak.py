@@ -1,8 +1,11 @@
 import sys
 
+import pytest
+
 from benchmarks import soak
 
 
+@pytest.mark.slow
 def test_a_run_outlives_kills_and_stalls_and_its_own_sigkill_with_no_orphan(tmp_path):
     program = [sys.executable, "-m", "tests.without_xla"]
     lives = list(soak.live(2, 1, tmp_path, seed=0, program=program))

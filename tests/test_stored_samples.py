@@ -9,8 +9,8 @@ import pytest
 from sc2agents import evaluate, train
 from sc2agents.cli.main import main
 from sc2agents.evaluation.recordings import Recording
+from sc2agents.experiment.run_folder import RunFolder
 from sc2agents.sim.scenarios import load_scenario
-from sc2agents.training.run_folder import RunFolder
 from tests.helpers import read_csv
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -24,17 +24,17 @@ def test_a_run_folder_plays_plots_and_resumes(sample, tmp_path):
     folder = RunFolder(tmp_path)
     stored, rows = folder.load("latest"), read_csv(folder.progress)
     then = json.loads(folder.evaluation.read_text())
-    now = evaluate(run_dir=tmp_path, episodes=then["episodes"], seed=stored.config.seed)
+    now = evaluate(run_dir=tmp_path, episodes=then["episodes"], seed=stored.experiment.config.seed)
     assert list(now.scores) == then["scores"]
     assert main(["plot", str(tmp_path), "--out", str(tmp_path / "plot.svg")]) == 0
     train(
         run_dir=tmp_path,
         resume=True,
-        timesteps=stored.counters.steps + 1,
+        timesteps=stored.state.counters.steps + 1,
         episodes=1,
         save_replay=False,
     )
-    assert folder.load("latest").counters.updates == stored.counters.updates + 1
+    assert folder.load("latest").state.counters.updates == stored.state.counters.updates + 1
     assert read_csv(folder.progress)[:-1] == rows
 
 

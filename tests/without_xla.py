@@ -9,9 +9,9 @@ if __name__ == "__main__":
     prepare_tensorflow("mlp")
     import tensorflow as tf
 
-    from sc2agents.networks.model import Model
+    from sc2agents import Network
 
-    Model.uses_xla = False
+    Network.use_xla = False
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     sys.argv[0] = "run_agents.py"
     runpy.run_path("run_agents.py", run_name="__main__")

@@ -1,28 +1,35 @@
-"""What the actor-critic algorithms share: acting, advantages and the loss."""
+"""What the actor-critics share: acting, advantages and the loss."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.algorithms import losses
-from sc2agents.algorithms.labels import blurred
-from sc2agents.algorithms.learner import Learner
-from sc2agents.algorithms.returns import Floats, generalized_advantages, standardized
-from sc2agents.algorithms.rollout import Rollout, merge_time
-from sc2agents.algorithms.settings import PolicySettings
-from sc2agents.networks.choosing import Following
-from sc2agents.networks.heads import Decision
-from sc2agents.networks.layers import Encoding, Tensor
-from sc2agents.networks.model import Model
-from sc2agents.networks.policy import ExplainingPolicyAgent, Policy, PolicyAgent, draw_seed
-from sc2agents.networks.variables import Arrays
+from sc2agents.algorithms.algorithm import Algorithm, Batch
+from sc2agents.algorithms.state import State
+from sc2agents.errors import UsageError
+from sc2agents.networks.graphs import Tensor
+from sc2agents.networks.heads.choosing import Following, Greedy
+from sc2agents.networks.heads.policy import ExplainingPolicyAgent, Policy, PolicyAgent, draw_seed
+from sc2agents.networks.inputs import available_functions
+from sc2agents.networks.network import Encoding
+from sc2agents.rl import losses
+from sc2agents.rl.labels import blurred
+from sc2agents.rl.returns import Floats, generalized_advantages, standardized
+from sc2agents.rl.rollouts import Rollout, merge_time
 from sc2agents.spec.agent import Agent
-from sc2agents.spec.batches import Nested, prefixed, take
+from sc2agents.spec.batches import Arrays, Nested, prefixed, take
 from sc2agents.spec.interface import Interface
 
-# inputs, actions, log_probs, labels and labelled (if imitating), advantages, returns and on_policy.
-Batch = dict[str, Any]
+
+class PolicyOutput(NamedTuple):
+    """What the network now makes of a batch. The tensors are [sample]."""
+
+    encoding: Encoding
+    log_probs: Tensor  # Of the batch's actions.
+    entropy: Tensor
+    values: Tensor
+    head_entropies: dict[str, Tensor]
 
 
 def flattened(batch: Batch) -> Batch:
@@ -33,125 +40,125 @@ def flattened(batch: Batch) -> Batch:
     return samples
 
 
-class Appraisal(NamedTuple):
-    """What the network now makes of a batch."""
-
-    encoding: Encoding
-    taken: Decision
-    values: Tensor
-
-
-class ActorCritic(Learner):
-    metric_names: tuple[str, ...] = (
-        "policy_loss", "value_loss", "entropy", "imitation_loss", "imitation_weight",
-        "learning_rate", "gradient_norm",
-    )  # fmt: skip
-
-    def __init__(self, model: Model, settings: PolicySettings, random: np.random.Generator) -> None:
-        self.model, self.settings, self.random = model, settings, random
-        self.policy = Policy(model, settings.ar, settings.epsilon)
-        self.rollout_steps = settings.nsteps
+class ActorCritic(Algorithm):
+    def make_heads(self) -> None:
+        self.policy = Policy(self.network, self.config.ar, self.config.epsilon)
         self._memory: NDArray[np.float32] | None = None
 
-    def agent(self, seed: int, greedy: bool) -> Agent:
-        return PolicyAgent(self.policy, seed, greedy)
-
-    def explaining_agent(self, seed: int, greedy: bool) -> Agent:
-        return ExplainingPolicyAgent(self.policy, seed, greedy)
-
-    def state(self) -> Arrays:
-        return super().state() | ({} if self._memory is None else {"memory": self._memory})
-
-    def restore(self, state: Arrays, games_go_on: bool = False) -> None:
-        super().restore(state)
-        self._memory = state.get("memory") if games_go_on else None
+    def build(self, inputs: dict[str, Tensor]) -> Encoding:
+        encoding = self.network.encode(inputs)
+        self.policy.decide(encoding, inputs, Greedy())
+        self.policy.value(encoding)
+        return encoding
 
     def act(
-        self, inputs: Nested, observation: Nested, first: NDArray[np.bool_], progress: float
+        self, inputs: Arrays, observation: Nested, first: NDArray[np.bool_]
     ) -> tuple[NDArray[Any], Arrays]:
-        inputs = self.model.with_memory(inputs, first, self._memory)
-        notes = self.policy.explore(inputs, draw_seed(self.random))
-        if self.model.is_recurrent:
-            self._memory, notes["memory_before"] = notes["memory"], inputs["memory"]
-        return notes.pop("actions"), notes
+        inputs = self.network.with_memory(inputs, first, self._memory)
+        extras = self.policy.explore(inputs, draw_seed(self.random))  # With log_probs and values.
+        if "memory" in extras:
+            self._memory, extras["memory_before"] = extras["memory"], inputs["memory"]
+        return extras.pop("actions"), extras
 
-    def batch_of(self, rollout: Rollout) -> Batch:
-        """Arrays are [time, game]."""
-        settings, notes, on_policy = self.settings, rollout.notes, rollout.on_policy
+    def make_batch(self, rollout: Rollout) -> Batch:
+        """What the loss reads, still as [time, game]."""
         advantages, returns = self.advantages_and_returns(rollout)
-        scaled = standardized(advantages, on_policy) if settings.normalize_advantage else advantages
-        inputs, first = take(rollout.inputs, slice(-1)), rollout.first[:-1]
         batch = {
-            "inputs": self.model.with_memory(inputs, first, notes.get("memory_before")),
+            "inputs": self.inputs_of(rollout),
             "actions": rollout.actions,
-            "log_probs": notes["log_probs"],
-            "advantages": scaled,
+            "log_probs": rollout.extras["log_probs"],
+            "advantages": advantages,
             "returns": returns,
-            "on_policy": on_policy,
+            "on_policy": rollout.on_policy,
         }
         if rollout.labels is None:
             return batch
-        labelled = np.ones_like(on_policy) if rollout.labelled is None else rollout.labelled
-        labels, interface = rollout.labels, self.model.interface
-        if settings.label_noise and isinstance(interface, Interface):
-            available = inputs["vector"][..., -len(interface.functions) :] > 0
-            labels = blurred(
-                labels, available, interface.actions, settings.label_noise, self.random
-            )
-        return batch | {"labels": labels, "labelled": labelled}
+        labels, interface, noise = rollout.labels, self.network.interface, self.config.label_noise
+        if noise and isinstance(interface, Interface):
+            available = available_functions(take(rollout.inputs, slice(-1)), interface)
+            labels = blurred(labels, available, interface.actions, noise, self.random)
+        return batch | {"labels": labels, "labelled": rollout.labelled}
+
+    def inputs_of(self, rollout: Rollout) -> Arrays:
+        inputs, memory = take(rollout.inputs, slice(-1)), rollout.extras.get("memory_before")
+        return self.network.with_memory(inputs, rollout.first[:-1], memory)
 
     def advantages_and_returns(self, rollout: Rollout) -> tuple[Floats, Floats]:
-        values = rollout.notes["values"]
+        config, values = self.config, rollout.extras["values"]
         advantages = generalized_advantages(
             rollout.rewards,
             values,
-            self.next_values(rollout),
+            self.next_values(rollout, values),
             rollout.terminated,
             rollout.truncated,
-            self.settings.gamma,
-            self.settings.gae_lambda,
+            config.gamma,
+            config.gae_lambda,
         )
-        return advantages, advantages + values
+        returns = advantages + values
+        if config.normalize_advantage:
+            advantages = standardized(advantages, rollout.on_policy)
+        return advantages, returns
 
-    def next_values(self, rollout: Rollout) -> Floats:
-        def values_after(step: int, inputs: Nested) -> Floats:
-            memory = rollout.notes["memory"][step] if self.model.is_recurrent else None
-            inputs = self.model.with_memory(inputs, np.zeros_like(rollout.first[0]), memory)
+    def next_values(self, rollout: Rollout, values: Floats) -> Floats:
+        """The value of the state that each step led to."""
+
+        def values_after(step: int, inputs: Arrays) -> Floats:
+            memory = rollout.extras["memory"][step] if "memory" in rollout.extras else None
+            inputs = self.network.with_memory(inputs, np.zeros_like(rollout.first[0]), memory)
             return np.asarray(self.policy.explore(inputs, draw_seed(self.random))["values"])
 
-        next_values = np.roll(rollout.notes["values"], -1, axis=0)
-        return rollout.bootstrapped(next_values, values_after)
+        return rollout.bootstrapped(np.roll(values, -1, axis=0), values_after)
 
-    def appraise(self, batch: Batch) -> Appraisal:
-        inputs = batch["inputs"]
-        encoding = self.model.encode(inputs)
-        following = Following(batch["actions"], self.settings.epsilon)
-        taken = self.policy.decide(encoding, inputs, following)
-        return Appraisal(encoding, taken, self.policy.value(encoding))
-
-    def policy_terms(self, log_probs: Tensor, batch: Batch, weights: Tensor) -> dict[str, Tensor]:
-        """`policy_loss`, and any figures to report beside it."""
-        return {"policy_loss": losses.policy_gradient_loss(log_probs, batch["advantages"], weights)}
-
-    def loss(
-        self, batch: Batch, appraisal: Appraisal, imitation_weight: Tensor
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        """The script's own games count only for imitation: they say nothing about this policy."""
-        (encoding, taken, values), settings = appraisal, self.settings
-        weights = losses.mean_weights(batch["on_policy"])
-        parts = self.policy_terms(taken.log_prob, batch, weights) | {
-            "value_loss": losses.value_loss(values, batch["returns"], weights),
-            "entropy": losses.weighted_sum(taken.entropy, weights),
-        }
-        loss = settings.rl_weight * (
-            parts["policy_loss"]
-            + settings.vf_coef * parts["value_loss"]
-            - settings.ent_coef * parts["entropy"]
+    def forward(self, batch: Batch, training: bool = True) -> PolicyOutput:
+        encoding = self.network.encode(batch["inputs"], training)
+        following = Following(batch["actions"], self.config.epsilon)
+        _, log_probs, entropy, by_head = self.policy.decide(encoding, batch["inputs"], following)
+        return PolicyOutput(
+            encoding, log_probs, entropy, self.policy.value(encoding), by_head or {}
         )
+
+    def loss(self, batch: Batch, output: PolicyOutput) -> tuple[Tensor, dict[str, Tensor]]:
+        """A teacher's own games count only for imitation: they say nothing about this policy."""
+        config, weights = self.config, losses.mean_weights(batch["on_policy"])
+        policy_loss, metrics = self.policy_loss(batch, output.log_probs, weights)
+        value_loss = losses.value_loss(output.values, batch["returns"], weights)
+        entropy = losses.weighted_sum(output.entropy, weights)
+        loss = policy_loss + config.vf_coef * value_loss - config.ent_coef * entropy
+        loss *= config.rl_weight
+        metrics = {
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy": entropy,
+        } | metrics
         if "labels" in batch:
-            labelled = self.policy.decide(encoding, batch["inputs"], Following(batch["labels"]))
-            parts["imitation_loss"] = -losses.weighted_sum(
-                labelled.log_prob, losses.mean_weights(batch["labelled"])
+            taught = self.policy.decide(
+                output.encoding, batch["inputs"], Following(batch["labels"])
             )
-            loss += imitation_weight * parts["imitation_loss"]
-        return loss, parts | prefixed("entropy", taken.head_entropies or {})
+            labelled = losses.mean_weights(batch["labelled"])
+            metrics["imitation_loss"] = -losses.weighted_sum(taught.log_prob, labelled)
+            loss += self.imitation_weight * metrics["imitation_loss"]
+        return loss, metrics | prefixed("entropy", output.head_entropies)
+
+    def policy_loss(
+        self, batch: Batch, log_probs: Tensor, weights: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """The policy's term, and figures to log. `weights` sum to 1 over the learner's steps."""
+        return losses.policy_gradient_loss(log_probs, batch["advantages"], weights), {}
+
+    def agent(self, seed: int = 0, greedy: bool = False, explaining: bool = False) -> Agent:
+        return (ExplainingPolicyAgent if explaining else PolicyAgent)(self.policy, seed, greedy)
+
+    def check(self) -> None:
+        super().check()
+        if self.config.epsilon and getattr(self.env.interface, "controls", 0):
+            raise UsageError("epsilon picks among discrete actions, and these are continuous.")
+
+    def state(self) -> State:
+        state = super().state()
+        state.training.update({} if self._memory is None else {"memory": self._memory})
+        return state
+
+    def restore(self, state: State) -> bool:
+        games_go_on = super().restore(state)
+        self._memory = state.training.get("memory") if games_go_on else None
+        return games_go_on

@@ -1,72 +1,89 @@
 """Double DQN with n-step returns, learning from a replay memory (arXiv 1312.5602, 1710.02298)."""
 
-import numpy as np
-
-from sc2agents.algorithms.learner import Metrics, as_metrics, mean_metrics
-from sc2agents.algorithms.q_learning import Batch, QLearner
-from sc2agents.algorithms.replay import Replay
-from sc2agents.algorithms.rollout import Rollout
-from sc2agents.algorithms.settings import DeepQSettings
-from sc2agents.networks.action_sets import ActionSet, FourWays
-from sc2agents.networks.layers import Tensor
-from sc2agents.networks.model import Model
-from sc2agents.networks.variables import Arrays
+from sc2agents.algorithms.algorithm import Batch, Metrics, mean_metrics
+from sc2agents.algorithms.configs import DeepQConfig
+from sc2agents.algorithms.q_learning import QLearning
+from sc2agents.algorithms.state import State
+from sc2agents.errors import UsageError
+from sc2agents.networks.graphs import Tensor
+from sc2agents.networks.heads.action_sets import ActionSet, FourWays
+from sc2agents.rl.replay import Replay
+from sc2agents.rl.rollouts import Rollout
+from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.batches import prefixed, section
-from sc2agents.spec.interface import Interface
 
 _FIRST_CORRECTION = 0.4  # The exponent of the importance weights, which rises to 1.
 
 
-class DeepQ(QLearner):
+class DeepQ(QLearning):
+    """Double, dueling DQN with prioritised replay."""
+
+    config_class = DeepQConfig
     rollout_steps = 4
-    settings: DeepQSettings
 
-    def __init__(self, model: Model, settings: DeepQSettings, random: np.random.Generator) -> None:
-        super().__init__(model, settings, random)
-        self.replay = Replay(settings.buffer_size)
-        self._step = model.compile(self._gradient_step)
+    def make_heads(self) -> None:
+        super().make_heads()
+        self.replay = Replay(self.config.buffer_size)
 
-    def update(self, rollout: Rollout, progress: float) -> Metrics:
-        settings, schedule = self.settings, self.settings.schedule(progress)
+    def update(self, rollout: Rollout) -> Metrics:
+        config, before, new_steps = self.config, self.counters.steps, rollout.rewards.size
         self.replay.add(rollout, self.choices_of(rollout))
-        start = max(self.steps, settings.learning_starts)
-        self.count_steps(rollout.rewards.size)
-        due = self.steps // settings.train_freq - start // settings.train_freq
-        steps = [self._learn_from_replay(schedule, progress) for _ in range(due)]
-        metrics = as_metrics(schedule | {"epsilon": self.epsilon(progress)})
-        return metrics | (mean_metrics(steps) if steps else {})
+        self.follow_with_target(new_steps)
+        start = max(before, config.learning_starts)
+        due = (before + new_steps) // config.train_freq - start // config.train_freq
+        steps = [self.learn_from_replay() for _ in range(due)]
+        return {"epsilon": self.epsilon} | (mean_metrics(steps) if steps else {})
 
-    def _learn_from_replay(self, schedule: dict[str, np.float32], progress: float) -> Arrays:
-        settings, priorities = self.settings, self.replay.priorities
-        rows = priorities.draw(settings.batch_size, self.random)
-        batch = self.replay.transitions(rows, settings.nsteps, settings.gamma)
-        correction = _FIRST_CORRECTION + (1 - _FIRST_CORRECTION) * progress
+    def learn_from_replay(self) -> Metrics:
+        config, priorities = self.config, self.replay.priorities
+        rows = priorities.draw(config.batch_size, self.random)
+        batch = self.replay.transitions(rows, config.nsteps, config.gamma)
+        correction = _FIRST_CORRECTION + (1 - _FIRST_CORRECTION) * self.progress
         batch["weights"] = priorities.importance(rows, correction) / len(rows)
-        if not schedule["imitation_weight"]:
+        if not config.imitation(self.progress):
             batch.pop("labels", None)
-        parts, errors = self._step(batch, schedule)
-        if settings.prioritized:
+        metrics = self.gradient_step(batch)
+        errors = metrics.pop("errors")
+        if config.prioritized:
             priorities.set_errors(rows, errors)
-        return dict(parts)
+        return dict(metrics)
 
-    def _gradient_step(
-        self, batch: Batch, schedule: dict[str, Tensor]
-    ) -> tuple[dict[str, Tensor], Tensor]:
+    def gradients(self, batch: Batch) -> tuple[list[Tensor], dict[str, Tensor]]:
         returns = batch["rewards"] + batch["discounts"] * self.next_values(batch["next_inputs"])
-        gradients, parts, errors = self.loss_gradients(
-            batch | {"returns": returns}, schedule["imitation_weight"]
-        )
-        return parts | self.optimizer.apply(gradients, schedule["learning_rate"]), errors
+        return super().gradients(batch | {"returns": returns})
 
-    def state(self) -> Arrays:
-        return super().state() | prefixed("replay", self.replay.state())
+    def check(self) -> None:
+        super().check()
+        if self.config.buffer_size < (least := 4 * self.env.num_envs):
+            raise UsageError(
+                f"A buffer_size of {self.config.buffer_size:,} is too small for "
+                f"{self.env.num_envs:,} games. Use at least {least:,}."
+            )
 
-    def restore(self, state: Arrays, games_go_on: bool = False) -> None:
-        super().restore(state)
-        self.replay.restore(section("replay", state), games_go_on)
+    def state(self) -> State:
+        state = super().state()
+        state.training.update(prefixed("replay", self.replay.state()))
+        return state
+
+    def restore(self, state: State) -> bool:
+        games_go_on = super().restore(state)
+        self.replay.restore(section("replay", state.training), games_go_on)
+        return games_go_on
 
 
 class FourWayDeepQ(DeepQ):
+    """DQN that only moves the army up, down, left or right."""
+
     def action_set(self) -> ActionSet:
-        assert isinstance(self.model.interface, Interface)
-        return FourWays(self.model.interface)
+        return FourWays(self.network.interface)
+
+    def check(self) -> None:
+        if not hasattr(self.env.interface, "functions"):
+            raise UsageError("deepq-4way is for maps. In a Gymnasium env, use deepq.")
+        if FUNCTIONS.select_army.id not in self.network.interface.functions:
+            raise UsageError(
+                "deepq-4way moves an army, and this map has none to select. Use deepq."
+            )
+        if self.teacher is not None:
+            raise UsageError("deepq-4way cannot imitate a teacher. Use --teacher none.")
+        super().check()

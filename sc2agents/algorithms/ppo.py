@@ -1,54 +1,68 @@
-"""Proximal policy optimisation: several clipped steps on each rollout (arXiv 1707.06347)."""
+"""Proximal policy optimisation: several clipped steps on each rollout (arXiv 1707.06347).
+
+`Algorithm.learn` repeats:
+
+1. collect: `nsteps` in every game, chosen by `ActorCritic.act`;
+2. advantages: GAE, in `ActorCritic.make_batch`;
+3. update: below, a gradient step for each minibatch of each epoch, on
+4. the loss: `policy_loss` below, plus the value, entropy and imitation terms of `ActorCritic.loss`.
+"""
 
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
 import tensorflow as tf
-from numpy.typing import NDArray
 
-from sc2agents.algorithms import losses
-from sc2agents.algorithms.a2c import A2C
-from sc2agents.algorithms.actor_critic import Batch, flattened
-from sc2agents.algorithms.learner import Metrics, as_metrics, mean_metrics
-from sc2agents.algorithms.rollout import Rollout
-from sc2agents.algorithms.settings import PPOSettings
-from sc2agents.networks.layers import Tensor
+from sc2agents.algorithms.actor_critic import ActorCritic, flattened
+from sc2agents.algorithms.algorithm import Batch, Metrics, mean_metrics
+from sc2agents.algorithms.configs import PPOConfig
+from sc2agents.errors import UsageError
+from sc2agents.networks.graphs import Tensor
+from sc2agents.rl.losses import weighted_sum
+from sc2agents.rl.rollouts import Rollout
 from sc2agents.spec.batches import take
 
 
-class PPO(A2C):
-    metric_names = (*A2C.metric_names, "approximate_kl", "clipped_share")
-    settings: PPOSettings
+class PPO(ActorCritic):
+    """Proximal policy optimisation."""
 
-    def policy_terms(self, log_probs: Tensor, batch: Batch, weights: Tensor) -> dict[str, Tensor]:
-        clip_range = self.settings.clip_range
-        # The notes of a script's game are of actions that were not played.
+    config_class = PPOConfig
+
+    def update(self, rollout: Rollout) -> Metrics:
+        batch, epochs = self.make_batch(rollout), range(self.config.epochs)
+        return mean_metrics(
+            [self.gradient_step(minibatch) for _ in epochs for minibatch in self.minibatches(batch)]
+        )
+
+    def minibatches(self, batch: Batch) -> Iterator[Batch]:
+        """Of equal size, so that they compile once. Each epoch leaves out another remainder."""
+        count, parts = self._count_of_parts(), self.config.minibatches
+        order = self.random.permutation(count)[count % parts :].reshape(parts, -1)
+        if self.network.memory_shape:  # Whole games, whose steps stay in order.
+            return (flattened(take(batch, (slice(None), games))) for games in order)
+        samples = flattened(batch)
+        return (take(samples, rows) for rows in order)
+
+    def policy_loss(
+        self, batch: Batch, log_probs: Tensor, weights: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        # In a teacher's game, the stored probability is of an action that was not played.
         log_ratios = tf.where(batch["on_policy"], log_probs - batch["log_probs"], 0.0)
-        ratios = tf.exp(log_ratios)
-        clipped = tf.cast(tf.abs(ratios - 1) > clip_range, tf.float32)
-        return {
-            "policy_loss": losses.clipped_loss(ratios, batch["advantages"], clip_range, weights),
-            "approximate_kl": losses.weighted_sum(ratios - 1 - log_ratios, weights),
-            "clipped_share": losses.weighted_sum(clipped, weights),
+        ratios, advantages, limit = tf.exp(log_ratios), batch["advantages"], self.config.clip_range
+        clipped = tf.clip_by_value(ratios, 1 - limit, 1 + limit)
+        # A change of probability beyond the range can cost, but not pay.
+        objective = tf.minimum(ratios * advantages, clipped * advantages)
+        return -weighted_sum(objective, weights), {
+            "approximate_kl": weighted_sum(ratios - 1 - log_ratios, weights),
+            "clipped_share": weighted_sum(tf.cast(ratios != clipped, tf.float32), weights),
         }
 
-    def update(self, rollout: Rollout, progress: float) -> Metrics:
-        schedule = self.settings.schedule(progress)
-        minibatches = self._minibatches(self.batch_of(rollout))
-        steps = [self.gradient_step(minibatch, schedule) for minibatch in minibatches]
-        return mean_metrics(steps) | as_metrics(schedule)
+    def _count_of_parts(self) -> int:
+        return int(self.env.num_envs * (1 if self.network.memory_shape else self.config.nsteps))
 
-    def _minibatches(self, batch: Batch) -> Iterator[Batch]:
-        steps, games = batch["returns"].shape
-        if self.model.is_recurrent:  # Whole games, whose steps stay in order.
-            return (flattened(take(batch, (slice(None), part))) for part in self._parts(games))
-        samples = flattened(batch)
-        return (take(samples, part) for part in self._parts(steps * games))
-
-    def _parts(self, count: int) -> Iterator[NDArray[np.integer[Any]]]:
-        """Equal parts, which compile once. Each epoch leaves out a different remainder."""
-        minibatches = self.settings.minibatches
-        for _ in range(self.settings.epochs):
-            order = self.random.permutation(count)[count % minibatches :]
-            yield from order.reshape(minibatches, -1)
+    def check(self) -> None:
+        super().check()
+        if self.config.minibatches > (count := self._count_of_parts()):
+            raise UsageError(
+                f"A rollout has only {count} parts to split into {self.config.minibatches} "
+                "minibatches. Lower minibatches, or play more games."
+            )

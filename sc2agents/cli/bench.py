@@ -8,10 +8,11 @@ from sc2agents.errors import check_range, choose
 
 
 def _run(only: str | None = None, seconds: float = 3.0, json: bool = False) -> None:
-    from sc2agents.training.bench import PARTS
+    from sc2agents.cli.measurements import PARTS
 
     check_range("seconds", seconds, 0.01, 600.0)
     figures = {}
+    only = "backends" if str(only).strip().lower() == "doors" else only  # Its first name.
     for part in [choose("part", only, PARTS)] if only is not None else PARTS:
         for name, value in PARTS[part](seconds):
             figures[name] = value
@@ -25,9 +26,9 @@ def _run(only: str | None = None, seconds: float = 3.0, json: bool = False) -> N
 
 
 COMMAND = Command(
-    "Measure the simulator's two doors and the networks on this machine.",
+    "Measure the simulator and the networks on this machine.",
     {
-        "only": Flag(str, "Just one part. [doors|scaling|training]"),
+        "only": Flag(str, "Just one part. [backends|scaling|training]"),
         "seconds": Flag(float, "Length of each measurement; 3 by default."),
         "json": Flag(bool, "Print one JSON object and nothing else."),
     },

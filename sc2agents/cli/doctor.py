@@ -20,12 +20,12 @@ from sc2agents.envs.sc2.installation import (
 )
 from sc2agents.envs.sc2.pysc2_env import PySC2Env
 from sc2agents.errors import GameError, UsageError
+from sc2agents.experiment.memory import game_processes_that_fit, machine_bytes
 from sc2agents.networks import prepare_tensorflow
 from sc2agents.shell import quoted, set_variable
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.sim.server.install import BUILD, holds_simulator
 from sc2agents.spec.minigames import MINI_GAMES
-from sc2agents.training.memory import game_processes_that_fit, machine_bytes
 
 OK, NOTE, FAILED = "ok", "note", "FAILED"
 # Where PySC2 looks without SC2PATH, and how to get the game there.

@@ -7,12 +7,12 @@ from typing import Any
 
 from sc2agents.cli.command import Command, Flag
 from sc2agents.cli.train import flag_of
-from sc2agents.training.config import ALL_OPTIONS
-from sc2agents.training.evaluating import evaluate
+from sc2agents.experiment.evaluate import evaluate
+from sc2agents.experiment.options import ALL_OPTIONS
 
 _AS_IN_TRAINING = (
     "map", "backend", "resolution", "step_mul", "vary_rules", "replay_dir", "render", "race",
-    "opponent", "difficulty",
+    "opponent", "difficulty", "functions", "layers", "device",
 )  # fmt: skip
 
 
@@ -25,7 +25,7 @@ def _run(json: bool = False, **options: Any) -> None:
 COMMAND = Command(
     "Score a checkpoint, a script, random play or any PySC2 agent.",
     {
-        "run_dir": Flag(str, "The run whose checkpoint plays."),
+        "run_dir": Flag(str, "The run whose checkpoint plays, or one of its .npz files."),
         "checkpoint": Flag(str, "Which of them. [best|latest]"),
         "agent": Flag(
             str, "In place of --run_dir: random, scripted, pretrained or package.module.Class."

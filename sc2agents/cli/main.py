@@ -1,5 +1,6 @@
 """Picks the command, and turns a user's mistake into one message."""
 
+import errno
 import gc
 import os
 import shutil
@@ -8,6 +9,7 @@ import textwrap
 
 from sc2agents.cli import bench, doctor, eval, install_maps, install_sim, plot, train, watch
 from sc2agents.errors import GameError, UsageError, choose
+from sc2agents.version import VERSION
 
 COMMANDS = {
     "train": train.COMMAND,
@@ -20,7 +22,7 @@ COMMANDS = {
     "bench": bench.COMMAND,
 }
 _MAIN_FLAGS = (
-    "map", "env", "algorithm", "network", "backend", "num_agents", "num_scripts", "timesteps",
+    "map", "env", "algorithm", "network", "backend", "teacher", "preset", "num_agents", "timesteps",
     "minutes", "seed", "run_dir", "resume", "init_from", "render",
 )  # fmt: skip
 
@@ -52,7 +54,7 @@ def _help(name: str | None) -> str:
     return (
         f"sc2agents [COMMAND] [--flags] [--flagfile FILE]\n\nCommands:\n{commands}\n\n"
         f"Main flags of train:\n{flags}\n\n"
-        "`sc2agents COMMAND --help` lists all of a command's flags."
+        "`sc2agents COMMAND --help` lists all of a command's flags, and --version prints ours."
     )
 
 
@@ -65,6 +67,8 @@ def main(arguments: list[str] | None = None) -> int:
         name = choose("command", arguments.pop(0), COMMANDS) if named else None
         if {"-h", "--help", "--helpfull"} & set(arguments):
             print(_help(name))
+        elif "--version" in arguments:
+            print(f"sc2agents {VERSION}")
         else:
             command = COMMANDS[name or "train"]
             operands, flags = command.parse(name or "train", arguments)
@@ -72,6 +76,11 @@ def main(arguments: list[str] | None = None) -> int:
     except (UsageError, GameError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        print(f"Error: the disk is full ({error}). Free some space.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0

@@ -7,6 +7,7 @@ from sc2agents.cli.command import Command, Flag
 from sc2agents.errors import UsageError, check_range
 from sc2agents.evaluation.paths import output_path
 from sc2agents.evaluation.recordings import Recording
+from sc2agents.experiment.evaluate import record_run
 from sc2agents.files import typed_path, write_output
 from sc2agents.viewing import videos
 from sc2agents.viewing.client_replays import play_in_game
@@ -32,6 +33,7 @@ def _run(*files: str, out: str | None = None, **video: float) -> None:
                 "Only the game shows a .SC2Replay. Use --out on the .sc2rec beside it."
             )
         return play_in_game(paths[0])
+    paths = [record_run(path) if path.is_dir() else path for path in paths]
     if target and is_video:
         _write_video(paths, target, **video)
     else:
@@ -59,7 +61,8 @@ def _write_video(
 
 
 COMMAND = Command(
-    "Open a recording in the browser or make a video of it; play a .SC2Replay in the game.",
+    "Show a recording, or an episode of a run's folder, in the browser or as a video; "
+    "play a .SC2Replay in the game.",
     {
         "out": Flag(str, "A .html, .gif or .mp4 to write, without opening it."),
         "width": Flag(int, "Pixels across each recording in a video; 640 by default."),

@@ -14,7 +14,7 @@ def rules_version_of(game: str) -> int | None:
 @dataclass(frozen=True)
 class Scores:
     map: str
-    game: str  # "simulator", through either door, or else the real game's version.
+    game: str  # "simulator", batched or through PySC2, or else the real game's version.
     scores: tuple[float, ...]
 
     @property

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pysc2.lib import features
 from pysc2.lib.features import PlayerRelative, UnitLayer
 
-from sc2agents.networks.layers import Tensor
+from sc2agents.networks.graphs import Tensor
 from sc2agents.spec.interface import Interface, Observation
 
 _CATEGORIES = {
@@ -18,11 +18,12 @@ _CATEGORIES = {
     "visibility_map": (1, 2),
     "buffs": (271, 273),  # Carrying minerals, and gas.
 }
+PLAYER_FIGURES = slice(0, 1 + len(features.Player))  # Of `vector_of`, with the clock.
 _LOG_SCALE = 0.25  # Brings the logarithms of counts and banks near 1.
 
 
 def image_keys(interface: Interface) -> list[str]:
-    return ["screen", "minimap"] if interface.minimap_layers else ["screen"]
+    return [key for key in ("screen", "minimap") if getattr(interface, f"{key}_layers")]
 
 
 def pixel_inputs(observation: Observation, interface: Interface) -> dict[str, NDArray[Any]]:
@@ -49,7 +50,7 @@ def vector_of(observation: Observation, interface: Interface) -> NDArray[np.floa
 
 
 def available_functions(inputs: dict[str, Tensor], interface: Interface) -> Tensor:
-    return inputs["vector"][:, -len(interface.functions) :] > 0
+    return inputs["vector"][..., -len(interface.functions) :] > 0
 
 
 class Plane(NamedTuple):

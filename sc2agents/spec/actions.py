@@ -69,6 +69,12 @@ class ActionLayout:
         taken = [{argument.name for argument in FUNCTIONS[f].args} for f in self.functions]
         return np.array([[name in names for name in self.arguments] for names in taken], bool)
 
+    @cached_property
+    def used_columns(self) -> NDArray[np.bool_]:
+        """[function, column]: whether that column of an action's row means anything."""
+        widths = [len(argument.sizes) for argument in self.arguments.values()]
+        return np.pad(self.uses.repeat(widths, axis=1), [(0, 0), (1, 0)], constant_values=True)
+
     def index(self, function_name: str) -> int:
         return self._index[int(FUNCTIONS[function_name].id)]
 

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 Nested = Any
+Arrays = dict[str, NDArray[Any]]
 
 
 def map_arrays(function: Callable[..., Any], *nests: Nested) -> Nested:

@@ -3,7 +3,7 @@
 import pytest
 
 from sc2agents import evaluate, train
-from tests.helpers import probe, read_csv
+from tests.helpers import probe, read_csv, slow_but
 
 pytestmark = pytest.mark.usefixtures("without_xla")
 QUICK = {
@@ -24,6 +24,7 @@ def trained(folder, env, algorithm, timesteps=4000, **options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", QUICK)
 def test_every_algorithm_solves_a_one_step_probe(algorithm, tmp_path):
     assert trained(tmp_path, "Match", algorithm).scores.mean > 0.9
@@ -42,12 +43,13 @@ def test_every_algorithm_learns_from_a_delayed_reward_saves_resumes_and_evaluate
     assert evaluate(run_dir=tmp_path, checkpoint="latest", greedy=True).mean == 1
 
 
-@pytest.mark.parametrize("algorithm", ["a2c", "ppo", "acktr", "a3c", "impala"])
+@pytest.mark.parametrize("algorithm", slow_but(["ppo"], ["a2c", "ppo", "acktr", "a3c", "impala"]))
 def test_the_actor_critics_learn_continuous_actions(algorithm, tmp_path):
     trained(tmp_path, "Aim", algorithm)
     assert evaluate(run_dir=tmp_path, greedy=True).mean == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "algorithm", "options"),
     [
@@ -80,6 +82,7 @@ def test_four_way_q_learning_finds_the_beacon_saves_resumes_and_evaluates(tmp_pa
     assert evaluate(run_dir=tmp_path, episodes=8).mean > 8  # Random play scores 1.
 
 
+@pytest.mark.slow
 def test_pong_runs_saves_and_evaluates(tmp_path):
     options = {"env": "ale/pong-v5", "num_agents": 2, "vec_env": "dummy", "episodes": 1}
     run = train(run_dir=tmp_path, timesteps=64, eval_every=10**6, seed=1, log="stdout", **options)

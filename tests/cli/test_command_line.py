@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
+from sc2agents import UsageError, __version__
+from sc2agents.cli import measurements
 from sc2agents.cli.main import COMMANDS, main
-from sc2agents.training import bench
-from sc2agents.training.checkpoints import Checkpoint
-from sc2agents.training.resolving import new_config
-from tests.helpers import ROOT, read_csv, run_python, wait_until
+from sc2agents.experiment.checkpoints import Checkpoint
+from tests.helpers import ROOT, read_csv, resolved, run_python, wait_until
 
 
 def parsed(line):
@@ -28,11 +28,15 @@ def parsed(line):
         ("--resolution 3", "from 8 to 256"),
         ("--timestep 5", "Did you mean --timesteps?"),
         ("--backend sc2", "StarCraft II was not found"),
+        ("--timesteps 1.5", "--timesteps"),
+        ("--map ~no_such_user/x.toml", "~no_such_user"),
+        (f"--run_dir {300 * 'r'}", "too long"),
+        ("--preset sc2", "Did you mean sc2le?"),
         ("--resume", "give --run_dir"),
         ("--flagfile missing", "Cannot read the flag file"),
         ("trian", "Did you mean train?"),
         ("eval", "Give either --run_dir"),
-        ("eval --run_dir .", "holds no latest.npz"),
+        ("eval --run_dir .", "holds no checkpoint"),
         ("eval --map MoveToBeacon --agent no.Such", "Cannot import the agent"),
         ("eval --map MoveToBeacon --agent random --greedy", "only with --run_dir"),
         ("eval --map MoveToBeacon --agent pretraind", "Did you mean pretrained?"),
@@ -71,11 +75,12 @@ def test_a_mistake_gets_one_message_and_writes_nothing(
             {"num_agents": 2, "num_scripts": 2, "nsteps": 20},
         ),
         ("--algorithm=acktr --num_cpu=16 --lr=0.0005", {"num_agents": 16, "lr": 0.0005}),
+        ("--timesteps 1e6 --teacher none", {"timesteps": 10**6, "imitation_weight": 0}),
         ("--map ' movetobeacon ' --algorithm DQN", {"map": "MoveToBeacon", "algorithm": "deepq"}),
     ],
 )
 def test_command_lines_work_as_people_have_typed_them(line, expected):
-    assert expected.items() <= new_config(parsed(line)).to_json()["options"].items()
+    assert expected.items() <= resolved(**parsed(line)).options.items()
 
 
 def test_a_flag_file_reads_the_same_however_it_was_saved(tmp_path):
@@ -88,6 +93,37 @@ def test_a_flag_file_reads_the_same_however_it_was_saved(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ('--replay_dir "my replays"', {"replay_dir": "my replays"}),
+        ("--replay_dir='a # b'  # note", {"replay_dir": "a # b"}),
+        ("--replay_dir my replays", {"replay_dir": "my replays"}),
+        ("--replay_dir=out  # note", {"replay_dir": "out"}),
+        ("--replay_dir out --seed 5", {"replay_dir": "out", "seed": 5}),
+        (r"--replay_dir C:\new\take#2", {"replay_dir": r"C:\new\take#2"}),
+        ("--replay_dir Bob's", {"replay_dir": "Bob's"}),
+        ("--stop_score -3 --noar", {"stop_score": -3, "ar": False}),
+        ("--seed\n5", {"seed": 5}),
+    ],
+)
+def test_a_flag_files_line_means_what_it_says(line, expected, tmp_path):
+    (path := tmp_path / "flags").write_text(line)
+    assert parsed(f"--flagfile {path}") == expected
+
+
+def test_a_flag_files_unclear_line_is_named(tmp_path):
+    (path := tmp_path / "flags").write_text('--seed 1\n--replay_dir "my replays')
+    with pytest.raises(UsageError, match="flags, line 2"):
+        parsed(f"--flagfile {path}")
+
+
+def test_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"sc2agents {__version__}\n"
+
+
+@pytest.mark.slow
 def test_eval_json_prints_one_object_and_nothing_else():
     line = (
         "eval --map movetobeacon --agent pysc2.agents.random_agent.RandomAgent --episodes 1 --json"
@@ -97,12 +133,14 @@ def test_eval_json_prints_one_object_and_nothing_else():
     assert [result["mean"], result["min"], result["max"]] == result["scores"] * 3
 
 
-def test_bench_measures_both_doors_and_finds_the_server_among_its_processes():
-    figures = dict(itertools.islice(bench.doors(0.01), 4))  # The first map's.
+@pytest.mark.slow
+def test_bench_measures_both_backends_and_finds_the_server_among_its_processes():
+    figures = dict(itertools.islice(measurements.backends(0.01), 4))  # The first map's.
     assert figures["MoveToBeacon: server's CPU time over PySC2's"] > 0
     assert all(figure > 0 for figure in figures.values())
 
 
+@pytest.mark.slow
 def test_bench_measures_its_scaling(capsys):
     assert main(["bench", "--only", "scaling", "--seconds", "0.01", "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)
@@ -110,6 +148,7 @@ def test_bench_measures_its_scaling(capsys):
     assert all(figure > 0 for figure in figures.values())
 
 
+@pytest.mark.slow
 def test_the_title_command_trains_through_pysc2_processes_saves_on_ctrl_c_and_resumes(
     tmp_path, monkeypatch
 ):
@@ -132,7 +171,7 @@ def test_the_title_command_trains_through_pysc2_processes_saves_on_ctrl_c_and_re
             output = process.communicate(timeout=120)[0]
         finally:
             process.kill()
-    steps = Checkpoint.load(run / "latest.npz").counters.steps
+    steps = Checkpoint.load(run / "latest.npz").state.counters.steps
     assert process.returncode == 130
     assert "the simulator through PySC2" in output
     assert f"Stopped and saved at {steps:,} steps" in output
@@ -151,4 +190,4 @@ def test_the_title_command_trains_through_pysc2_processes_saves_on_ctrl_c_and_re
     assert "CollectMineralShards (simulator): score" in output
     assert "run_agents.py eval --run_dir" in output
     assert f"run_agents.py watch {next(tmp_path.glob('*.sc2rec'))}" in output
-    assert Checkpoint.load(run / "latest.npz").counters.steps == steps + 32
+    assert Checkpoint.load(run / "latest.npz").state.counters.steps == steps + 32

@@ -7,10 +7,10 @@ from pysc2.env import sc2_env
 
 from sc2agents import UsageError, evaluate
 from sc2agents.envs.sc2 import real_maps
-from sc2agents.training.config import Config
-from sc2agents.training.resolving import new_config
-from sc2agents.training.task import task_of
+from sc2agents.experiment.options import Experiment
+from sc2agents.spec.seeds import Purpose
 from tests.fake_game import VERSION, requests
+from tests.helpers import learning, resolved
 
 
 def test_the_choices_are_pysc2s():
@@ -32,15 +32,12 @@ def test_a_melee_game_has_the_races_and_difficulty_and_scores_the_win(fake_game)
     assert requests(fake_game, "join_game")[0]["race"] == "Zerg"
 
 
+@pytest.mark.slow
 def test_in_self_play_the_learner_has_both_sides_but_is_evaluated_against_the_computer(fake_game):
-    config = new_config(
-        {"map": "Simple64", "opponent": "self", "num_agents": 2, "vec_env": "dummy"}
-    )
-    task = task_of(config)
-    assert task.games.game_map.opponent == "terran"
-    with task.for_training(config, may_be_watched=False).open([0, 1]) as env:
+    with resolved(map="Simple64", opponent="self", num_agents=2, vec_env="dummy").make_env() as env:
+        assert env.for_evaluation(1, 0, Purpose.REPORTING).game_map.opponent == "terran"
         env.reset()
-        _, rewards, _, info = [env.step(task.interface.actions.rows(2)) for _ in range(4)][-1]
+        _, rewards, _, info = [env.step(env.interface.actions.rows(2)) for _ in range(4)][-1]
     assert rewards.tolist() == info.scores[info.scored].tolist() == [1, -1]
     assert requests(fake_game, "create_game")[0]["player_setup"] == [{"type": "Participant"}] * 2
     host, guest = requests(fake_game, "join_game")[:2]
@@ -48,6 +45,7 @@ def test_in_self_play_the_learner_has_both_sides_but_is_evaluated_against_the_co
     assert len(requests(fake_game, "save_map")) == 4  # Both games, for both episodes.
 
 
+@pytest.mark.slow
 def test_a_map_file_is_sent_whole_under_a_relative_path(fake_game, tmp_path):
     path = tmp_path / "Mon défi.sc2map"
     path.write_bytes(b"MPQ mine")
@@ -55,8 +53,8 @@ def test_a_map_file_is_sent_whole_under_a_relative_path(fake_game, tmp_path):
     sent = requests(fake_game, "create_game")[0]["local_map"]
     assert sent["map_path"] == "Mon défi.SC2Map"
     assert base64.b64decode(sent["map_data"]) == b"MPQ mine"
-    config = new_config({"map": path})
-    assert Config.from_json(config.to_json()) == config
+    experiment = resolved(map=path)
+    assert Experiment.from_json(experiment.to_json()) == experiment
 
 
 @pytest.mark.parametrize(
@@ -67,10 +65,10 @@ def test_a_map_file_is_sent_whole_under_a_relative_path(fake_game, tmp_path):
         ({"map": "missing.SC2Map"}, "no map file"),
         ({"map": "MoveToBeacon", "race": "zerg"}, "is for melee maps"),
         ({"map": "Simple64", "num_scripts": 1}, "has no script"),
-        ({"map": "Simple64", "algorithm": "deepq"}, "an actor-critic"),
+        ({"map": "Simple64", "algorithm": "deepq"}, "use ppo"),
         ({"map": "Simple64", "opponent": "self", "num_agents": 3}, "multiple of 2"),
     ],
 )
 def test_mistakes_are_named(fake_game, options, message):
     with pytest.raises(UsageError, match=message):
-        new_config(options)
+        learning(**options)

@@ -3,9 +3,9 @@ import pytest
 import tensorflow as tf
 from pysc2.lib.features import FeatureUnit
 
-from sc2agents.networks.entity_inputs import entity_inputs
-from sc2agents.networks.mixtures import Axis, Mixture
-from sc2agents.networks.unit_rows import ROW
+from sc2agents.networks.entity.inputs import entity_inputs
+from sc2agents.networks.entity.unit_rows import ROW
+from sc2agents.networks.heads.mixtures import Axis, Mixture
 from sc2agents.scripted import make_expert
 from sc2agents.spec.minigames import MARINE, ROACH
 from tests.helpers import MAPS, assert_same, first_observation, open_map

@@ -4,45 +4,44 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from sc2agents.networks import heads
-from sc2agents.networks.action_sets import FourWays, FunctionsAndPixels
-from sc2agents.networks.choosing import Following, Sampling
-from sc2agents.networks.model import Model
-from sc2agents.networks.policy import Policy
-from sc2agents.networks.q_network import QNetwork
+from sc2agents import A2C, A2CConfig, DeepQ, DeepQConfig, make_env
+from sc2agents.networks.heads import distributions
+from sc2agents.networks.heads.action_sets import NO_CHOICE, FourWays, FunctionsAndPixels
+from sc2agents.networks.heads.choosing import Following, Sampling
+from sc2agents.networks.heads.policy import POINT_ENTROPY
 from sc2agents.spec.actions import Argument
-from tests.helpers import first_observation, open_map
+from tests.helpers import first_observation, open_map, slow_but
 
 pytestmark = pytest.mark.usefixtures("without_xla")
 SEED = np.array([1, 2], np.int32)
 
 
 def shards_policy(games, autoregressive=True, epsilon=0.0, **options):
-    observation, interface = first_observation(
-        "CollectMineralShards", games, resolution="12x8", **options
-    )
-    policy = Policy(Model(interface, "fullyconv-fast", 0), autoregressive, epsilon)
-    return policy, observation, interface.actions
+    with make_env("CollectMineralShards", games, resolution="12x8", **options) as env:
+        policy = A2C(env, "fullyconv-fast", A2CConfig(ar=autoregressive, epsilon=epsilon)).policy
+        return policy, env.reset(), env.interface.actions
 
 
 def follow(policy, observation, actions):
-    inputs = policy.model.inputs(observation)
-    return policy.decide(policy.model.encode(inputs), inputs, Following(actions))
+    inputs = policy.network.read(observation)
+    return policy.decide(policy.network.encode(inputs), inputs, Following(actions))
 
 
-def scramble(model):
+def scramble(network):
     random = np.random.default_rng(0)
-    for weight in model.weights.values():
+    for weight in network.weights:
         weight.assign_add(random.normal(0, 0.02, weight.shape).astype(np.float32))
 
 
-@pytest.mark.parametrize("functions", ["map", "all"])
+@pytest.mark.parametrize("functions", slow_but(["map"], ["map", "all"]))
 def test_an_unavailable_function_is_never_drawn_however_much_it_is_favoured(functions):
     policy, observation, _ = shards_policy(300, epsilon=0.5, functions=functions)
     available = observation["available"][0]
-    policy.model.weights["function_logits/bias"].assign(1e6 * (1 - available.astype("float32")))
+    policy.network.named_variables["function_logits/bias"].assign(
+        1e6 * (1 - available.astype("float32"))
+    )
     for decide in (policy.sample, policy.explore):
-        drawn = decide(policy.model.inputs(observation), SEED)["actions"][:, 0]
+        drawn = decide(policy.network.read(observation), SEED)["actions"][:, 0]
         assert set(drawn) == set(np.flatnonzero(available))
 
 
@@ -56,7 +55,7 @@ def test_a_new_policy_is_even_over_what_each_function_uses():
     assert decision.log_prob.numpy() == pytest.approx(
         [-functions, -functions - acts - pixels], abs=0.2
     )
-    entropies = [functions, functions + acts + heads.POINT_ENTROPY * pixels]
+    entropies = [functions, functions + acts + POINT_ENTROPY * pixels]
     assert decision.entropy.numpy() == pytest.approx(entropies, abs=0.02)
 
 
@@ -65,7 +64,7 @@ def test_unused_arguments_get_no_gradient():
     with tf.GradientTape() as tape:
         decision = follow(policy, observation, layout.rows(2, "select_army", screen=(3, 4)))
         loss = decision.log_prob + decision.entropy
-    sources = {name: weight.value for name, weight in policy.model.weights.items()}
+    sources = {name: weight.value for name, weight in policy.network.named_variables.items()}
     gradients = tape.gradient(loss, sources, unconnected_gradients="zero")
     moved = {name.split("/")[0] for name, gradient in gradients.items() if np.any(gradient)}
     assert {name for name in moved if name.endswith("logits")} == {
@@ -77,7 +76,7 @@ def test_unused_arguments_get_no_gradient():
 @pytest.mark.parametrize("autoregressive", [True, False])
 def test_a_click_depends_on_earlier_arguments_unless_the_heads_are_independent(autoregressive):
     policy, observation, layout = shards_policy(1, autoregressive)
-    scramble(policy.model)
+    scramble(policy.network)
 
     def log_odds(act):
         rows = [layout.rows(1, "select_point", select_point_act=act, screen=(x, 2)) for x in (1, 9)]
@@ -95,34 +94,34 @@ def test_points_are_drawn_by_their_probabilities_with_x_along_a_row():
     assert np.bincount(drawn, minlength=6) / 20_000 == pytest.approx(
         probabilities.ravel(), abs=0.01
     )
-    clicked = heads.categorical(logits[:1], head, Following(np.array([[2, 0]], np.int32)))
+    clicked = distributions.categorical(logits[:1], head, Following(np.array([[2, 0]], np.int32)))
     assert float(clicked.log_prob[0]) == pytest.approx(math.log(0.3))
 
 
 def test_exploration_is_part_of_the_probability():
     logits = tf.constant([[math.log(9), 0, -np.inf]])
-    mixed = tf.nn.softmax(heads.with_exploration(logits, 0.2))[0].numpy()
+    mixed = tf.nn.softmax(distributions.with_exploration(logits, 0.2))[0].numpy()
     assert mixed == pytest.approx([0.8 * 0.9 + 0.1, 0.8 * 0.1 + 0.1, 0])
 
 
 def test_the_gaussian_head_by_hand():
     means, log_deviations = tf.constant([[1.0, 0]]), tf.math.log([[2.0, 1]])
-    decision = heads.gaussian(means, log_deviations, Following(tf.constant([[5.0, 0]])))
+    decision = distributions.gaussian(means, log_deviations, Following(tf.constant([[5.0, 0]])))
     assert float(decision.log_prob[0]) == pytest.approx(-2 - math.log(2) - math.log(2 * math.pi))
     assert float(decision.entropy[0]) == pytest.approx(math.log(2) + math.log(2 * math.pi * math.e))
 
 
-@pytest.mark.parametrize("dueling", [True, False])
+@pytest.mark.parametrize("dueling", slow_but([True], [True, False]))
 def test_q_values_cover_each_function_and_pixel_and_every_weight_gets_a_gradient(dueling):
-    observation, interface = first_observation("FindAndDefeatZerglings", 1, resolution="12x8")
-    choices = FunctionsAndPixels(interface)
-    network = QNetwork(Model(interface, "fullyconv-fast", 0), choices, dueling)
-    scramble(network.model)
+    with make_env("FindAndDefeatZerglings", 1, resolution="12x8") as env:
+        network = DeepQ(env, "fullyconv-fast", DeepQConfig(dueling=dueling)).online
+        observation, choices = env.reset(), network.action_set
+    scramble(network.network)
     everything = np.arange(2 + 4 * 12 * 8)
     actions = choices.actions(everything, observation)
     np.testing.assert_array_equal(choices.choices(actions), everything)
     observation["available"][:] = [1, 0, 1, 1, 0, 1]
-    inputs = network.inputs(observation)
+    inputs = network.read(observation)
     offered = observation["available"][0, actions[:, 0]] > 0
     np.testing.assert_array_equal(np.isfinite(network.q_values(inputs)[0]), offered)
     assert offered[
@@ -130,9 +129,18 @@ def test_q_values_cover_each_function_and_pixel_and_every_weight_gets_a_gradient
     ].all()
     observation["available"][:] = 1
     with tf.GradientTape() as tape:
-        loss = network.q_values(network.inputs(observation)) ** 2
-    gradients = tape.gradient(loss, [weight.value for weight in network.model.weights.values()])
+        loss = network.q_values(network.read(observation)) ** 2
+    gradients = tape.gradient(loss, [weight.value for weight in network.network.weights])
     assert all(np.any(gradient) for gradient in gradients)
+
+
+def test_an_action_that_no_q_value_stands_for_is_no_choice():
+    interface = first_observation("BuildMarines")[1]
+    layout, choices = interface.actions, FunctionsAndPixels(interface)
+    plain = layout.rows(1, "select_point", screen=(3, 4))
+    of_all_that_kind = layout.rows(1, "select_point", screen=(3, 4), select_point_act=2)
+    np.testing.assert_array_equal(choices.actions(choices.choices(plain), None), plain)
+    assert choices.choices(of_all_that_kind).tolist() == [NO_CHOICE]
 
 
 @pytest.mark.parametrize(

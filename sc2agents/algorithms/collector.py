@@ -1,0 +1,186 @@
+"""Plays the learner's games and the teacher's together, and gathers their steps into rollouts."""
+
+import statistics
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sc2agents.algorithms.configs import Config
+from sc2agents.envs.vec_env import StepInfo, VecEnv
+from sc2agents.errors import warn
+from sc2agents.networks.graphs import Compiled, Variables
+from sc2agents.rl.normalization import Sums, running_returns, scaled_rewards, sums_of
+from sc2agents.rl.rollouts import Rollout
+from sc2agents.spec.actions import FUNCTIONS
+from sc2agents.spec.agent import Agent
+from sc2agents.spec.batches import Arrays, Nested, map_arrays, prefixed, put, section, stack, take
+from sc2agents.spec.view import Moment
+
+Act = Callable[[Arrays, Nested, NDArray[np.bool_]], tuple[NDArray[Any], Arrays]]
+
+
+class Episode(NamedTuple):
+    score: float
+    length: int
+    by_teacher: bool
+
+
+class Activity(NamedTuple):
+    """What the games did for one update."""
+
+    steps: int
+    episodes: list[Episode]
+    game_seconds: float
+    sums: dict[str, Sums]  # For the normalisers, once the update is done.
+    functions: Counter[str]  # How often the learner chose each, on a map.
+    moments: list[Moment]  # Of the game that is watched, if there is one.
+    compiled: bool = False  # The time went into starting up.
+
+    @classmethod
+    def merged(cls, parts: Sequence["Activity"]) -> "Activity":
+        steps, episodes, seconds, sums, functions, moments, compiled = zip(*parts, strict=True)
+        return cls(
+            sum(steps),
+            [episode for each in episodes for episode in each],
+            sum(seconds),
+            map_arrays(lambda *arrays: sum(arrays), *sums),
+            sum(functions, Counter()),
+            [moment for each in moments for moment in each],
+            any(compiled),
+        )
+
+
+class RecentScores:
+    """Keeps the learner's scores apart from the teacher's."""
+
+    def __init__(self, games: int) -> None:
+        self._scores = defaultdict[str, deque[float]](lambda: deque(maxlen=max(games, 32)))
+
+    def after(self, episodes: list[Episode]) -> dict[str, float]:
+        for score, _, by_teacher in episodes:
+            self._scores["script_score" if by_teacher else "learner_score"].append(score)
+        return {name: statistics.fmean(scores) for name, scores in self._scores.items()}
+
+
+class Collector:
+    def __init__(
+        self,
+        env: VecEnv,
+        read: Callable[[Nested], Arrays],
+        teacher: Agent | None,
+        config: Config,
+        statistics: Variables,
+    ) -> None:
+        self.env, self._read, self._teacher, self._config = env, read, teacher, config
+        self._on_policy = np.arange(env.num_envs) < env.num_envs - config.num_scripts
+        self._observation: Nested = None
+        self._returns, self._foreign_functions, self._is_warm = np.zeros(1), set[str](), False
+        self._normalized = Compiled(
+            lambda rewards, sums: scaled_rewards(rewards, statistics["return_sums"] + sums)
+        )
+
+    def start(self) -> None:
+        if self._observation is None:
+            self._see(self.env.reset(), np.ones(self.env.num_envs, bool))
+
+    def _see(self, observation: Nested, first: NDArray[np.bool_]) -> None:
+        self._observation, self._first, self._inputs = observation, first, self._read(observation)
+
+    def collect(self, act: Act, length: int, wants_labels: bool) -> tuple[Rollout, Activity]:
+        self.start()
+        own, steps = self._on_policy, defaultdict[str, list[Any]](list)
+        steps["inputs"], steps["first"] = [self._inputs], [self._first]
+        cut_inputs, episodes, moments, game_seconds = {}, list[Episode](), [], 0.0
+        for step in range(length):
+            actions, extras = act(self._inputs, self._observation, self._first)
+            taught = {}
+            if self._teacher and (wants_labels or not own.all()):  # DAgger.
+                labels = np.asarray(
+                    self._teacher.act(self._observation, self._first), actions.dtype
+                )
+                actions = np.where(own[:, None], actions, labels)
+                taught = {"labels": labels, "labelled": np.ones_like(own)}
+            started = time.perf_counter()
+            observation, rewards, done, info = self.env.step(actions)
+            game_seconds += time.perf_counter() - started
+            if not (self._teacher or own.all()):  # Behaviour cloning.
+                taught = self._demonstrations(actions, info)
+            self._see(observation, done)
+            recorded = taught | {"actions": actions, "extras": extras, "on_policy": own}
+            recorded |= {"rewards": rewards, "inputs": self._inputs, "first": done}
+            recorded |= {"terminated": info.terminated, "truncated": info.truncated}
+            for name, value in recorded.items():
+                steps[name].append(value)
+            moments += info.first_game(actions)
+            for game in np.flatnonzero(info.scored) if info.final_observation is not None else ():
+                score, steps_taken = float(info.scores[game]), int(info.lengths[game])
+                episodes.append(Episode(score, steps_taken, not own[game]))
+            if info.truncated.any():
+                cut_inputs[step] = self._inputs_before_restart(info)
+        arrays = {name: stack(values) for name, values in steps.items()}
+        arrays["rewards"], sums = self._scaled_rewards(arrays)
+        functions = self._functions_in(arrays["actions"][:, own])
+        activity = Activity(
+            length * len(own), episodes, game_seconds, sums, functions, moments, not self._is_warm
+        )
+        self._is_warm = True
+        return Rollout(**arrays, cut_inputs=cut_inputs), activity
+
+    def _functions_in(self, actions: NDArray[Any]) -> Counter[str]:
+        functions = getattr(self.env.interface, "functions", ())
+        counts = np.bincount(actions[..., 0].ravel()) if functions else np.zeros(0)
+        return Counter({FUNCTIONS[functions[n]].name: int(counts[n]) for n in counts.nonzero()[0]})
+
+    def _inputs_before_restart(self, info: StepInfo) -> Arrays:
+        inputs: Arrays = map_arrays(np.copy, self._inputs)
+        put(inputs, info.truncated, self._read(take(info.final_observation, info.truncated)))
+        return inputs
+
+    def _demonstrations(self, actions: NDArray[Any], info: StepInfo) -> Arrays:
+        labels, labelled = np.zeros_like(actions), np.zeros(len(actions), bool)
+        for game in np.flatnonzero(~self._on_policy).tolist():
+            extras = info.extras[game]
+            if "played" in extras:
+                labels[game], labelled[game] = extras["played"], True
+            elif (name := extras.get("foreign_function")) and name not in self._foreign_functions:
+                self._foreign_functions.add(name)
+                warn(f"The teacher calls {name}, which the learner lacks. Add it to --functions.")
+        return {"labels": labels, "labelled": labelled}
+
+    def _scaled_rewards(self, steps: dict[str, Any]) -> tuple[NDArray[Any], dict[str, Sums]]:
+        """Clips, normalises and scales, in that order. Also gives the normalisers' new sums."""
+        config, rewards, sums = self._config, steps["rewards"], {}
+        if config.clip_reward:
+            rewards = rewards.clip(-1, 1)
+        if config.normalize_reward:
+            returns = running_returns(rewards, steps["first"], self._returns, config.gamma)
+            self._returns, sums["return_sums"] = returns[-1], sums_of(returns)
+            rewards = self._normalized(rewards, sums["return_sums"])
+        if config.normalize_obs:
+            sums["observation_sums"] = sums_of(steps["inputs"]["observation"][:-1])
+        return rewards * np.float32(config.reward_scale), sums
+
+    def snapshot(self) -> Arrays:
+        games = {} if self._observation is None else self.env.snapshot()
+        if not games:
+            return {}
+        return prefixed("games", games) | {"first": self._first, "returns": self._returns}
+
+    def resume(self, snapshot: Arrays) -> bool:
+        """Whether the games go on from where they were."""
+        if not snapshot or len(snapshot["first"]) != self.env.num_envs:
+            return False
+        self.start()
+        if (observation := self.env.resume(section("games", snapshot))) is None:
+            return False
+        self._see(observation, snapshot["first"])
+        self._returns = snapshot["returns"]
+        return True
+
+    def close(self) -> None:
+        self._observation = None
+        self.env.close()

@@ -1,0 +1,173 @@
+"""Each algorithm's hyperparameters. Every field is a flag, which other algorithms refuse."""
+
+from dataclasses import dataclass
+
+from sc2agents.options import Options, option
+from sc2agents.spec.seeds import MAX_SEED
+
+
+@dataclass(frozen=True)
+class Config(Options):
+    """What every algorithm has. Subclass an algorithm's config, with defaults, to add your own."""
+
+    seed: int = option(
+        0, "Makes a run repeatable. A command draws one if none is given.", limits=(0, MAX_SEED)
+    )
+    eager: bool = option(False, "No graphs, so that a debugger stops in a network or a loss.")
+    nsteps: int = option(
+        8, "Steps of each game per update; for deepq, per return.", limits=(1, 4096)
+    )
+    gamma: float = option(0.95, "Discount per step.", limits=(0.0, 1.0))
+    lr: float = option(1e-3, "Learning rate; 0 draws one from 1e-5 to 1e-3.", limits=(0.0, 1.0))
+    lr_decay: str = option(
+        "linear", "Whether the rate falls to 0 over the run.", choices=("linear", "none")
+    )
+    lr_warm_up: float = option(
+        0.0, "The share of the run over which the rate first rises.", limits=(0.0, 1.0)
+    )
+    clip_reward: bool = option(False, "Clip rewards to -1..1 for learning.")
+    normalize_reward: bool = option(False, "Divide rewards by the running deviation of returns.")
+    reward_scale: float = option(
+        1.0, "Multiplies rewards for learning; scores stay as they are.", limits=(1e-6, 1e6)
+    )
+    normalize_obs: bool = option(False, "Standardise an env's observations by running statistics.")
+    num_scripts: int = option(
+        0, "Games that the teacher plays itself; 0 alone means --teacher none.", limits=(0, 4096)
+    )
+    imitation_weight: float = option(
+        1.0, "Starting weight of the loss that imitates the teacher.", limits=(0.0, 1e3)
+    )
+    imitation_fraction: float = option(
+        1.0, "The share of the run over which that weight falls to 0.", limits=(1e-3, 1e3)
+    )
+    lr_after_imitation: float = option(
+        1.0,
+        "The share of the learning rate that is left as that weight falls to 0.",
+        limits=(0.0, 1.0),
+    )
+
+    def learning_rate(self, progress: float, imitates: bool) -> float:
+        rate = self.lr * (1 - progress) if self.lr_decay == "linear" else self.lr
+        if progress < self.lr_warm_up:
+            rate *= max(progress / self.lr_warm_up, 0.1)
+        if imitates:
+            rate *= 1 - min(progress / self.imitation_fraction, 1) * (1 - self.lr_after_imitation)
+        return rate
+
+    def imitation(self, progress: float) -> float:
+        return self.imitation_weight * max(1 - progress / self.imitation_fraction, 0.0)
+
+
+@dataclass(frozen=True)
+class OptimizerConfig(Config):
+    optimizer: str = option("adam", "The optimiser.", choices=("adam", "rmsprop"))
+    max_grad_norm: float = option(
+        1.0, "Clips the gradient's norm; 0 turns that off.", limits=(0.0, 1e6)
+    )
+
+
+@dataclass(frozen=True)
+class WorkerConfig(Config):
+    num_workers: int = option(2, "Workers, which share out the games.", limits=(1, 256))
+    workers: str = option("threads", "What a worker is.", choices=("threads", "processes"))
+
+
+@dataclass(frozen=True)
+class PolicyConfig(Config):
+    gae_lambda: float = option(
+        0.9, "GAE's lambda; 1 gives plain n-step returns.", limits=(0.0, 1.0)
+    )
+    normalize_advantage: bool = option(True, "Standardise the advantages of each rollout.")
+    ent_coef: float = option(0.003, "Weight of the entropy bonus.", limits=(0.0, 10.0))
+    vf_coef: float = option(0.5, "Weight of the value loss.", limits=(0.0, 100.0))
+    rl_weight: float = option(
+        1.0, "Weight of all but the imitation loss; 0 leaves imitation alone.", limits=(0.0, 1e3)
+    )
+    label_noise: float = option(
+        0.0, "The share of the teacher's clicks that are moved a little.", limits=(0.0, 1.0)
+    )
+    ar: bool = option(True, "Autoregressive action heads; --noar makes them independent.")
+    epsilon: float = option(
+        0.0, "The chance that a head chooses at random while training.", limits=(0.0, 1.0)
+    )
+
+
+@dataclass(frozen=True)
+class QConfig(OptimizerConfig):
+    dueling: bool = option(True, "Learn a state's value apart from its actions' advantages.")
+    exploration_fraction: float = option(
+        0.2, "The share of the run over which random actions die down.", limits=(0.0, 1.0)
+    )
+    exploration_final_eps: float = option(
+        0.01, "The chance of a random action after that, and in evaluation.", limits=(0.0, 1.0)
+    )
+    target_network_update_freq: int = option(
+        2000, "Steps between copies to the target network.", limits=(1, 10**9)
+    )
+
+
+@dataclass(frozen=True)
+class A2CConfig(PolicyConfig, OptimizerConfig):
+    """The hyperparameters of `A2C`."""
+
+
+@dataclass(frozen=True)
+class A3CConfig(WorkerConfig, A2CConfig):
+    """The hyperparameters of `A3C`."""
+
+
+@dataclass(frozen=True)
+class IMPALAConfig(A3CConfig):
+    """The hyperparameters of `IMPALA`."""
+
+    max_lag: int = option(
+        8, "Drops a rollout whose policy is more than this many updates old.", limits=(0, 10**4)
+    )
+
+
+@dataclass(frozen=True)
+class PPOConfig(A2CConfig):
+    """The hyperparameters of `PPO`."""
+
+    epochs: int = option(2, "Passes over each rollout.", limits=(1, 1000))
+    minibatches: int = option(2, "Gradient steps in each pass.", limits=(1, 4096))
+    clip_range: float = option(
+        0.2, "How far from 1 the probability ratio still pays.", limits=(1e-3, 10.0)
+    )
+
+
+@dataclass(frozen=True)
+class ACKTRConfig(PolicyConfig):
+    """The hyperparameters of `ACKTR`."""
+
+    lr: float = option(0.25, "The largest step along the natural gradient.", limits=(0.0, 1.0))
+    max_kl: float = option(0.002, "The trust region: KL divergence per update.", limits=(1e-9, 1.0))
+    damping: float = option(0.01, "Added to the Fisher matrix's diagonal.", limits=(1e-6, 100.0))
+
+
+@dataclass(frozen=True)
+class DeepQConfig(QConfig):
+    """The hyperparameters of `DeepQ`."""
+
+    prioritized: bool = option(True, "Replay steps with large errors more often.")
+    buffer_size: int = option(100_000, "Steps in the replay memory.", limits=(100, 10**7))
+    learning_starts: int = option(1000, "Steps before the first update.", limits=(0, 10**9))
+    train_freq: int = option(16, "Steps, of all games together, per update.", limits=(1, 10**6))
+    batch_size: int = option(64, "Replayed steps per update.", limits=(1, 65536))
+
+
+@dataclass(frozen=True)
+class AsyncQConfig(WorkerConfig, QConfig):
+    """The hyperparameters of `AsyncQ`."""
+
+
+CONFIGS: dict[str, type[Config]] = {
+    "a2c": A2CConfig,
+    "ppo": PPOConfig,
+    "acktr": ACKTRConfig,
+    "a3c": A3CConfig,
+    "impala": IMPALAConfig,
+    "deepq": DeepQConfig,
+    "deepq-4way": DeepQConfig,
+    "async-q": AsyncQConfig,
+}

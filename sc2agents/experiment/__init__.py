@@ -1,0 +1,1 @@
+"""Whole experiments: options and presets, the run folder, callbacks, and each command's work."""

@@ -1,0 +1,92 @@
+"""A checkpoint: an algorithm's state, with the experiment that it came from."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from sc2agents.algorithms.state import DamagedError, State
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap
+from sc2agents.errors import UsageError
+from sc2agents.evaluation.scores import rules_version_of
+from sc2agents.experiment.options import Experiment, Values, family_of
+from sc2agents.spec.gym_interface import GymInterface
+from sc2agents.spec.interface import Interface
+from sc2agents.version import VERSION
+
+PRETRAINED = "pretrained"
+# The weights fit only these,
+_BINDING = (
+    "network", "resolution", "step_mul", "functions", "layers", "ar", "dueling", "nstack",
+    "action_repeat", "normalize_obs", "normalize_reward",
+)  # fmt: skip
+# and the values that they predict are in these terms.
+_ADVISED = ("algorithm", "gamma", "reward_scale", "clip_reward", "env")
+_HEADS = {"deepq": "Q-values", "async-q": "Q-values", "deepq-4way": "four Q-values"}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    experiment: Experiment
+    interface: Interface | GymInterface
+    game: str
+    state: State
+
+    def save(self, path: Path) -> None:
+        self.state.save(
+            path,
+            **self.experiment.to_json(),
+            version=VERSION,
+            game=self.game,
+            rules_version=rules_version_of(self.game),
+            interface=asdict(self.interface),
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        state, stored = State.load(path)
+        try:
+            kind = GymInterface if "shape" in stored["interface"] else Interface
+            interface = kind.from_json(stored["interface"])
+            return cls(Experiment.from_json(stored), interface, stored["game"], state)
+        except (LookupError, TypeError):
+            raise DamagedError(f"{path} does not describe a run, as `train` would have.") from None
+
+
+def pretrained_path(map_name: str) -> Path:
+    return Path(__file__).parent.parent / PRETRAINED / f"{map_name}.npz"
+
+
+def load_pretrained(game_map: GameMap) -> Checkpoint:
+    if not game_map.base:
+        raise UsageError(f"Only the seven mini-games have a pretrained agent, not {game_map.name}.")
+    return Checkpoint.load(pretrained_path(game_map.base))
+
+
+def check_same_game(checkpoint: Checkpoint, game_map: GameMap | None) -> None:
+    """A variation of the checkpoint's mini-game will do, and on the real game's maps, its race."""
+
+    def kind(each: GameMap | None) -> str:
+        if isinstance(each, RealMap):
+            return f"the real game's maps as {each.race}"
+        return (each.base or "a scenario of your own") if each else "a Gymnasium env"
+
+    trained, asked = kind(checkpoint.experiment.game_map), kind(game_map)
+    if trained != asked:
+        raise UsageError(f"This checkpoint was trained on {trained}, and does not fit {asked}.")
+
+
+def inherited_options(start: Checkpoint, asked: Values) -> Values:
+    stored = start.experiment.options
+    for name in _BINDING:
+        if name in stored and asked.get(name, stored[name]) != stored[name]:
+            raise UsageError(
+                f"The checkpoint was trained with {name} {stored[name]}, not {asked[name]}. "
+                f"Leave {name} out."
+            )
+    algorithms = [stored["algorithm"], (stored | asked)["algorithm"]]
+    has, needs = (_HEADS.get(family_of(each), "a policy") for each in algorithms)
+    if has != needs:
+        raise UsageError(
+            f"The checkpoint's {algorithms[0]} has {has}, and {algorithms[1]} needs {needs}. "
+            "Leave algorithm out."
+        )
+    return {name: stored[name] for name in (*_BINDING, *_ADVISED) if name in stored}

@@ -1,0 +1,170 @@
+"""Who can play: checkpoints, scripts, random play, a user's policy and PySC2's agents."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sc2agents.algorithms.teachers import script_for
+from sc2agents.envs.interfaces import env_options, make_interface
+from sc2agents.envs.sc2.agent_env import import_agent_class
+from sc2agents.envs.sc2.real_maps import GameMap, load_map
+from sc2agents.errors import UsageError, check_range, choose
+from sc2agents.experiment.checkpoints import (
+    PRETRAINED,
+    Checkpoint,
+    check_same_game,
+    load_pretrained,
+)
+from sc2agents.experiment.options import Values
+from sc2agents.experiment.run_folder import RunFolder
+from sc2agents.options import class_path
+from sc2agents.scripted.pysc2_adapter import PySC2Agent
+from sc2agents.scripted.random_agent import RandomAgent
+from sc2agents.spec.agent import Agent
+from sc2agents.spec.batches import Nested, stack
+from sc2agents.spec.coordinates import Size
+from sc2agents.spec.interface import Interface
+from sc2agents.spec.seeds import MAX_SEED
+
+PYSC2_SCREEN, PYSC2_MINIMAP = Size(84, 84), Size(64, 64)
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    game_map: GameMap | None
+    interface: Any  # A checkpoint's can be a `GymInterface`.
+    make_agent: Callable[..., Agent]  # Takes what `Algorithm.agent` does.
+    checkpoint: Checkpoint | None = None
+    is_pysc2_agent: bool = False  # Then `name` is its path, and its game ignores our actions.
+
+
+def trained_player(
+    name: str, checkpoint: Checkpoint, game_map: GameMap | None, view: Values, device: str = "auto"
+) -> Player:
+    """`view` has those of resolution, step_mul, functions and layers that the user gave."""
+    experiment, interface = checkpoint.experiment, checkpoint.interface
+    check_same_game(checkpoint, game_map or experiment.game_map)
+    asked = replace(experiment.env, **view)
+    for option in view:
+        if (given := getattr(asked, option)) != (trained := getattr(experiment.env, option)):
+            raise UsageError(
+                f"This checkpoint was trained with {option} {trained}, not {given}. "
+                f"Leave {option} out."
+            )
+
+    @cache
+    def algorithm() -> Any:
+        made = experiment.make_player(interface, device)
+        made.set_weights(checkpoint.state.weights)
+        return made
+
+    def make_agent(*arguments: Any, **options: Any) -> Any:
+        return algorithm().agent(*arguments, **options)
+
+    return Player(name, game_map or experiment.game_map, interface, make_agent, checkpoint)
+
+
+def named_player(typed: Any, game_map: GameMap, view: Values, device: str = "auto") -> Player:
+    """`typed` is one of our names, a PySC2 agent's class or its path, or a policy."""
+    if not isinstance(typed, str | type):
+        agent = typed if hasattr(typed, "act") else _Policy(getattr(typed, "predict", typed))
+        return Player("policy", game_map, make_interface(game_map, **view), lambda *_, **__: agent)
+    path = class_path(typed)
+    is_ours = "." not in path and ":" not in path
+    name = (
+        choose("agent", path, ("random", "scripted", PRETRAINED, "module.Class")) if is_ours else ""
+    )
+    if name == PRETRAINED:
+        return trained_player(name, load_pretrained(game_map), game_map, view, device)
+    if name == "scripted":
+        interface = make_interface(game_map, **view)
+        return Player(name, game_map, interface, lambda *_, **__: script_for(game_map, interface))
+    interface = make_interface(game_map, **Values(functions="all") | view)
+    if not is_ours:
+        import_agent_class(path)
+        if "resolution" not in view:
+            interface = replace(interface, screen_size=PYSC2_SCREEN, minimap_size=PYSC2_MINIMAP)
+
+    def at_random(seed: int, *_: Any, **__: Any) -> Agent:
+        return RandomAgent(interface, seed)
+
+    return Player(name or path, game_map, interface, at_random, is_pysc2_agent=not is_ours)
+
+
+class _Policy:
+    def __init__(self, function: Any) -> None:
+        if not callable(function):
+            raise UsageError(f"agent must be a name, a class or a function, not {function!r}.")
+        self._function = function
+
+    def act(self, observation: Nested, first: NDArray[np.bool_]) -> NDArray[Any]:
+        result = self._function(observation)
+        return np.asarray(result[0] if isinstance(result, tuple) else result)
+
+
+class LoadedAgent(PySC2Agent):
+    """Plays in a PySC2 loop through `step`, and in our Gymnasium envs through `predict`."""
+
+    def __init__(self, player: Player, seed: int, greedy: bool) -> None:
+        self._agents = cache(lambda greedy: player.make_agent(seed, greedy))
+        self._greedy = greedy
+        super().__init__(self._agents(greedy), player.interface)
+        self.env_options = env_options(player.interface)  # For `gymnasium.make`.
+
+    def predict(
+        self,
+        observation: Nested,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+    ) -> tuple[NDArray[Any], Any]:
+        """`(action, state)` for one observation or a batch, as in Stable-Baselines3.
+
+        A recurrent agent goes on from its own last state unless it is given one, and without
+        `episode_start` it forgets whenever the game's clock is at 0.
+        """
+        is_batch = np.ndim(observation["game_loop"]) == 2
+        batch, agent = (
+            observation if is_batch else stack([observation]),
+            self._agents(deterministic or self._greedy),
+        )
+        shapes = {key: np.shape(batch.get(key))[1:] for key in self._interface.arrays}
+        if shapes != {key: shape for key, (shape, _) in self._interface.arrays.items()}:
+            raise UsageError(
+                "This observation is not what the agent reads. "
+                "Make the env with gymnasium.make(id, **agent.env_options)."
+            )
+        first = batch["game_loop"][:, 0] == 0 if episode_start is None else episode_start
+        first = np.asarray(first, bool).reshape(-1)
+        if state is not None or first.all():
+            vars(agent)["memory"] = state
+        actions = agent.act(batch, first)
+        return actions if is_batch else actions[0], getattr(agent, "memory", None)
+
+
+def load_agent(
+    run_dir: str | Path,
+    *,
+    checkpoint: str = "best",
+    greedy: bool = False,
+    seed: int = 0,
+    map: str | Path | None = None,
+) -> LoadedAgent:
+    """An agent for a PySC2 loop or our Gymnasium envs. `checkpoint` is "best" or "latest".
+
+    With a `map`, `run_dir` is instead "pretrained", "scripted" or "random".
+    """
+    if map is None:
+        player = trained_player(str(run_dir), RunFolder(run_dir).load(checkpoint), None, {})
+    else:
+        name = choose("agent", str(run_dir), (PRETRAINED, "scripted", "random"))
+        player = named_player(name, load_map(map), {})
+    if not isinstance(player.interface, Interface):
+        raise UsageError(f"{run_dir} learned a Gymnasium env, not a map. Use evaluate.")
+    return LoadedAgent(player, check_range("seed", seed, 0, MAX_SEED), greedy)

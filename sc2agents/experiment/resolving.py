@@ -1,0 +1,281 @@
+"""From typed options to an `Experiment`: defaults, then presets, then what was typed."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import Field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sc2agents.algorithms.configs import CONFIGS
+from sc2agents.envs.gym.outside_envs import find_env, interface_of, is_atari
+from sc2agents.envs.sc2.agent_env import import_agent_class
+from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map
+from sc2agents.envs.tasks import EnvOptions, backend_for
+from sc2agents.errors import UsageError, choose
+from sc2agents.experiment import checkpoints, presets
+from sc2agents.experiment.checkpoints import Checkpoint
+from sc2agents.experiment.memory import game_processes_that_fit
+from sc2agents.experiment.options import (
+    ALL_OPTIONS,
+    ENV_OPTIONS,
+    FOR_IMITATION,
+    MAP_OPTIONS,
+    Experiment,
+    RunOptions,
+    Values,
+    config_class,
+    family_of,
+)
+from sc2agents.experiment.run_folder import load_start
+from sc2agents.files import typed_path
+from sc2agents.options import checked, class_path, options_of
+from sc2agents.spec.interface import Interface
+
+_MAY_CHANGE_ON_RESUME = (
+    "timesteps", "minutes", "stop_score", "eval_every", "eval_episodes", "episodes", "log",
+    "device", "vec_env", "game_timeout", "ray_address", "save_every", "save_replay",
+    "replay_every", "replay_dir", "render", "eager",
+)  # fmt: skip
+
+
+def known_options(algorithm: Any = None) -> dict[str, Field[Any]]:
+    """Ours, and those of a user's own algorithm."""
+    if algorithm is None:
+        return ALL_OPTIONS
+    return options_of(config_class(checked(ALL_OPTIONS["algorithm"], algorithm))) | ALL_OPTIONS
+
+
+def checked_options(typed: Values, algorithm: Any = None) -> Values:
+    known, given = known_options(typed.get("algorithm", algorithm)), Values()
+    for typed_name, value in typed.items():
+        name = choose("option", typed_name, [*known, "num_cpu", "script"])
+        name = "num_agents" if name == "num_cpu" else name
+        if name in given:
+            raise UsageError(f"{name} is given twice, once as {typed_name}. Leave one out.")
+        given[name] = checked(known[name], value) if name in known else class_path(value)
+    if (script := given.pop("script", "")) and given.setdefault("teacher", script) != script:
+        raise UsageError("script is another name for teacher. Leave one out.")
+    if "env" in given:
+        module, colon, _ = given["env"].rpartition(":")
+        given["env"] = module + colon + find_env(given["env"]).id
+    if "timesteps" in given or "minutes" in given:  # One limit replaces both of the defaults.
+        given = {"timesteps": 0, "minutes": 0.0} | given
+        if not (given["timesteps"] or given["minutes"]):
+            raise UsageError("A run needs a length. Give timesteps or minutes above 0.")
+    return given
+
+
+def _drawn_rate(seed: int) -> float:
+    return float(f"{10 ** np.random.default_rng(seed).uniform(-5, -3):.3g}")
+
+
+def resolve(typed: Values) -> tuple[Experiment, Checkpoint | None]:
+    """Also gives the checkpoint that the run starts from, if any."""
+    typed = dict(typed)
+    preset = presets.load(typed.pop("preset", ""), checked_options, typed.get("algorithm"))
+    given = checked_options(typed, preset.options.get("algorithm"))
+    asked = preset.options | given
+    if "env" in given and "map" not in given:
+        asked.pop("map", None)
+    game_map, start = _game_and_start(asked)
+    inherited = checkpoints.inherited_options(start, asked) if start else {}
+    chosen = _learner(inherited | asked, game_map)
+    chosen["teacher"] = _teacher(given, preset.options, chosen, game_map, bool(start))
+    if game_map:
+        chosen["backend"] = backend_for(game_map, EnvOptions.picked(asked))
+        chosen |= {
+            name: getattr(game_map, name) for name in PLAYER_CHOICES if hasattr(game_map, name)
+        }
+    else:
+        chosen["env"] = asked.get("env") or inherited["env"]
+    files, tables = _presets_for(chosen, game_map, bool(start))
+    tuned = presets.merged(files, tables) | _own_defaults(chosen["algorithm"]) | inherited
+    tuned["seed"] = secrets.randbelow(10**6)
+    values = _fitted(tuned | preset.for_run(tables) | given | chosen, given, game_map)
+    for name, reason in _idle_options(values, game_map):
+        values[name] = tuned.get(name, default := ALL_OPTIONS[name].default)
+        if given.get(name, default) not in (default, values[name]):  # config.json has them too.
+            raise UsageError(f"{name} {reason}. Leave it out.")
+    for name in given.keys() - options_of(
+        RunOptions, EnvOptions, config_class(values["algorithm"])
+    ):
+        raise UsageError(f"{name} has no effect on {values['algorithm']}. Leave it out.")
+    had_a_teacher = bool(start and start.experiment.had_a_teacher)
+    return Experiment.of(values, game_map, had_a_teacher), start
+
+
+def _game_and_start(asked: Values) -> tuple[GameMap | None, Checkpoint | None]:
+    players = {name: asked[name] for name in PLAYER_CHOICES if asked.get(name)}
+    names_a_map = "map" in asked and "env" not in asked
+    game_map = load_map(asked["map"], **players) if names_a_map else None
+    start = load_start(asked["init_from"], game_map) if asked.get("init_from") else None
+    if not game_map and "env" not in asked:
+        game_map = start.experiment.game_map if start else load_map(RunOptions.map, **players)
+    if start:
+        checkpoints.check_same_game(start, game_map)
+    return game_map, start
+
+
+def _learner(asked: Values, game_map: GameMap | None) -> Values:
+    """With neither algorithm nor network named, the pair that scores best on every map."""
+    if not game_map:
+        return {"algorithm": RunOptions.algorithm} | {
+            name: asked[name] for name in ("algorithm", "network") if name in asked
+        }
+    reads_pixels = isinstance(game_map, RealMap) or asked.get("layers", "map") not in (
+        "map",
+        "none",
+    )
+    plain = "algorithm" in asked or reads_pixels
+    network = asked.get("network", "fullyconv-fast" if plain else "entity")
+    if network == "entity" and (isinstance(game_map, RealMap) or asked.get("layers") == "all"):
+        raise UsageError(
+            "entity reads the unit list of a simulated map, and no layers. "
+            "Use --network fullyconv-fast."
+        )
+    algorithm = asked.get("algorithm", "ppo" if network == "entity" else "a2c")
+    return {"algorithm": algorithm, "network": network}
+
+
+def _teacher(
+    given: Values, preset: Values, learner: Values, game_map: GameMap | None, fine_tunes: bool
+) -> str:
+    """Without the switch, `num_scripts` and `imitation_weight` say whether there is one."""
+    has_script = bool(game_map and game_map.base)
+    # In fine-tuning, the script would undo what the checkpoint has gained.
+    imitates = has_script and not fine_tunes and family_of(learner["algorithm"]) != "deepq-4way"
+    teacher = "script" if imitates else "none"
+    for layer in (preset, given):
+        counts = [layer[name] for name in ("num_scripts", "imitation_weight") if name in layer]
+        if "teacher" in layer:
+            teacher = layer["teacher"]
+        elif counts and not (any(counts) and teacher != "none"):
+            teacher = "script" if any(counts) else "none"
+    if teacher == "none" and (given.get("num_scripts") or given.get("imitation_weight")):
+        raise UsageError("With --teacher none, leave out num_scripts and imitation_weight.")
+    if teacher != "none" and given.get("imitation_weight") == 0:
+        raise UsageError("With imitation_weight 0 a teacher's games teach nothing: --teacher none.")
+    if teacher == "script" and not has_script:
+        name = game_map.name if game_map else "A Gymnasium env"
+        raise UsageError(
+            f"{name} has no script. Leave out teacher, num_scripts and imitation_weight."
+        )
+    if teacher not in ("none", "script"):
+        import_agent_class(teacher)
+    return teacher
+
+
+def _presets_for(
+    chosen: Values, game_map: GameMap | None, fine_tunes: bool
+) -> tuple[list[str], set[str]]:
+    """The files of tuned defaults, later ones winning, and the tables in them that apply."""
+    teacher, algorithm = chosen["teacher"], family_of(chosen["algorithm"])
+    tables = {algorithm, "without-teacher" if teacher == "none" else "with-teacher"}
+    if not game_map:
+        spec = find_env(chosen["env"])
+        if spec.namespace == "sc2agents":
+            raise UsageError(f"Use --map {spec.name} in place of --env {spec.id}.")
+        interface = interface_of(spec, 1, 1)
+        if not isinstance(interface, Interface):
+            kinds = {"images": interface.is_image, "vectors": not interface.is_image}
+            kinds |= {"continuous": bool(interface.controls), "ale": is_atari(spec)}
+            return ["gymnasium"], tables | set(filter(kinds.get, kinds))
+        return ["maps", "networks", "algorithms", "wrapped-game"], tables | {
+            chosen.get("network", "")
+        }
+    backend, network = chosen["backend"], chosen["network"]
+    files = {
+        "maps": True,
+        "networks": True,
+        "entity-ppo": (network, algorithm) == ("entity", "ppo"),
+        "through-pysc2": backend == "sc2",
+        "own-teacher": teacher not in ("none", "script"),
+        "fine-tuning": fine_tunes,
+        "algorithms": True,
+    }
+    played = game_map.base or ("real-map" if isinstance(game_map, RealMap) else "scenario")
+    return list(filter(files.get, files)), tables | {backend, network, played}
+
+
+def _own_defaults(algorithm: str) -> Values:
+    """Where a user's config class has a default of its own, that beats our tuning."""
+    ours = options_of(CONFIGS[family]) if (family := family_of(algorithm)) else {}
+    return {
+        name: entry.default
+        for name, entry in options_of(config_class(algorithm)).items()
+        if ours and (name not in ours or entry.default != ours[name].default)
+    }
+
+
+def _fitted(values: Values, given: Values, game_map: GameMap | None) -> Values:
+    """A preset's counts give way where the user's own, or the machine, would clash with them."""
+    if values["teacher"] == "none":
+        values |= {"num_scripts": 0, "imitation_weight": 0.0}
+    if values.get("lr") == 0:
+        values["lr"] = _drawn_rate(values["seed"])
+    if game_map:  # A file's path, so that the run can be repeated from any folder.
+        path = typed_path(values.get("map", game_map.name))
+        is_file = Path(game_map.name).suffix and path.is_file()
+        values["map"] = str(path.absolute()) if is_file else game_map.name
+    if (
+        values.get("backend") == "sc2"
+        and "num_agents" not in given
+        and not values.get("ray_address")
+    ):
+        room = game_processes_that_fit() - values["num_scripts"]
+        sides = 2 if values.get("opponent") == "self" else 1
+        values["num_agents"] = max(min(values["num_agents"], room) // sides, 1) * sides
+    if "num_workers" not in given:
+        values["num_workers"] = min(values["num_workers"], values["num_agents"])
+    elif "num_agents" not in given:
+        values["num_agents"] = max(values["num_workers"], values["num_agents"])
+    if "minibatches" in values and "minibatches" not in given:
+        steps = 1 if values["network"] == "fullyconv-lstm" else values["nsteps"]
+        samples = (values["num_agents"] + values["num_scripts"]) * steps
+        values["minibatches"] = min(values["minibatches"], samples)
+    return values
+
+
+def _idle_options(values: Values, game_map: GameMap | None) -> Iterator[tuple[str, str]]:
+    """Those that would have no effect, and why."""
+    has_workers = "num_workers" in options_of(config_class(values["algorithm"]))
+    records = values.get("save_replay", True) or values.get("replay_every")
+    for applies, names, reason in (
+        (game_map, ENV_OPTIONS, "is for Gymnasium envs (--env), not for maps"),
+        (not game_map, MAP_OPTIONS, "is for maps, and has no effect with --env"),
+        (values["teacher"] == "none", FOR_IMITATION, "has no effect without imitation"),
+        (values.get("backend") == "sim", ["vec_env"], "has no effect on the simulator's backend"),
+        (has_workers, ["vec_env"], "has no effect where workers host the games; see --workers"),
+        (values.get("ray_address"), ["vec_env", "workers"], "has no effect with ray_address"),
+        (not records, ["replay_dir"], "has no effect when nothing is recorded"),
+    ):
+        yield from ((name, reason) for name in names if applies and name in ALL_OPTIONS)
+
+
+def resumed(stored: Experiment, typed: Values) -> Experiment:
+    """A resumed run keeps its options, but for its length and how it is watched."""
+    typed, kept = dict(typed), stored.options | {"map": stored.name}
+    typed.pop("preset", None)  # It is part of what is stored.
+    given = checked_options(typed, stored.run.algorithm)
+    if "map" in given:
+        given["map"] = load_map(given["map"]).name
+    if given.get("backend") == "auto":
+        del given["backend"]
+    if given.get("lr") == 0:
+        given["lr"] = _drawn_rate(stored.config.seed)
+    for name, value in given.items():
+        if name not in _MAY_CHANGE_ON_RESUME and value != kept.get(name):
+            raise UsageError(
+                f"This run has {name} {kept.get(name)}, and cannot resume with {value}. "
+                f"Only these can change: {', '.join(_MAY_CHANGE_ON_RESUME)}."
+            )
+    # The next sitting may have no display, and no debugger.
+    values = stored.options | {"render": False, "eager": False}
+    values |= {name: given[name] for name in given.keys() & _MAY_CHANGE_ON_RESUME}
+    for name, reason in _idle_options(values, stored.game_map):
+        if name in given and given[name] != kept.get(name, ALL_OPTIONS[name].default):
+            raise UsageError(f"{name} {reason}. Leave it out.")
+    changed = Experiment.of(values, stored.game_map)
+    return replace(changed, inherited_a_teacher=stored.inherited_a_teacher)

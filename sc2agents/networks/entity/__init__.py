@@ -1,0 +1,1 @@
+"""The `entity` network and the figures that it reads off the unit list."""

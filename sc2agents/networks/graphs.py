@@ -1,0 +1,100 @@
+"""Runs TensorFlow from NumPy: compiled functions, named variables and the device."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from sc2agents.compat.tensorflow_calls import call_graph
+from sc2agents.errors import UsageError
+from sc2agents.spec.batches import Arrays
+
+Tensor = Any
+Variables = dict[str, Any]
+
+
+class Compiled:
+    """A `tf.function` from nests of arrays to nests of arrays, traced once per set of shapes."""
+
+    traces = 0  # Of all functions, so that a clock can leave compiling out.
+
+    def __init__(self, function: Callable[..., Any], xla: bool = False, eager: bool = False):
+        self._function, self._xla, self._eager = function, xla, eager
+        self._graphs: dict[tuple[tuple[int, ...], ...], Any] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._eager:
+            results = self._function(*tf.nest.map_structure(tf.constant, arguments))
+            return tf.nest.map_structure(np.asarray, results)
+        arrays = tf.nest.flatten(arguments)
+        shapes = tuple(array.shape for array in arrays)
+        if shapes not in self._graphs:
+            self._graphs[shapes] = self._trace(arguments, arrays)
+        graph, captured = self._graphs[shapes]
+        results = call_graph(graph, [*map(tf.constant, arrays), *captured])
+        if results is None:  # It returns nothing, or an empty list.
+            return graph.structured_outputs
+        return tf.nest.pack_sequence_as(graph.structured_outputs, list(map(np.asarray, results)))
+
+    def _trace(self, arguments: Any, arrays: list[Any]) -> tuple[Any, list[Any]]:
+        def on_flat(*tensors: Any) -> Any:
+            return self._function(*tf.nest.pack_sequence_as(arguments, tensors))
+
+        Compiled.traces += 1
+        function = tf.function(on_flat, jit_compile=self._xla, autograph=False)
+        graph = function.get_concrete_function(
+            *(tf.TensorSpec(array.shape, array.dtype) for array in arrays)
+        )
+        return graph, graph.captured_inputs
+
+
+class Transfer:
+    """Reads or writes a list of variables in one call, for doing so at every update."""
+
+    def __init__(self, variables: list[Any]) -> None:
+        def write(values: list[Any]) -> None:
+            for variable, value in zip(variables, values, strict=True):
+                variable.assign(value)
+
+        self.read = Compiled(lambda: list(map(tf.convert_to_tensor, variables)))
+        self.write = Compiled(write)
+
+
+def values_of(variables: Variables) -> Arrays:
+    return {name: np.asarray(variable) for name, variable in variables.items()}
+
+
+def assign(variables: Variables, arrays: Arrays) -> None:
+    for name, variable in variables.items():
+        if name not in arrays or arrays[name].shape != tuple(variable.shape):
+            found = f"has the shape {arrays[name].shape}" if name in arrays else "is missing"
+            raise UsageError(
+                f"The checkpoint does not fit the network, whose {name} has the shape "
+                f"{tuple(variable.shape)}. The checkpoint's {found}. Use the code that trained it."
+            )
+    for name, variable in variables.items():
+        variable.assign(arrays[name])
+
+
+def has_xla() -> bool:
+    """XLA cannot compile for Apple's GPU, which a plug-in drives."""
+    return sys.platform != "darwin" or not tf.config.get_visible_devices("GPU")
+
+
+def use_device(device: str) -> None:
+    """TensorFlow takes a GPU by itself if it sees one, which is what "auto" leaves it to do."""
+    if device == "gpu" and not tf.config.get_visible_devices("GPU"):
+        advice = {
+            "linux": "Install tensorflow[and-cuda]",
+            "darwin": "Install Apple's tensorflow-metal, if it has a release for this TensorFlow",
+        }.get(sys.platform, "On Windows it uses one only under WSL2. Run there")
+        raise UsageError(f"TensorFlow sees no GPU. {advice}, or use --device cpu.")
+    if device == "cpu" and tf.config.get_visible_devices("GPU"):
+        try:
+            tf.config.set_visible_devices([], "GPU")
+        except RuntimeError:
+            raise UsageError(
+                "TensorFlow already runs on the GPU here. Use a new process for device cpu."
+            ) from None

@@ -1,0 +1,216 @@
+"""The base class of every network: a Keras model that turns observations into features."""
+
+import math
+import random
+import zlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from sc2agents.errors import UsageError
+from sc2agents.networks.graphs import Compiled, Tensor, Variables, has_xla
+from sc2agents.networks.inputs import flatten, image_planes, pixel_inputs
+from sc2agents.rl.normalization import normalized
+from sc2agents.spec.batches import Arrays, Nested, map_arrays
+from sc2agents.spec.gym_interface import GymInterface
+from sc2agents.spec.interface import Interface
+
+RELU_GAIN = math.sqrt(2)
+SPARSE_GAIN = 4.0  # For layers whose inputs are mostly zero.
+OUTPUT_GAIN = 0.01  # Policies start out nearly uniform.
+
+
+class Encoding(NamedTuple):
+    """What a network makes of a batch of observations."""
+
+    state: Tensor  # [batch, features]. The heads read this.
+    pixels: Tensor = None  # [batch, row, column, features], for clicks, at the screen's size.
+    memory: Tensor = None  # A recurrent network's, after the batch's last step.
+    extras: Any = None  # Tensors for the network's own `point_logits` or `critic_features`.
+
+
+class Network(keras.Model):  # type: ignore[misc]
+    """A torso. Make Keras layers in `__init__` and use them in `call`; the algorithm adds heads.
+
+    `call(inputs)` returns an `Encoding`, or just its `state`. On a map, `inputs` has `vector`, and
+    the layers that `image` reads. In a Gymnasium env it has `observation`.
+    """
+
+    fits: tuple[str, ...] = ("maps", "vectors", "images")  # The last two are Gymnasium's.
+    use_xla = True  # On a CPU, large convolutions run faster without it.
+    clicks_units = True  # Whether it soon learns to hit a unit of one pixel.
+    memory_shape: tuple[int, ...] = ()  # Of one game's memory, if it is recurrent. See `unroll`.
+
+    def __init__(self, interface: Any) -> None:
+        super().__init__()
+        self.interface = interface
+        self.named_layers: dict[str, keras.layers.Layer] = {}
+        self.layer_seed, self.observation_sums = 0, None
+        self.built = True  # Or Keras would lock it after `call`, before the heads add their layers.
+
+    def read(self, observation: Nested) -> Arrays:
+        """From a batch of observations to `call`'s inputs, in NumPy. On a map, keep `vector`."""
+        if isinstance(self.interface, GymInterface):
+            return {"observation": observation}
+        return pixel_inputs(observation, self.interface)
+
+    def describe_inputs(self) -> str:
+        """What the agent sees, in words, for a run's record."""
+        if type(self).read is not Network.read:
+            return f"what {type(self).__name__}.read takes from the observation"
+        if isinstance(self.interface, GymInterface):
+            return f"the env's {kind_of(self.interface)}, of shape {self.interface.shape}"
+        screen, minimap = self.interface.screen_layers, self.interface.minimap_layers
+        return (
+            f"pixels ({len(screen)} screen and {len(minimap)} minimap layers at resolution "
+            f"{self.interface.screen_size}) and the player's figures"
+        )
+
+    def image(self, inputs: dict[str, Tensor], key: str = "screen") -> Tensor:
+        """The screen or minimap as [batch, row, column, plane] in 0..1, with one-hot categories."""
+        return tf.transpose(image_planes(inputs, key, self.interface), [0, 2, 3, 1])
+
+    def point_logits(self, encoding: Encoding, name: str, context: Tensor) -> Tensor:
+        """[batch, pixel] for the argument `name`. `context` is the state plus earlier choices."""
+        if encoding.pixels is None:  # A softmax over these sums is one over x times one over y.
+            x = self.axis_logits(f"{name}_x", context, self.interface.screen_size.width)
+            y = self.axis_logits(f"{name}_y", context, self.interface.screen_size.height)
+            return flatten(y[:, :, None] + x[:, None, :])
+        # SC2LE's 1 x 1 convolution, plus one whose weights come from the context: adding the
+        # context to every pixel alike would leave the softmax unchanged.
+        query = self.named_dense(f"{name}_query", context, encoding.pixels.shape[-1], OUTPUT_GAIN)
+        fixed = self.named_conv(f"{name}_logits", encoding.pixels, 1, 1, gain=OUTPUT_GAIN)
+        return flatten(fixed) + flatten(tf.einsum("bhwc,bc->bhw", encoding.pixels, query))
+
+    def axis_logits(self, name: str, context: Tensor, pixels: int) -> Tensor:
+        """In a basis of cosines, so that what one pixel learns carries over to its neighbours."""
+        waves = np.arange(1, pixels)[:, None]
+        basis = np.cos(np.pi * waves * (np.arange(pixels) + 0.5) / pixels) / np.sqrt(waves)
+        return self.named_dense(name, context, pixels - 1, OUTPUT_GAIN) @ basis.astype(np.float32)
+
+    def critic_features(self, encoding: Encoding) -> Tensor:
+        """What the value head reads."""
+        return encoding.state
+
+    def unroll(
+        self, cell: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]], features: Tensor, inputs: Any
+    ) -> tuple[Tensor, Tensor]:
+        """Runs `output, memory = cell(features, memory)` through time, from zeros in each episode.
+
+        Returns all outputs, and the last memory, which belongs in the `Encoding`.
+        """
+        memory, outputs = inputs["memory"], []
+        steps = inputs["first"].shape[0] // memory.shape[0]
+        firsts = tf.reshape(inputs["first"], [steps, -1, *[1] * len(self.memory_shape)])
+        for step, first in zip(tf.split(features, steps), tf.unstack(firsts), strict=True):
+            output, memory = cell(step, tf.where(first, 0.0, memory))
+            outputs.append(output)
+        return tf.concat(outputs, axis=0), memory
+
+    def named_dense(self, name: str, inputs: Tensor, units: int, gain: float = RELU_GAIN) -> Tensor:
+        """Applies the linear layer of this name, which is made on first use."""
+        return self._layer(name, gain, keras.layers.Dense, units)(inputs)
+
+    def named_conv(
+        self, name: str, inputs: Tensor, *shape: int, gain: float = RELU_GAIN, padding: str = "same"
+    ) -> Tensor:
+        """As `named_dense`, for a convolution. `shape` is its filters, size and optional stride."""
+        return self._layer(name, gain, keras.layers.Conv2D, *shape, padding=padding)(inputs)
+
+    def _layer(self, name: str, gain: float, kind: type, *shape: int, **options: Any) -> Any:
+        if name not in self.named_layers:
+            seed = zlib.crc32(name.encode(), self.layer_seed) >> 1
+            start = keras.initializers.VarianceScaling(gain**2, seed=seed)
+            self.named_layers[name] = kind(*shape, kernel_initializer=start, name=name, **options)
+        return self.named_layers[name]
+
+    # The rest is for algorithms.
+
+    @property
+    def named_variables(self) -> Variables:
+        """By a checkpoint's names. Keras' own differ between processes, so those get numbers."""
+        named = {
+            f"{name}/{weight.name}": weight
+            for name, layer in self.named_layers.items()
+            for weight in layer.weights
+        }
+        known = set(map(id, named.values()))
+        others = [each for each in self.variables if id(each) not in known]
+        return named | {f"keras/{index}/{each.name}": each for index, each in enumerate(others)}
+
+    def with_memory(self, inputs: Arrays, first: NDArray[np.bool_], memory: Any = None) -> Arrays:
+        """Adds what a recurrent network needs. A `memory` of None is a blank one."""
+        if not self.memory_shape:
+            return inputs
+        if memory is None:
+            memory = np.zeros((len(first), *self.memory_shape), np.float32)
+        return inputs | {"first": first, "memory": memory}
+
+    def encode(self, inputs: dict[str, Tensor], training: bool = False) -> Encoding:
+        if kind_of(self.interface) == "images":
+            inputs = inputs | {"observation": tf.cast(inputs["observation"], tf.float32) / 255}
+        elif (sums := self.observation_sums) is not None:
+            inputs = inputs | {"observation": normalized(inputs["observation"], sums)}
+        result = self(inputs, training=training)
+        encoding = result if isinstance(result, Encoding) else Encoding(result)
+        self._check(encoding)
+        return encoding
+
+    def _check(self, encoding: Encoding) -> None:
+        name, pixels = type(self).__name__, encoding.pixels
+        if not tf.is_tensor(encoding.state) or encoding.state.shape.rank != 2:
+            raise UsageError(
+                f"{name}.call must return [batch, features], or an Encoding with that as its "
+                f"state, not {getattr(encoding.state, 'shape', type(encoding.state).__name__)}."
+            )
+        if pixels is not None and pixels.shape[1:-1] != (size := self.interface.screen_size.shape):
+            raise UsageError(f"{name}'s pixels must be [batch, *{size}, any], not {pixels.shape}.")
+        if bool(self.memory_shape) == (encoding.memory is None):
+            raise UsageError(f"{name} needs both a memory_shape and a memory in its Encoding.")
+
+    def trace(self, forward: Callable[[dict[str, Tensor]], Any]) -> None:
+        """Runs `forward` on the inputs of one step, which makes the weights that it uses."""
+        inputs = self.read(map_arrays(np.ones_like, self.interface.empty_observation(1)))
+        example = map_arrays(tf.constant, self.with_memory(inputs, np.ones(1, bool)))
+        if self.run_eagerly:
+            forward(example)
+        else:
+            tf.function(forward, autograph=False).get_concrete_function(example)
+
+    def as_graph(self, function: Callable[..., Any], xla: bool = True) -> Compiled:
+        xla = xla and self.use_xla and has_xla() and all(each.supports_jit for each in self.layers)
+        return Compiled(function, xla, self.run_eagerly)
+
+
+NetworkMaker = Callable[[Any], Network]
+
+
+def kind_of(interface: Interface | GymInterface) -> str:
+    if isinstance(interface, Interface):
+        return "maps"
+    return "images" if interface.is_image else "vectors"
+
+
+def make_network(maker: NetworkMaker, interface: Any, seed: int, eager: bool = False) -> Network:
+    if keras.backend.backend() != "tensorflow":
+        raise UsageError("Keras is running on another backend. Import sc2agents before keras.")
+    outer = random.getstate()
+    random.seed(seed)  # Where Keras' initialisers and dropout layers get their seeds.
+    try:
+        network = maker(interface)
+    finally:
+        random.setstate(outer)
+    if not isinstance(network, Network):
+        raise UsageError(f"A network must be a subclass of sc2agents.Network, not {network!r}.")
+    for name in vars(network).keys() & vars(Network).keys():
+        if callable(vars(Network)[name]):
+            raise UsageError(f"self.{name} hides a method of Network. Give it another name.")
+    if (kind := kind_of(interface)) not in network.fits:
+        other = {"maps": "fullyconv-fast", "vectors": "mlp", "images": "nature"}[kind]
+        raise UsageError(f"The network {type(network).__name__} does not read {kind}. Use {other}.")
+    network.layer_seed, network.run_eagerly = seed, eager
+    return network

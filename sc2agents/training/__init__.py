@@ -1,1 +1,0 @@
-"""Configuration, the pool of games, the training loop, and what a run leaves on disk."""

@@ -1,0 +1,169 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+
+from sc2agents import UsageError
+from sc2agents.algorithms import ALGORITHMS
+from sc2agents.experiment.options import Experiment
+from tests.helpers import learning, probe, resolved
+
+
+@pytest.mark.parametrize(
+    ("options", "teacher"),
+    [
+        ({}, "script"),
+        ({"algorithm": "a2c"}, "script"),
+        ({"teacher": "None"}, "none"),
+        ({"num_scripts": 0}, "none"),
+        ({"num_scripts": 0, "teacher": "script"}, "script"),
+        ({"num_scripts": 0, "imitation_weight": 1.0}, "script"),
+        ({"preset": "sc2le"}, "none"),
+        ({"preset": "sc2le", "teacher": "script"}, "script"),
+        ({"init_from": "pretrained", "map": "MoveToBeacon"}, "none"),
+        ({"script": "pysc2.agents.base_agent.BaseAgent"}, "pysc2.agents.base_agent.BaseAgent"),
+    ],
+)
+def test_teacher_is_the_one_switch_for_imitation(options, teacher):
+    experiment = resolved(**options)
+    assert experiment.run.teacher == teacher
+    assert (experiment.config.imitation_weight > 0) == (teacher != "none")
+    assert teacher != "none" or experiment.config.num_scripts == 0
+
+
+def test_the_papers_setting_has_pixels_all_functions_and_no_teacher():
+    experiment = resolved(map="BuildMarines", preset="SC2LE")
+    interface = experiment.make_env().interface
+    assert (len(interface.functions), len(interface.screen_layers)) == (573, 27)
+    assert (experiment.config.num_scripts, experiment.config.imitation_weight) == (0, 0)
+    assert (experiment.run.network, experiment.config.ar) == ("fullyconv-sc2le", False)
+
+
+def test_a_users_preset_lies_over_the_maps_own_and_under_typed_options(tmp_path):
+    path = tmp_path / "mine.toml"
+    text = 'Algorithm = "PPO"\r\ngamma = 0.5\r\nlr = 0.1\r\n[MoveToBeacon]\r\nepochs = 7\r\n'
+    path.write_bytes(text.encode("utf-8-sig"))
+    beacon = resolved(map="MoveToBeacon", preset=path, lr=0.2)
+    assert (beacon.config.gamma, beacon.config.lr, beacon.config.epochs) == (0.5, 0.2, 7)
+    assert beacon.run.timesteps == resolved(map="MoveToBeacon", algorithm="ppo").run.timesteps
+    assert resolved(map="DefeatRoaches", preset=path).config.epochs != 7
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gama = 0.5", "Did you mean gamma"),
+        ("gamma = 5", "from 0 to 1"),
+        ("[Beacon]\ngamma = 0.5", "Did you mean MoveToBeacon"),
+        ('[ppo]\nnetwork = "mlp"', "Move it above the first table"),
+        ("gamma: 0.5", "line 1"),
+    ],
+)
+def test_a_mistake_in_a_preset_names_the_file(text, message, tmp_path):
+    (path := tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(UsageError, match=rf"mine\.toml.*{message}"):
+        resolved(preset=path)
+
+
+def test_numbers_may_come_from_numpy_or_have_an_exponent():
+    run = resolved(timesteps=1e6, num_agents=np.int64(3), lr=np.float32(0.5)).options
+    assert json.dumps([run["timesteps"], run["num_agents"], run["lr"]]) == "[1000000, 3, 0.5]"
+
+
+@pytest.mark.parametrize(
+    ("options", "learner"),
+    [
+        ({}, ("ppo", "entity")),
+        ({"network": "entity"}, ("ppo", "entity")),
+        ({"algorithm": "ppo"}, ("ppo", "fullyconv-fast")),
+        ({"network": "atari"}, ("a2c", "atari")),
+        ({"layers": "all"}, ("a2c", "fullyconv-fast")),
+    ],
+)
+def test_a_map_alone_gets_the_best_learner_and_naming_a_part_gets_the_plain_rest(options, learner):
+    run = resolved(map="DefeatRoaches", **options).run
+    assert (run.algorithm, run.network) == learner
+
+
+@pytest.mark.usefixtures("protocol_door")
+def test_an_installed_game_is_taken_with_a_thriftier_preset_that_flags_override():
+    real, simulated = resolved(), resolved(backend="sim")
+    assert (real.env.backend, real.games) == ("sc2", 4)
+    assert real.run.timesteps <= 250_000 < simulated.run.timesteps
+    assert resolved(nsteps=3).config.nsteps == 3
+
+
+def test_a_rate_of_0_is_drawn_from_the_seed():
+    rates = [resolved(lr=0, seed=seed).config.lr for seed in (0, *range(40))]
+    assert rates[0] == rates[1]
+    assert 1e-5 <= min(rates) < 3e-5
+    assert 3e-4 < max(rates) <= 1e-3
+
+
+def test_every_preset_is_valid_and_what_a_run_stores_repeats_it():
+    tasks = [{"map": "DefeatRoaches"}, {}, {"env": "CartPole-v1"}, {"env": probe("Picture")}]
+    for algorithm, task in itertools.product(ALGORITHMS.keys() - {"deepq-4way"}, tasks):
+        experiment = resolved(**task, algorithm=algorithm, num_agents=1)
+        stored = json.loads(json.dumps(experiment.to_json()))
+        assert Experiment.from_json(stored) == experiment == resolved(**stored["options"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"env": "Pendulum-v1", "algorithm": "dqn"}, "continuous actions. Use ppo"),
+        ({"env": probe("Pair"), "algorithm": "async-q"}, "several choices"),
+        ({"env": "Pendulum-v1", "epsilon": 0.1}, "discrete actions"),
+        ({"env": "CartPole-v1", "algorithm": "deepq-4way"}, "is for maps"),
+        ({"env": "CartPole-v1", "network": "nature"}, "Use mlp"),
+        ({"env": "CartPole-v1", "map": "MoveToBeacon"}, "map is for maps"),
+        ({"env": "CartPole-v1", "num_scripts": 1}, "has no script"),
+        ({"env": "sc2agents/MoveToBeacon-v0"}, "Use --map MoveToBeacon"),
+        ({"env": "no_such_module:Env-v0"}, "Cannot import"),
+        ({"env": ""}, "Unknown env"),
+        ({"env": probe("Picture"), "normalize_obs": True}, "is for vectors"),
+        ({"nstack": 4}, "is for Gymnasium envs"),
+        ({"prioritized": True}, "no effect on ppo"),
+        ({"algorithm": "acktr", "optimizer": "adam"}, "no effect on acktr"),
+        ({"algorithm": "deepq", "network": "fullyconv-lstm"}, "recurrent"),
+        ({"algorithm": "deepq", "functions": "all"}, "too many"),
+        ({"algorithm": "deepq", "buffer_size": 100}, "at least 128"),
+        ({"algorithm": "deepq-4way", "num_scripts": 2}, "cannot imitate"),
+        ({"algorithm": "deepq-4way", "map": "BuildMarines"}, "moves an army"),
+        ({"algorithm": "a3c", "num_workers": 4, "num_agents": 2}, "needs a game"),
+        ({"algorithm": "ppo", "minibatches": 4000}, "Lower minibatches"),
+        ({"num_scripts": 2, "imitation_weight": 0}, "teach nothing"),
+        ({"teacher": "none", "num_scripts": 2}, "leave out num_scripts"),
+        ({"network": "no.Such"}, "Cannot import the network no.Such"),
+        ({"algorithm": "os.system"}, "must be a subclass of sc2agents.Algorithm"),
+        ({"resolution": "256x8"}, "256x8"),
+        ({"num_cpu": 2, "num_agents": 2}, "given twice"),
+        ({"vec_env": "dummy"}, "no effect on the simulator"),
+        ({"network": "entity", "layers": "all"}, "reads the unit list"),
+        ({"script": "no.Such"}, "Cannot import the agent"),
+        ({"script": "pysc2.agents.random_agent.RandomAgent", "algorithm": "a3c"}, "Use a2c, ppo"),
+        ({"num_scripts": 0, "rl_weight": 0}, "without imitation"),
+        ({"ray_address": "somewhere"}, "local, auto or HOST:PORT"),
+        ({"ray_address": "local", "algorithm": "a3c", "workers": "processes"}, "with ray_address"),
+        ({"env": "CartPole-v1", "render": True}, "render is for maps"),
+        ({"gamma": float("nan")}, "from 0 to 1"),
+    ],
+)
+def test_what_makes_no_sense_is_refused(options, message):
+    with pytest.raises(UsageError, match=message):
+        learning(**options)
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_rewards_are_clipped_normalised_and_scaled_but_scores_are_not():
+    def first_rollout(**options):
+        plain = {"env": probe("Ending"), "nsteps": 3, "gamma": 1.0, "normalize_reward": False}
+        with learning(**plain | options) as a2c:
+            rollout, activity = a2c.collect()
+        assert {episode.score for episode in activity.episodes} == {3}
+        return rollout.rewards
+
+    assert first_rollout(action_repeat=3, reward_scale=0.5) == pytest.approx(1.5)
+    assert first_rollout(action_repeat=3, reward_scale=0.5, clip_reward=True) == pytest.approx(0.5)
+    assert first_rollout(normalize_reward=True) == pytest.approx(1 / np.std([1, 2, 3]))

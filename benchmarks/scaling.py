@@ -11,18 +11,16 @@ import gymnasium
 import numpy as np
 
 from benchmarks.records import Results, write_table
-from sc2agents import SubprocVecEnv
+from sc2agents import SubprocVecEnv, make_env
 from sc2agents.envs.cluster import connected
 from sc2agents.envs.conditions import GAME_TIMEOUT
-from sc2agents.envs.factory import make_interface
+from sc2agents.envs.interfaces import make_interface
 from sc2agents.envs.placement import Placement, in_turn, shards_of
 from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.envs.sc2.pysc2_env import PySC2Env
 from sc2agents.envs.vec_env import VecEnv
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.sim.warm_up import compile_engine
-from sc2agents.training.resolving import new_config
-from sc2agents.training.task import make_learner, task_of
 
 GAMES, SECONDS, TURNS = 8, 3, 7
 REAL_STEPS_PER_SECOND = 200
@@ -86,27 +84,22 @@ def waiting() -> dict[str, float]:
 
 
 def learner() -> dict[str, float]:
-    from sc2agents.training.drivers import open_pool
+    from sc2agents import IMPALA, IMPALAConfig
 
-    options = {"algorithm": "impala", "network": "entity", "num_workers": 1, "nsteps": 32}
-    config = new_config(
-        {"map": "DefeatRoaches", "backend": "sim", "num_agents": 8, "num_scripts": 0} | options
-    )
-    task = task_of(config)
-    learner = make_learner(config, task.interface, np.random.default_rng(0))
-    with open_pool(config, task, learner, range(8), 8) as pool:
-        rollout, _ = pool.collect(0)
-        step = pool.env.step(rollout.actions[-1])
-    learner.update(rollout, 0)
+    env = make_env("DefeatRoaches", 8, backend="sim")
+    with IMPALA(env, "entity", IMPALAConfig(num_workers=1, nsteps=32)) as learner:
+        rollout, _ = learner.collect()
+        step = env.step(rollout.actions[-1])
+    learner.update(rollout)
     started, updates = time.perf_counter(), 0
     while (spent := time.perf_counter() - started) < SECONDS * TURNS:
-        learner.update(rollout, 0)
+        learner.update(rollout)
         updates += 1
     return {
         "An observation, to a synchronous learner, bytes per step": len(pickle.dumps(step)) / 8,
         "A rollout, to `impala`, bytes per step": len(pickle.dumps(rollout)) / rollout.rewards.size,
         "The weights, to a worker, bytes per rollout": sum(
-            4 * np.prod(each.shape) for each in learner.model.weights.values()
+            4 * np.prod(each.shape) for each in learner.weights
         ),
         "`impala`'s learner, steps/s": updates * rollout.rewards.size / spent,
     }

@@ -2,62 +2,99 @@
 
 from typing import Any
 
-from benchmarks.learning.trials import FAMILY, HEADLINE, Trial
+from benchmarks.learning.trials import (
+    BEACON_SEEDS,
+    FIRST_COMMAND,
+    GYMNASIUM,
+    OTHER_MAP_RUNS,
+    TRIALS,
+    Trial,
+)
 from benchmarks.records import ROOT, Results, write_table
 
-_COLUMNS = ["Flags", "Seed", "Score ± sd", "Game", "Script", "Target", "Steps", "Seconds"]
+MAP_COLUMNS = [
+    "Flags", "Seed", "Teacher", "Reads", "Simulator score ± sd", "Script's score", "Steps", "Rules",
+]  # fmt: skip
+_QUIET = 0.2  # Cores that other work took, up to which a run's time is shown.
 _PANELS = {
-    "beacon": "MoveToBeacon (simulator), without a script",
-    "shards": "CollectMineralShards (simulator), with the script",
+    "defaults": "MoveToBeacon (simulator), pixels, no teacher",
+    "shards": "CollectMineralShards (simulator), pixels",
     "cartpole": "CartPole-v1",
     "pendulum": "Pendulum-v1",
 }
 
 
-def _row(trial: Trial, result: dict[str, Any]) -> list[Any]:
-    missed = trial.target is not None and result["mean"] < trial.target
-    shared = result["other_cores"] > 0.2
+def rounded(score: float) -> str:
+    return f"{score:,.{int(score < 1000)}f}"
+
+
+def _score(result: dict[str, Any]) -> str:
+    return f"{rounded(result['mean'])} ± {result['std']:.1f}"
+
+
+def _steps(result: dict[str, Any]) -> str:
+    return f"{result['curve'][-1][0]:,}"
+
+
+def script_score(map_name: str) -> str:
+    check = Results("maps").get(f"{map_name}-checks")
+    return rounded(check["script"]["mean"]) if check else ""
+
+
+def map_row(trial: Trial, result: dict[str, Any]) -> list[Any]:
+    teacher = "script" if result["learned_from_script"] else "none"
+    scores = _score(result), script_score(result["map"])
+    run = f"`{trial.flags}`", trial.seed, teacher, trial.reads
+    return [*run, *scores, _steps(result), result["rules_version"]]
+
+
+def _first_command_row(trial: Trial, result: dict[str, Any]) -> list[Any]:
+    times = [result["update_seconds"], result["seconds"]]
     return [
-        f"`{trial.flags}`",
-        trial.seed,
-        f"{result['mean']:.1f} ± {result['std']:.1f}",
-        result["game"],
-        "yes" if result["learned_from_script"] else "no",
-        "none" if trial.target is None else f"{trial.target}{' **missed**' * missed}",
-        f"{result['curve'][-1][0]:,}",
-        f"{result['seconds']}{' (first run)' * result['cold']}{' (shared)' * shared}",
+        f"{trial.seed}{', first run' * result['cold']}",
+        _score(result),
+        *(times if result["other_cores"] <= _QUIET else ["", ""]),
+        result["cpu_seconds"],
+        result["peak_megabytes"],
     ]
+
+
+def _defaults_row(results: Results, algorithm: str) -> list[Any]:
+    runs = {seed: results.get(f"defaults-{algorithm}-{seed}") for seed in BEACON_SEEDS[algorithm]}
+    runs = {seed: result for seed, result in runs.items() if result}
+    scores = ", ".join(rounded(result["mean"]) for result in runs.values())
+    steps = {_steps(result) for result in runs.values()}
+    return [f"`{algorithm}`", ", ".join(map(str, runs)), scores, max(steps, default="")]
 
 
 def write_tables(results: Results) -> None:
-    headline, family = (
-        [(trial, result) for name, trial in trials.items() if (result := results.get(name))]
-        for trials in (HEADLINE, FAMILY)
-    )
-    extras = ["output_seconds", "progress_seconds", "update_seconds", "peak_megabytes"]
-    rows = [_row(trial, result) + [result[key] for key in extras] for trial, result in headline]
-    header = [*_COLUMNS, "Output, s", "Progress, s", "Update, s", "Peak MB"]
-    print(write_table("results.md", "learning", header, rows))
-    doors = [
-        [door, f"{scores['mean']:.1f} ± {scores['std'] / 10:.1f}"]
-        for _, result in headline
-        if "batched_door" in result
-        for door, scores in (("Protocol", result), ("Batched", result["batched_door"]))
-    ]
-    print(write_table("results.md", "doors", ["Door", "Simulator score ± standard error"], doors))
-    print(write_table("algorithms.md", "learning", _COLUMNS, [_row(*each) for each in family]))
+    def kept(trials: dict[str, Trial]) -> list[tuple[Trial, Any]]:
+        return [(trial, result) for name, trial in trials.items() if (result := results.get(name))]
+
+    header = ["Seed", "Simulator score ± sd", "First update, s", "All, s", "CPU s", "Peak MB"]
+    rows = [_first_command_row(*each) for each in kept(FIRST_COMMAND)]
+    print(write_table("results.md", "first", header, rows))
+    rows = [_defaults_row(results, algorithm) for algorithm in BEACON_SEEDS]
+    header = ["`--algorithm`", "Seeds", "Simulator scores", "Steps"]
+    print(write_table("results.md", "defaults", header, rows))
+    rows = [map_row(*each) for each in kept(OTHER_MAP_RUNS)]
+    print(write_table("results.md", "others", MAP_COLUMNS, rows))
+    rows = [[f"`{trial.flags}`", _score(each), _steps(each)] for trial, each in kept(GYMNASIUM)]
+    print(write_table("results.md", "gymnasium", ["Flags", "Score ± sd", "Steps"], rows))
 
 
 def draw_curves(results: Results) -> None:
+    """Of the runs with seed 1."""
     from matplotlib.figure import Figure
 
     figure = Figure((11, 7), layout="constrained")
     for axes, (prefix, title) in zip(figure.subplots(2, 2).flat, _PANELS.items(), strict=True):
-        names = [name for name in FAMILY if name.startswith(prefix) and results.get(name)]
-        for name in names:
-            label = name.removeprefix(f"{prefix}-")
-            style = ".--" if label.startswith("ppo-") else ".-"
-            axes.plot(*zip(*results.get(name)["curve"], strict=True), style, label=label)
+        for name, trial in TRIALS.items():
+            if name.startswith(prefix) and trial.seed == 1 and (result := results.get(name)):
+                label = trial.flags.partition("--algorithm ")[2]
+                if prefix == "shards":
+                    label += ", script" if result["learned_from_script"] else ", no teacher"
+                axes.plot(*zip(*result["curve"], strict=True), ".-", label=label)
         axes.set(title=title, xlabel="steps", ylabel="evaluation score", xscale="log")
         axes.legend(fontsize="small")
     figure.savefig(ROOT / "docs" / "curves.png", dpi=80)

@@ -17,7 +17,6 @@ import psutil
 
 from benchmarks.learning.trials import Trial
 from benchmarks.records import ROOT
-from sc2agents import evaluate
 from sc2agents.envs.sc2.installation import simulator_as_game
 
 
@@ -35,8 +34,9 @@ def _others_cpu_seconds() -> float:
     return machine.user + machine.nice + machine.system - sum(os.times()[:4])
 
 
-def _watch(command: list[str], **environment: str) -> dict[str, float]:
+def watch(command: list[str], **environment: str) -> dict[str, float]:
     started, others, lines, peak = time.monotonic(), _others_cpu_seconds(), [], 0.0
+    used = sum(os.times()[2:4])
     with psutil.Popen(
         command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
     ) as process:
@@ -50,10 +50,9 @@ def _watch(command: list[str], **environment: str) -> dict[str, float]:
         sys.exit(f"{' '.join(command)} failed.")
     seconds = time.monotonic() - started
     return {
-        "output_seconds": round(lines[0][0], 1),
-        "progress_seconds": round(next(when for when, line in lines if "% |" in line), 1),
         "update_seconds": round(next(when for when, line in lines if "steps |" in line), 1),
         "seconds": round(seconds),
+        "cpu_seconds": round(sum(os.times()[2:4]) - used),
         "other_cores": round((_others_cpu_seconds() - others) / seconds, 2),
         "cores": len(os.sched_getaffinity(0)),
         "peak_megabytes": round(peak),
@@ -73,13 +72,10 @@ def run(trial: Trial, cold: bool = False, keep_in: Path | None = None) -> dict[s
         command += [] if through_pysc2 or "--env" in trial.flags else ["--backend", "sim"]
         command += ["--episodes", "100"] if through_pysc2 else []
         cache = {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))} if cold else {}
-        result: dict[str, Any] = _watch([*command, "--run_dir", str(folder)], **cache)
+        result: dict[str, Any] = watch([*command, "--run_dir", str(folder)], **cache)
         closing = json.loads((folder / "evaluation.json").read_text())
         with (folder / "progress.csv").open() as file:
             rows = list(csv.DictReader(file))
-        if through_pysc2:  # On other episodes: with the same seeds the doors play the same games.
-            other = evaluate(run_dir=folder, backend="sim", seed=trial.seed + 1)
-            result["batched_door"] = {"mean": other.mean, "std": round(other.std, 2)}
     del closing["scores"]
     curve = [[int(row["steps"]), float(row["eval_score"])] for row in rows if row["eval_score"]]
     result["training_seconds"] = round(float(rows[-1]["seconds"]))

@@ -10,28 +10,22 @@ from functools import partial
 from typing import Any
 
 from benchmarks.learning import running
-from benchmarks.maps import checks, race, reports
-from benchmarks.maps.trials import FOLDER, REQUIRED, SHARDS, TRIALS
+from benchmarks.maps import checks, reports
+from benchmarks.maps.trials import FOLDER, TRIALS
 from benchmarks.records import Results
+from sc2agents.experiment.checkpoints import pretrained_path
 from sc2agents.sim.warm_up import compile_engine
-from sc2agents.training.starting_points import pretrained_path
-
-
-def run_trial(name: str) -> dict[str, Any]:
-    result = running.run(TRIALS[name], keep_in=FOLDER / name)
-    return result | ({"seconds_to_goal": race.our_seconds(name, result)} if SHARDS in name else {})
-
+from sc2agents.spec.minigames import MINI_GAMES
 
 MEASUREMENTS: dict[str, Callable[[], Any]] = {
-    **{name: partial(run_trial, name) for name in TRIALS},
-    "peer": race.peer,
-    **{f"{name}-checks": partial(checks.check, name) for name in REQUIRED},
+    **{name: partial(running.run, TRIALS[name], keep_in=FOLDER / name) for name in TRIALS},
+    **{f"{name}-checks": partial(checks.check, name) for name in MINI_GAMES},
 }
 
 
 def main(chosen: list[str]) -> None:
     if chosen == ["--publish"]:
-        for name in REQUIRED:
+        for name in MINI_GAMES:
             shutil.copy(FOLDER / name / "best.npz", pretrained_path(name))
         return
     if set(chosen) - set(MEASUREMENTS):

@@ -1,19 +1,15 @@
-"""Sets a trained agent beside its script, imitation alone, varied rules and the other door."""
+"""Sets a pretrained agent beside its script, varied rules and play through PySC2."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
-from benchmarks.maps.trials import FOLDER
-from sc2agents.envs.conditions import Conditions
+from sc2agents import evaluate
 from sc2agents.envs.sc2.installation import simulator_as_game
+from sc2agents.envs.tasks import EnvOptions, task_env
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.scores import Scores
+from sc2agents.experiment.players import named_player
 from sc2agents.sim.scenarios import load_scenario
-from sc2agents.spec.seeds import Purpose, derive_seeds
-from sc2agents.training.players import named_player, trained_player
-from sc2agents.training.run_folder import RunFolder
-from sc2agents.training.task import MapTask, score
 
 SEED = 77  # No run has it, so none has met these episodes.
 EPISODES = {
@@ -26,7 +22,7 @@ EPISODES = {
     "BuildMarines": 48,
 }
 VARIED_EPISODES = 256  # At most.
-DOOR_EPISODES = 2
+PYSC2_EPISODES = 2
 
 
 def _summary(scores: Scores) -> dict[str, float]:
@@ -39,29 +35,22 @@ def _summary(scores: Scores) -> dict[str, float]:
 
 
 def check(name: str) -> dict[str, Any]:
-    scenario, episodes = load_scenario(name), EPISODES[name]
-    players = {
-        "learned": named_player("pretrained", scenario, None, None),
-        "script": named_player("scripted", scenario, None, None),
+    def scored(agent: str, episodes: int = EPISODES[name], **options: Any) -> dict[str, float]:
+        options |= {"map": name, "backend": "sim", "seed": SEED}
+        return _summary(evaluate(agent=agent, episodes=episodes, **options))
+
+    return {
+        "learned": scored("pretrained"),
+        "script": scored("scripted"),
+        "varied": scored("pretrained", min(EPISODES[name], VARIED_EPISODES), vary_rules=True),
+        "backends": {backend: _in_one_game(name, backend) for backend in ("sim", "sc2")},
     }
-    if (alone := RunFolder(FOLDER / f"{name}-imitation")).best.exists():
-        players["imitation"] = trained_player("imitation", alone.load("best"), None, None, None)
-    agents, result = {label: player.agent(SEED) for label, player in players.items()}, {}
-    for label, agent in agents.items():
-        task = MapTask(scenario, players[label].interface, "sim")
-        result[label] = _summary(score(agent, task, episodes, SEED, Purpose.REPORTING))
-    task = MapTask(scenario, players["learned"].interface, "sim", in_process=True)
-    varied = replace(task, conditions=Conditions(vary_rules=True))
-    count = min(episodes, VARIED_EPISODES)
-    result["varied"] = _summary(score(agents["learned"], varied, count, SEED, Purpose.REPORTING))
-    return result | {"doors": _through_both_doors(players["learned"], task)}
 
 
-def _through_both_doors(player: Any, task: MapTask) -> dict[str, list[float]]:
-    """One game's episodes in a row. The agent draws the same numbers, so any difference shows."""
-    scores, seeds = {}, derive_seeds(SEED, Purpose.REPORTING, 1)
-    for backend in ("sim", "sc2"):
-        agent = player.agent(SEED, explaining=True)  # Which needs no compiling.
-        with simulator_as_game(), replace(task, backend=backend).open(seeds) as env:
-            scores[backend] = list(play_episodes(agent, env, DOOR_EPISODES, task.name).scores)
-    return scores
+def _in_one_game(name: str, backend: str) -> list[float]:
+    """The agent draws the same numbers on each backend, so any difference shows."""
+    scenario = load_scenario(name)
+    player, options = named_player("pretrained", scenario, {}), EnvOptions(backend, vec_env="dummy")
+    agent = player.make_agent(SEED, explaining=True)  # Which needs no compiling.
+    with simulator_as_game(), task_env(scenario, options, 1, SEED, player.interface) as env:
+        return list(play_episodes(agent, env, PYSC2_EPISODES, name).scores)

@@ -1,19 +1,10 @@
-"""The runs. Each is one command, and keeps its folder for the comparisons that follow."""
+"""The runs. Each is one command. Those named after a map give the pretrained agents."""
 
-from benchmarks.learning.trials import Trial
+from benchmarks.learning.trials import SHARDS, Trial
 from benchmarks.records import ROOT
+from sc2agents.spec.minigames import MINI_GAMES
 
 FOLDER = ROOT / "runs" / "benchmarks"
-SHARDS = "CollectMineralShards"
-REQUIRED = {
-    "MoveToBeacon": 25.5,
-    SHARDS: 145,
-    "FindAndDefeatZerglings": 50,
-    "DefeatRoaches": 150,
-    "DefeatZerglingsAndBanelings": 200,
-    "CollectMineralsAndGas": 5500,
-    "BuildMarines": 120,
-}
 # Imitation levels off within these steps, so it gets no more. It is run where the
 # learner has passed its script.
 IMITATION_STEPS = {
@@ -25,13 +16,13 @@ _ALONE = "--rl_weight 0 --imitation_fraction 1000 --label_noise 0 --eval_every 1
 
 TRIALS = {
     **{
-        name: Trial(f"--map {name}" + " --episodes 1000" * (name == "MoveToBeacon"), required)
-        for name, required in REQUIRED.items()
+        name: Trial(f"--map {name}" + " --episodes 1000" * (name == "MoveToBeacon"))
+        for name in MINI_GAMES
     },
-    **{f"{SHARDS}-{seed}": Trial(f"--map {SHARDS}", REQUIRED[SHARDS], seed) for seed in (2, 3)},
-    f"{SHARDS}-without-script": Trial(f"--map {SHARDS} --num_scripts 0 --timesteps 1500000", None),
+    **{f"CollectMineralShards-{seed}": Trial(SHARDS, seed) for seed in (2, 3)},
+    "CollectMineralShards-without-script": Trial(f"{SHARDS} --teacher none --timesteps 1500000"),
     **{
-        f"{name}-imitation": Trial(f"--map {name} {_ALONE} --timesteps {steps}", None)
+        f"{name}-imitation": Trial(f"--map {name} {_ALONE} --timesteps {steps}")
         for name, steps in IMITATION_STEPS.items()
     },
 }

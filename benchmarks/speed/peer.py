@@ -14,14 +14,15 @@ GAMES = 8
 PPO = {"nsteps": 128, "epochs": 4, "minibatches": 4}
 DQN = {"batch_size": 64, "train_freq": 8, "buffer_size": 50_000, "learning_starts": 0}
 EPSILON = 0.05
+WIDTH = 128  # Of our mlp's layers.
 
 
 def ours(task: str, algorithm: str) -> float:
-    from sc2agents.training.bench import train_for
+    from sc2agents.cli.measurements import train_for
 
     options: dict[str, Any] = {"algorithm": algorithm, "network": "mlp", "num_agents": GAMES}
     if task == "MoveToBeacon":
-        options |= {"map": task, "backend": "sim", "num_scripts": 0, "resolution": 32}
+        options |= {"map": task, "backend": "sim", "teacher": "none", "resolution": 32}
         options |= {"ar": False} if algorithm == "ppo" else {}
     else:
         options |= {"env": task, "normalize_obs": False, "normalize_reward": False}
@@ -36,7 +37,6 @@ def theirs(task: str, algorithm: str) -> float:
     from stable_baselines3.common.env_util import make_vec_env
 
     from benchmarks.speed.peer_env import BatchedMap, SeparateAxes
-    from sc2agents.networks.mlp import WIDTH
 
     env = (
         BatchedMap("MoveToBeacon", GAMES, algorithm)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
 from sc2agents import make_vec_env
-from sc2agents.networks.action_sets import FunctionsAndPixels
+from sc2agents.networks.heads.action_sets import FunctionsAndPixels
 from sc2agents.networks.inputs import pixel_inputs
 
 
@@ -26,9 +26,7 @@ class SeparateAxes(torch.nn.Module):
 
 
 class BatchedMap(VecEnv):
-    def __init__(self, name: str, games: int, algorithm: str, reward_scale: float = 1) -> None:
-        self.scores: list[float] = []
-        self._reward_scale = reward_scale
+    def __init__(self, name: str, games: int, algorithm: str) -> None:
         self._env: Any = make_vec_env(name, games, seed=0, backend="sim")
         self._interface = self._env.interface
         self._choices = FunctionsAndPixels(self._interface)
@@ -49,9 +47,8 @@ class BatchedMap(VecEnv):
         self._env.step_async(actions if actions.ndim == 2 else self._choices.actions(actions, None))
 
     def step_wait(self) -> Any:
-        observation, rewards, dones, info = self._env.step_wait()
-        self.scores += info.scores[dones].tolist()
-        return self._features(observation), self._reward_scale * rewards, dones, [{} for _ in dones]
+        observation, rewards, dones, _ = self._env.step_wait()
+        return self._features(observation), rewards, dones, [{} for _ in dones]
 
     def close(self) -> None:
         self._env.close()

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,9 @@ class Recording:
     area: Area
     measure: str  # As in a `Thought`; empty if the agent explains nothing.
     choices: list[str]
-    arrays: dict[str, NDArray[Any]]  # By frame, but for `units`, which holds all frames' in turn.
+    # By frame, but for `units`, which holds all frames' in turn, and `ground`, if there is any.
+    arrays: dict[str, NDArray[Any]]
+    names: dict[int, str] = field(default_factory=dict)  # As in a `View`.
 
     def __len__(self) -> int:
         return len(self.arrays["loops"])
@@ -69,15 +71,16 @@ class Recording:
             units,
             strict=True,
         )
+        lasting = arrays.get("ground"), self.names
         return [
-            Moment(View(loop, score, tuple(camera), self.area, sight, seen), action)
+            Moment(View(loop, score, tuple(camera), self.area, sight, seen, *lasting), action)
             for (loop, score, camera, sight, seen), action in zip(
                 views, arrays["actions"], strict=True
             )
         ]
 
     def save(self, path: Path) -> None:
-        description = {name: getattr(self, name) for name in (*_DESCRIBED, "area")}
+        description = {name: getattr(self, name) for name in (*_DESCRIBED, "area", "names")}
         description |= {
             "kind": _KIND,
             "format": FORMAT_VERSION,
@@ -109,7 +112,9 @@ class Recording:
             arrays["units"] = require_fields(arrays["units"], UNIT)  # Later fields are zero.
             texts = {name: stored[name] for name in _DESCRIBED}
             interface = Interface.from_json(stored["interface"])
-            return cls(**texts, interface=interface, area=tuple(stored["area"]), arrays=arrays)
+            names = {int(key): name for key, name in stored.get("names", {}).items()}
+            area = tuple(stored["area"])
+            return cls(**texts, interface=interface, area=area, arrays=arrays, names=names)
         except UsageError:
             raise
         except UNREADABLE as error:
@@ -161,9 +166,13 @@ class Tape:
             )
             arrays["values"] = np.array([thought.value for thought in self._thoughts], np.float32)
             arrays["heat"] = np.array([self._shades(thought.heat) for thought in self._thoughts])
+        first = self._views[0]
+        if first.ground is not None:
+            arrays["ground"] = first.ground
         return Recording(
-            map_name, game, player, self._interface, self._views[0].area, measure, choices, arrays
-        )
+            map_name, game, player, self._interface, first.area, measure, choices, arrays,
+            dict(first.names),
+        )  # fmt: skip
 
     def _shades(self, heat: NDArray[np.float32] | None) -> NDArray[np.uint8]:
         """The square root keeps unlikely pixels from rounding to nothing."""

@@ -20,7 +20,9 @@ class Captions:
         self._large, self._small = map(ImageFont.load_default, (large, self._icon))
         self._width, self._inset = width, large // 2
         self._bar, self._row = 2 * math.ceil(0.9 * large), 2 * math.ceil(0.8 * self._icon)
-        self._legend = Image.new("RGB", (width, self._row * (1 + (width >= _NARROWEST_WITH_MARKS))))
+        self._legend = Image.new(
+            "RGB", (width, self._row * (3 if width >= _NARROWEST_WITH_MARKS else 1))
+        )
         self._listed: object = None
 
     def around(
@@ -56,8 +58,13 @@ class Captions:
         units = _unit_entries(sides, named=True)
         if sum(map(self._length, units)) > self._width - self._inset:
             units = _unit_entries(sides, named=False)
-        self._draw_row(units, 0)
-        self._draw_row([(mark, MARKS[mark][0]) for mark in marks], self._row)
+        x = 0.0
+        rows: list[list[Entry]] = [units, [], []]
+        for entry in ((mark, MARKS[mark][0]) for mark in marks):
+            x += self._length(entry)
+            rows[1 if x < self._width - self._inset else 2].append(entry)
+        for number, entries in enumerate(rows):
+            self._draw_row(entries, number * self._row)
 
     def _length(self, entry: Entry) -> float:
         icon, words = entry

@@ -35,7 +35,7 @@ def _deaths(views: Sequence[View]) -> Iterator[Event]:
         unit = views[step].units[row]
         if step + 1 < len(views) and _died(unit, views[step], views[step + 1]):
             kind = "kill" if unit["alliance"] == PlayerRelative.ENEMY else "loss"
-            dead[step + 1, kind][name_of(int(unit["unit_type"]))] += 1
+            dead[step + 1, kind][name_of(int(unit["unit_type"]), views[step].names)] += 1
     for (step, kind), names in dead.items():
         yield Event(step, kind, f"{'Killed' if kind == 'kill' else 'Lost'} {_listed(names)}")
 
@@ -72,7 +72,9 @@ def _firsts(views: Sequence[View]) -> Iterator[Event]:
         for unit_type, alliance, is_whole in set(zip(*map(list, columns), strict=True)) - met:
             was_begun = (unit_type, alliance, False) in met
             met |= {(unit_type, alliance, is_whole), (unit_type, alliance, False)}
-            name = "enemy " * int(alliance == PlayerRelative.ENEMY) + name_of(int(unit_type))
+            name = "enemy " * int(alliance == PlayerRelative.ENEMY) + name_of(
+                int(unit_type), view.names
+            )
             stage = " begun" if not is_whole else " finished" if was_begun else ""
             if step:
                 yield Event(step, "arrival", f"First {name}{stage}")
@@ -84,7 +86,7 @@ def _waves(views: Sequence[View]) -> Iterator[Event]:
         new = view.units[[tag not in met for tag in view.units["tag"].tolist()]]
         met.update(new["tag"].tolist())
         names = Counter(
-            name_of(int(unit["unit_type"]))
+            name_of(int(unit["unit_type"]), view.names)
             for unit in new[new["alliance"] != PlayerRelative.SELF]
             if _in_plain_sight(unit, views[step - 1])
         )

@@ -1,10 +1,13 @@
 """How things are drawn, in the page and in videos alike."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pysc2.lib import units
 from pysc2.lib.features import PlayerRelative
+
+from sc2agents.spec.view import Ground
 
 COLOURS = {
     "page": "#0e1218",
@@ -22,7 +25,15 @@ COLOURS = {
     "health": "#3df06e",
     "wounded": "#ffee00",  # No unit has a colour near it.
     "built": "#d5dce6",
+    "shields": "#7fe9ff",
+    "energy": "#e07bff",
+    "wall": "#05070a",
+    "ramp": "#3a475a",
+    "high": "#48566b",
+    "cliff": "#7a7466",
 }
+# Each is a colour, and a mark in the legend.
+TERRAIN = {Ground.WALL: "wall", Ground.RAMP: "ramp", Ground.HIGH: "high", Ground.CLIFF: "cliff"}
 FOG_OPACITY = (0.85, 0.5, 0.0)  # Unexplored, explored, visible.
 WOUNDED_BELOW = 0.5
 DRAINED = 0.3  # The brightness of the part of a body that stands for lost health.
@@ -77,7 +88,9 @@ _UNKNOWN_TO_PYSC2 = {317: "Beacon", 1680: "Shard"}
 _LARGEST_DISC = 1.05  # A radius. Nearly all that is larger is a building.
 
 
-def name_of(unit_type: int) -> str:
+def name_of(unit_type: int, own_names: Mapping[int, str]) -> str:
+    if unit_type in own_names:
+        return own_names[unit_type]
     known = units.get_unit_type(unit_type)
     if known is None:
         return _UNKNOWN_TO_PYSC2.get(unit_type, f"Type {unit_type}")
@@ -88,11 +101,13 @@ class Looks:
     """Gives each type that it meets the next of its side's colours, so any unit has a look."""
 
     def __init__(self) -> None:
+        self.own_names: Mapping[int, str] = {}
         self._given: dict[tuple[int, int], Look] = {}
 
     def of(self, unit_type: int, alliance: int, radius: float) -> Look:
         if (unit_type, alliance) not in self._given:
-            self._given[unit_type, alliance] = self._new(name_of(unit_type), alliance, radius)
+            name = name_of(unit_type, self.own_names)
+            self._given[unit_type, alliance] = self._new(name, alliance, radius)
         return self._given[unit_type, alliance]
 
     def _new(self, name: str, alliance: int, radius: float) -> Look:

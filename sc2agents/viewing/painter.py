@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 from pysc2.lib.features import PlayerRelative
 
 from sc2agents.spec.interface import Interface
-from sc2agents.spec.view import Area, Moment, View
+from sc2agents.spec.view import Area, Ground, Moment, View
 from sc2agents.viewing.captions import Captions
 from sc2agents.viewing.clicks import clicks_of, clock, image_area, in_words
-from sc2agents.viewing.looks import COLOURS, FOG_OPACITY, SHAPES, WOUNDED_BELOW
+from sc2agents.viewing.looks import COLOURS, FOG_OPACITY, SHAPES, TERRAIN, WOUNDED_BELOW
 from sc2agents.viewing.shapes import Box, draw_body, draw_crosshair, draw_gauge
 from sc2agents.viewing.staging import Staging
 
@@ -22,6 +22,9 @@ _FIELD_SHAPE = 16 / 22
 _MARGIN = 0.4  # World units.
 _SMALLEST_RADIUS = 2 * _OVERSAMPLING  # Pixels, so that a unit shows on a field of any size.
 _FOG = np.array([round(255 * opacity) for opacity in FOG_OPACITY], np.uint8)
+_GROUND = np.array(
+    [ImageColor.getrgb(COLOURS[TERRAIN.get(kind, "ground")]) for kind in Ground], "u1"
+)
 
 
 class Painter:
@@ -54,7 +57,7 @@ class Painter:
         self._draw_ground(picture, view)
         names = view.units.dtype.names or ()
         units = [dict(zip(names, row, strict=True)) for row in view.units.tolist()]
-        units.sort(key=lambda unit: (-unit["radius"], unit["tag"]))
+        units.sort(key=lambda unit: (unit["flying"], -unit["radius"], unit["tag"]))
         self._draw_orders(units)
         bodies = [self._draw_unit(unit) for unit in units]
         self._draw_clicks(moment)
@@ -83,9 +86,13 @@ class Painter:
         left, right, bottom, top = map(round, view.area)
         x, y, far_x, far_y = map(round, self._box((left, right, bottom, top)))
         self._pen.rectangle((x, y, far_x, far_y), COLOURS["ground"])
+        size = far_x - x + 1, far_y - y + 1
+        if view.ground is not None:
+            terrain = Image.fromarray(_GROUND[view.ground[bottom:top, left:right][::-1]])
+            picture.paste(terrain.resize(size, Image.Resampling.NEAREST), (x, y))
         shade = Image.fromarray(_FOG[view.sight[bottom:top, left:right][::-1].clip(0, 2)])
         if shade.getbbox():
-            shade = shade.resize((far_x - x + 1, far_y - y + 1), Image.Resampling.NEAREST)
+            shade = shade.resize(size, Image.Resampling.NEAREST)
             picture.paste(COLOURS["page"], (x, y), shade)
         self._pen.rectangle((x, y, far_x, far_y), None, COLOURS["grid"], _OVERSAMPLING)
         if "camera" in self._staging.marks:
@@ -117,7 +124,7 @@ class Painter:
         left, top, right, _ = body
         thickness = max(0.2 * self._scale, 3 * _OVERSAMPLING)
         for row, (colour, share) in enumerate(_gauges_of(unit)):
-            y = top + (row - 0.4) * thickness
+            y = top - (0.8 * row + 0.4) * thickness
             draw_gauge(self._pen, (left, y, right, y + thickness), COLOURS[colour], share)
 
     def _draw_clicks(self, moment: Moment) -> None:
@@ -130,9 +137,13 @@ class Painter:
 
 
 def _gauges_of(unit: Unit) -> list[tuple[str, float]]:
+    """Each one's colour and share, from the lowest up."""
     if unit["alliance"] == PlayerRelative.NEUTRAL:
         return []
     if unit["built"] < 1:
         return [("built", unit["built"])]
-    health = unit["health"]
-    return [("wounded" if health < WOUNDED_BELOW else "health", health)] * (health < 1)
+    health, shields = unit["health"], unit["shields"] if unit["has_shields"] else 1
+    is_hurt = min(health, shields) < 1
+    gauges = [("energy", unit["energy"])] * unit["has_energy"]
+    gauges += [("wounded" if health < WOUNDED_BELOW else "health", health)] * is_hurt
+    return gauges + [("shields", shields)] * (is_hurt and unit["has_shields"])

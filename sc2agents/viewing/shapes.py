@@ -4,7 +4,7 @@ import math
 
 from PIL import Image, ImageColor, ImageDraw
 
-from sc2agents.viewing.looks import COLOURS, DRAINED, Look
+from sc2agents.viewing.looks import COLOURS, DRAINED, TERRAIN, Look
 
 Box = tuple[float, float, float, float]  # Left, top, right and bottom.
 Pen = ImageDraw.ImageDraw
@@ -65,6 +65,8 @@ def icon_of(what: Look | str, size: int) -> Image.Image:
         draw_crosshair(pen, 32, 32, 32, 5)
     elif what in ("box", "camera"):
         pen.rectangle(box, None, COLOURS[what.replace("box", "click")], 7 if what == "box" else 3)
+    elif what in TERRAIN.values():
+        pen.rectangle(box, COLOURS[what], COLOURS["faint"], 2)
     elif what == "fog":
         pen.rectangle(box, None, COLOURS["ground"], 7)
     else:

@@ -8,12 +8,14 @@ from pysc2.lib.features import PlayerRelative
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.view import Area, Moment
 from sc2agents.viewing.clicks import clicks_of, image_area
-from sc2agents.viewing.looks import Looks
+from sc2agents.viewing.looks import TERRAIN, Looks
 
 # Each mark's words in a video's legend, and in the page's.
 MARKS = {
     "selected": ("selected", "Selected"),
     "health": ("health", "Health, once hurt"),
+    "shields": ("shields", "Shields"),
+    "energy": ("energy", "Energy"),
     "built": ("progress", "Being built"),
     "order": ("order", "Where it is headed"),
     "shot": ("attack", "Attacking"),
@@ -21,6 +23,10 @@ MARKS = {
     "box": ("drag", "The box that it dragged"),
     "camera": ("camera", "Its screen"),
     "fog": ("fog", "Out of its sight"),
+    "wall": ("wall", "Wall"),
+    "ramp": ("ramp", "Ramp"),
+    "high": ("high", "High ground"),
+    "cliff": ("cliff", "Cliff"),
 }
 _CLICK_ROOM = 0.8  # World units, for the crosshair.
 
@@ -45,6 +51,7 @@ class Staging:
 
     def take_in(self, moments: Iterable[Moment]) -> None:
         for moment in moments:
+            self.looks.own_names = moment.view.names
             clicks, room = clicks_of(moment, self._interface), _CLICK_ROOM
             around = ((x - room, x + room, y - room, y + room) for x, y in clicks)
             self.extent = union(self.extent, moment.view.area, *around)
@@ -58,11 +65,14 @@ class Staging:
         view = moment.view
         units = view.units[view.units["alliance"] != PlayerRelative.NEUTRAL]
         aims, finished = units["target"] > 0, units["built"] >= 1
+        lost_shields = units["has_shields"] & (units["shields"] < 1)
         screen = image_area(view, self._interface, "screen")
         left, right, bottom, top = map(round, view.area)
         shown = {
             "selected": units["selected"].any(),
-            "health": (finished & (units["health"] < 1)).any(),
+            "health": (finished & ((units["health"] < 1) | lost_shields)).any(),
+            "shields": units["has_shields"].any(),
+            "energy": units["has_energy"].any(),
             "built": not finished.all(),
             "order": units["goal_x"].any() or (aims & ~units["firing"]).any(),
             "shot": (aims & units["firing"]).any(),
@@ -71,4 +81,7 @@ class Staging:
             "camera": union(screen, view.area) != screen,
             "fog": (view.sight[bottom:top, left:right] < 2).any(),
         }
+        if view.ground is not None:
+            ground = view.ground[bottom:top, left:right]
+            shown |= {mark: (ground == kind).any() for kind, mark in TERRAIN.items()}
         return [mark for mark, is_shown in shown.items() if is_shown]

@@ -17,8 +17,19 @@ from sc2agents.viewing.clicks import clicks_of, image_area, in_words
 from sc2agents.viewing.events import events_of
 from sc2agents.viewing.staging import MARKS, Staging, union
 
-_HUNDREDTHS = ("x", "y", "radius", "facing", "health", "built", "goal_x", "goal_y")
-_WHOLE = ("alliance", "selected", "firing")
+_HUNDREDTHS = (
+    "x",
+    "y",
+    "radius",
+    "facing",
+    "health",
+    "built",
+    "goal_x",
+    "goal_y",
+    "shields",
+    "energy",
+)
+_WHOLE = ("alliance", "selected", "firing", "has_shields", "has_energy", "flying")
 _MOST_CHOICES = 12
 _FAINTEST_HEAT = 16  # Of 255. Less is not drawn, and needs no room.
 _SCRIPTS = ("drawing", "field", "panels", "layers", "timeline", "player")
@@ -52,6 +63,8 @@ def _content(recording: Recording) -> dict[str, Any]:
         "sight": _packed(arrays["sight"], "u1"),
         **{image: _packed(arrays[image], "<i2") for image in ("screen", "minimap")},
     }
+    if "ground" in arrays:
+        packed["ground"] = _packed(arrays["ground"], "u1")
     content = {
         name: getattr(recording, name) for name in ("map", "game", "player", "area", "measure")
     }
@@ -78,6 +91,7 @@ def _content(recording: Recording) -> dict[str, Any]:
         "marks": marks,
         "colours": looks.COLOURS,
         "shapes": looks.SHAPES,
+        "terrain": {int(kind): mark for kind, mark in looks.TERRAIN.items()},
         "fog": looks.FOG_OPACITY,
         "drained": looks.DRAINED,
         "woundedBelow": looks.WOUNDED_BELOW,

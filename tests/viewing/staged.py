@@ -7,7 +7,8 @@ import numpy as np
 
 from sc2agents.evaluation.recordings import Recording, Tape
 from sc2agents.spec.agent import Thought
-from sc2agents.spec.view import UNIT, Moment, View
+from sc2agents.spec.view import UNIT, Ground, Moment, View
+from sc2agents.viewing.looks import COLOURS
 
 SAMPLE = Path(__file__).parent.parent / "samples" / "recording-1.sc2rec"
 INTERFACE = Recording.load(SAMPLE).interface
@@ -25,10 +26,10 @@ def unit(tag, unit_type=MARINE, alliance=OWN, **fields):
     return row
 
 
-def views(*steps, area=AREA, sight=None):
+def views(*steps, area=AREA, sight=None, **lasting):
     sight = np.full((64, 64), 2, np.uint8) if sight is None else sight
     return [
-        View(8 * step, 0.0, (33.0, 25.0), area, sight, np.array(units, UNIT))
+        View(8 * step, 0.0, (33.0, 25.0), area, sight, np.array(units, UNIT), **lasting)
         for step, units in enumerate(steps)
     ]
 
@@ -59,6 +60,25 @@ def crowd():
         unit(2, y=28.7, radius=0.375),
         unit(3, 7777, ENEMY, x=32.4, y=29, radius=0.9),
     ]
+
+
+def skirmish():
+    """A wall in the upper left, a plateau in the lower right, and a type of the scenario's own."""
+    ground = np.zeros((64, 64), np.uint8)
+    ground[32:35, 24:28], ground[21:27, 36:43] = Ground.WALL, Ground.CLIFF
+    ground[22:26, 37:42], ground[23:25, 36] = Ground.HIGH, Ground.RAMP
+    units = [
+        unit(1, 7777, ENEMY, has_shields=True, shields=0.5),
+        unit(2, 54, x=28, radius=0.75, has_energy=True, energy=0.5, flying=True),
+    ]
+    return recording(views(units, units[1:], ground=ground, names={7777: "Boss"}))
+
+
+def check_skirmish(picture):
+    wall, cliff = (pixels_of(picture, COLOURS[kind], 0).mean(axis=0) for kind in ("wall", "cliff"))
+    assert (wall < cliff - 100).all()
+    energy, shields = (pixels_of(picture, COLOURS[kind], 8) for kind in ("energy", "shields"))
+    assert energy[:, 0].max() < shields[:, 0].min()
 
 
 def pixels_of(picture, colour, tolerance=24):

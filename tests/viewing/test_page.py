@@ -220,6 +220,14 @@ def test_an_unknown_unit_shows_on_a_huge_field_and_the_camera_can_be_followed(wa
     assert len(pixels_of(picture(page), SIDES[staged.OWN].bright[0])) > 100
 
 
+def test_terrain_shields_energy_and_a_scenarios_own_names_are_shown(watch):
+    page = watch(staged.skirmish())
+    staged.check_skirmish(picture(page))
+    for words in ("Enemy:Boss", "Shields", "Energy", "Wall", "Ramp", "High ground", "Cliff"):
+        expect(page.locator("#legend")).to_contain_text(words)
+    expect(page.locator("#events")).to_contain_text("Killed Boss")
+
+
 def test_a_name_with_markup_stays_text(watch):
     name = "</script><img src=x onerror=alert(1)><!--/*DATA*/"
     choices = [name] * len(BATTLE.choices)

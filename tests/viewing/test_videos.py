@@ -93,6 +93,13 @@ def test_a_unit_shows_on_a_field_of_any_size(size):
     assert len(pixels_of(field_of(recording(seen)), SIDES[OWN].bright[0]))
 
 
+def test_terrain_shields_and_energy_are_stored_and_drawn(tmp_path):
+    staged.skirmish().save(tmp_path / "a.sc2rec")
+    recorded = Recording.load(tmp_path / "a.sc2rec")
+    assert recorded.names == {7777: "Boss"}
+    staged.check_skirmish(field_of(recorded))
+
+
 def test_the_legend_lists_what_the_episode_shows_and_no_more():
     recorded, staging = Recording.load(SAMPLE), Staging(staged.INTERFACE)
     staging.take_in(recorded.moments())

@@ -4,6 +4,8 @@ const NEUTRAL = 3;
 const LONGEST_STRIDE = 4;  // A unit that is further on in the next frame has jumped, not walked.
 const SMALLEST_RADIUS = 2.5;  // Pixels, so that a unit shows on a field of any size.
 const MARGIN = 4;  // Pixels.
+const TERRAIN = Object.fromEntries(Object.entries(data.terrain).map(
+  ([kind, mark]) => [kind, [...colours[mark].match(/\w\w/g).map(part => parseInt(part, 16)), 255]]));
 
 function unitsOf(step) {
   const units = new Map();
@@ -52,6 +54,11 @@ function drawGround(pen, lens, step) {
   fillBox(pen, colours.ground, ...lens.box(data.area));
   for (let x = left + gap; x < right; x += gap) stroke(pen, colours.grid, 1, lens.at(x, bottom), lens.at(x, top));
   for (let y = bottom + gap; y < top; y += gap) stroke(pen, colours.grid, 1, lens.at(left, y), lens.at(right, y));
+  if (arrays.ground) {
+    pen.imageSmoothingEnabled = false;
+    drawCells(pen, lens, arrays.ground.values, arrays.ground.shape, kind => TERRAIN[kind] ?? [0, 0, 0, 0]);
+    pen.imageSmoothingEnabled = true;
+  }
   const fog = sight => [14, 18, 24, 255 * (data.fog[sight] ?? 0)];
   if (data.marks.fog) drawCells(pen, lens, arrays.sight.row(step), arrays.sight.shape.slice(1), fog);
   strokeBox(pen, colours.grid, 1, ...lens.box(data.area));
@@ -83,10 +90,16 @@ function drawUnit(pen, lens, unit) {
   }
 }
 
-function gaugesOf({alliance, built, health}) {
+// Each one's colour and share, from the lowest up.
+function gaugesOf({alliance, built, health, shields, energy, has_shields, has_energy}) {
   if (alliance == NEUTRAL) return [];
   if (built < 1) return [["built", built]];
-  return health < 1 ? [[health < data.woundedBelow ? "wounded" : "health", health]] : [];
+  const isHurt = health < 1 || has_shields && shields < 1;
+  return [
+    has_energy && ["energy", energy],
+    isHurt && [health < data.woundedBelow ? "wounded" : "health", health],
+    isHurt && has_shields && ["shields", shields],
+  ].filter(Boolean);
 }
 
 // On the unit's own top edge, so that in a crowd it is plain whose they are.
@@ -94,7 +107,7 @@ function drawGauges(pen, lens, unit) {
   const [x, y] = lens.at(unit.x, unit.y), thickness = Math.max(.2 * lens.scale, 3.5);
   const [wide, high] = data.shapes[data.looks[unit.look].shape].map(share => share * lens.radius(unit));
   gaugesOf(unit).forEach(([colour, share], row) =>
-    drawGauge(pen, colours[colour], share, x - wide, y - high + (row - .4) * thickness, 2 * wide, thickness));
+    drawGauge(pen, colours[colour], share, x - wide, y - high - (.8 * row + .4) * thickness, 2 * wide, thickness));
 }
 
 function drawClicks(pen, lens, clicks, age) {
@@ -105,13 +118,13 @@ function drawClicks(pen, lens, clicks, age) {
 
 function drawField(time) {
   const pen = sharpPen(element("field")), step = Math.floor(time), lens = lensAt(step), units = unitsAt(time);
-  const largestFirst = [...units.values()].sort((a, b) => b.radius - a.radius || a.id - b.id);
-  const draw = areLarge => largestFirst.forEach(unit => unit.radius > 1 == areLarge && drawUnit(pen, lens, unit));
+  const lowestFirst = [...units.values()].sort((a, b) => a.flying - b.flying || b.radius - a.radius || a.id - b.id);
+  const draw = areLarge => lowestFirst.forEach(unit => (unit.radius > 1 && !unit.flying) == areLarge && drawUnit(pen, lens, unit));
   drawGround(pen, lens, step);
   drawOrders(pen, lens, units);
   draw(true);
   if (element("heat").checked && step < arrays.heat?.shape[0]) drawHeat(pen, lens, step);
   draw(false);
   drawClicks(pen, lens, frames[step].clicks, time - step);
-  largestFirst.forEach(unit => drawGauges(pen, lens, unit));  // Last, so that nothing hides one.
+  lowestFirst.forEach(unit => drawGauges(pen, lens, unit));  // Last, so that nothing hides one.
 }

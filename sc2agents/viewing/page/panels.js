@@ -11,6 +11,9 @@ const ICONS = {
   fog: pen => [fillBox(pen, colours.ground, 1, 1, 14, 14), fillBox(pen, colours.page, 7, 2, 7, 12)],
   heat: pen => [fillBox(pen, colours.heat + "55", 1, 1, 14, 14), fillBox(pen, colours.heat, 5, 5, 6, 6)],
 };
+for (const mark of Object.values(data.terrain)) {
+  ICONS[mark] = pen => [fillBox(pen, colours[mark], 1, 1, 14, 14), strokeBox(pen, colours.faint, .5, 1, 1, 14, 14)];
+}
 
 function addEntry(parent, words, drawIcon) {
   const entry = add(parent, "span");

@@ -1,0 +1,1 @@
+"""What the simulator costs, beside another checkout."""

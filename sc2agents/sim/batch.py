@@ -49,6 +49,9 @@ class Games:
             *interface.minimap_size,
             CAMERA_WIDTH,
             False,
+            0,  # As in PySC2, the map's longer side fills the minimap, from its top left corner.
+            scenario.size[1],
+            max(scenario.size),
         )
         self._reports = np.zeros(self.state["units"].shape[1], UNIT_REPORT)
         self._wanted = _wanted(interface)

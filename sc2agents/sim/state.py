@@ -108,6 +108,9 @@ class Display:
     minimap_height: int
     camera_width: float
     minimap_unit_types: bool
+    minimap_left: float  # The world point at its top left corner,
+    minimap_top: float
+    minimap_span: float  # and the world units across it.
 
 
 class Order:
@@ -236,6 +239,15 @@ class Vitals:
     shields: float
 
 
+class Census:
+    """How many units of one kind, in this episode."""
+
+    finished: int  # Of the player's,
+    lost: int  # those that died,
+    lost_to_own: int  # and that it killed itself.
+    killed: int  # Of the others', by the player.
+
+
 class Tally:
     """The protocol's `ScoreDetails`, under its names."""
 
@@ -269,6 +281,7 @@ class Game:
     camera_x: float
     camera_y: float
     last_function: int
+    last_target: int  # The unit that the last command was aimed at, or NOBODY.
     last_idle_worker: int
     late_error: int  # An order that failed after it was accepted, until it is reported.
     serials: int
@@ -311,6 +324,7 @@ class Game:
     triggers: Annotated[list[Trigger], Table(Trigger, ("triggers",))]
     points: Annotated[list[Point], Table(Point, ("points",))]
     dead_tags: Annotated[list[int], Table(int, ("news",))]  # Until the server has reported them.
+    census: Annotated[list[Census], Table(Census, ("kinds",))]
     # Grids are [y, x].
     sight: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS)]
     blocked: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS)]

@@ -34,23 +34,20 @@ def from_screen(game: Game, column: int, row: int) -> tuple[float, float]:
 
 
 @kernel
-def minimap_span(game: Game) -> int:
-    """As in PySC2, the map's longer side fills the minimap, from its top left corner."""
-    return max(game.sizes.width, game.sizes.height)
-
-
-@kernel
 def to_minimap(game: Game, x: float, y: float) -> tuple[float, float]:
-    display, span = game.display, minimap_span(game)
-    return x * display.minimap_width / span, (game.sizes.height - y) * display.minimap_height / span
+    display = game.display
+    return (
+        (x - display.minimap_left) * display.minimap_width / display.minimap_span,
+        (display.minimap_top - y) * display.minimap_height / display.minimap_span,
+    )
 
 
 @kernel
 def from_minimap(game: Game, column: int, row: int) -> tuple[float, float]:
-    display, span = game.display, minimap_span(game)
+    display = game.display
     return (
-        (column + 0.5) * span / display.minimap_width,
-        game.sizes.height - (row + 0.5) * span / display.minimap_height,
+        display.minimap_left + (column + 0.5) * display.minimap_span / display.minimap_width,
+        display.minimap_top - (row + 0.5) * display.minimap_span / display.minimap_height,
     )
 
 

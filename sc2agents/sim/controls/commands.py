@@ -26,6 +26,7 @@ def issue(game: Game, command: int, x: float, y: float, target: int, queued: boo
         return Result.NotEnoughMinerals
     if target != NOBODY and game.types[game.units[target].kind].untargetable:
         target = NOBODY
+    game.last_target = target
     for slot in game.living:
         unit = game.units[slot]
         unit.addressed = is_commanded(unit) and card_of(game, unit) >> command & 1 == 1

@@ -240,7 +240,7 @@ def _draw_minimap_units(game: Game, layer: int, image: Image) -> None:
         unit = game.units[slot]
         if is_seen(game, unit):
             x, y = camera.to_minimap(game, unit.x, unit.y)
-            share = 2 * game.types[unit.kind].minimap_radius / camera.minimap_span(game)
+            share = 2 * game.types[unit.kind].minimap_radius / game.display.minimap_span
             left, width = camera.span_around(x, share * image.shape[1])
             top, height = camera.span_around(y, share * image.shape[0])
             _fill(image, left, top, width, height, _unit_value(game, unit, layer))
@@ -250,7 +250,7 @@ def _draw_minimap_units(game: Game, layer: int, image: Image) -> None:
 def _draw_camera(game: Game, image: Image) -> None:
     display = game.display
     x, y = camera.to_minimap(game, game.camera_x, game.camera_y)
-    share = display.camera_width / camera.minimap_span(game)
+    share = display.camera_width / game.display.minimap_span
     width = int(share * display.minimap_width)
     height = int(share * display.minimap_height * display.screen_height / display.screen_width)
     _fill(image, int(x) - width // 2, int(y) - height // 2, width, height, 1)

@@ -73,6 +73,9 @@ def _clear_counters(game: Game) -> None:
     for vitals in (game.damage_dealt, game.damage_taken, game.healed):
         vitals.life = vitals.shields = 0.0
     game.tally = game.blank_tally
+    for kind in range(game.sizes.kinds):
+        census = game.census[kind]
+        census.finished = census.lost = census.lost_to_own = census.killed = 0
     for second in range(INCOME_SECONDS):
         game.past_minerals[second] = game.past_gas[second] = 0.0
 
@@ -204,7 +207,12 @@ def _bury(game: Game, unit: Unit) -> None:
     shape = game.types[unit.kind]
     if shape.explodes:
         damage.blast(game, unit.kind, unit.owner, unit.x, unit.y, unit.slot)
-    if unit.killer == PLAYER and unit.owner != PLAYER:
+    census = game.census[unit.kind]
+    if unit.owner == PLAYER:
+        census.lost += 1
+        census.lost_to_own += unit.killer == PLAYER
+    elif unit.killer == PLAYER:
+        census.killed += 1
         if shape.structure:
             game.tally.killed_value_structures += shape.minerals + shape.gas
         else:

@@ -103,6 +103,7 @@ def complete(game: Game, unit: Unit) -> None:
     unit.finished = True
     if unit.owner == PLAYER:
         game.supply_provided += shape.supply_provided
+        game.census[unit.kind].finished += 1
         if shape.structure:
             game.tally.total_value_structures += shape.minerals + shape.gas
         else:

@@ -18,6 +18,8 @@ from typing import Any
 from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import overload
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -73,3 +75,13 @@ def _options(library_class: type) -> dict[str, Any]:
 
 KERNEL_OPTIONS = _options(_KernelLibrary)
 ENTRY_OPTIONS = _options(_EntryLibrary)
+
+
+def lowest_bit(mask: int) -> int:
+    """Its position. In compiled code this is one instruction."""
+    return int(mask & -mask).bit_length() - 1
+
+
+overload(lowest_bit, jit_options=KERNEL_OPTIONS, strict=False)(
+    lambda mask: lambda mask: trailing_zeros(mask)
+)

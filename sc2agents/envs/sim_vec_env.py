@@ -15,11 +15,9 @@ from sc2agents.envs.views import view_of_first
 from sc2agents.errors import UsageError
 from sc2agents.sim import RULES_VERSION, SIMULATOR
 from sc2agents.sim.batch import Games
-from sc2agents.sim.controls.calls import Field, call_columns
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.variation import vary_rules
-from sc2agents.sim.warm_up import compile_engine
-from sc2agents.spec.batches import put, take
+from sc2agents.sim.warm_up import compile_engine, start_compiling
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.seeds import episode_seed
 
@@ -50,11 +48,11 @@ class SimVecEnv(VecEnv):
         threads: int = 1,
         conditions: Conditions = PLAIN,
     ) -> None:
-        compile_engine()
+        start_compiling()  # The caller may build its network meanwhile.
         self.num_envs, self.interface = len(seeds), interface
         self.observation_space = interface.observation_space()
         self.action_space = interface.action_space()
-        self._scenario = scenario
+        self._scenario, self._needs_new_games = scenario, needs_new_games(scenario)
         self.games = Games(scenario, interface, seeds)
         threads = min(threads, self.num_envs)
         self._shares = [
@@ -62,8 +60,6 @@ class SimVecEnv(VecEnv):
             for share in range(threads)
         ]
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
-        self._function_ids = np.array(interface.functions, np.int32)
-        self._columns = call_columns(interface.actions)
         self._rows = np.arange(self.num_envs)
         self._available: NDArray[np.int8] | None = None
         self._conditions = conditions
@@ -89,7 +85,8 @@ class SimVecEnv(VecEnv):
 
     def begin(self, chosen: NDArray[np.bool_]) -> None:
         """Begins the next episode of these games."""
-        if needs_new_games(self._scenario):
+        compile_engine()
+        if self._needs_new_games:
             for row in np.flatnonzero(chosen).tolist():
                 self._renew(row, episode_seed(int(self._seeds[row]), int(self._episodes[row])))
         if self._conditions.vary_rules:
@@ -100,6 +97,7 @@ class SimVecEnv(VecEnv):
     def observe(
         self, out: Observation | None = None, chosen: NDArray[np.bool_] | None = None
     ) -> Observation:
+        compile_engine()
         return self._remember(self.games.observe(out, chosen))
 
     @property
@@ -120,11 +118,7 @@ class SimVecEnv(VecEnv):
 
     def step_async(self, actions: Any) -> None:
         actions = self.interface.actions.checked(actions, self.num_envs)
-        chosen = actions[:, 0]
-        self._calls = actions[self._rows[:, None], self._columns[chosen]]
-        self._calls[:, Field.FUNCTION] = (
-            self._function_ids[chosen] * self.available[self._rows, chosen]
-        )
+        self._calls = self.games.to_calls(actions, self.available)
 
     def play(self) -> tuple[Observation, NDArray[np.float32]]:
         """The observation and reward of the pending step, leaving finished games as they are."""
@@ -157,12 +151,14 @@ class SimVecEnv(VecEnv):
         return Step(observation, reward, done, info)
 
     def _play(self, share: slice, observation: Observation) -> None:
-        self.games.step(self._calls[share], take(observation, share), share)
+        out = {name: array[share] for name, array in observation.items()}
+        self.games.step(self._calls[share], out, share)
 
     def restart(self, done: NDArray[np.bool_], observation: Observation) -> Observation:
         """Puts the next episodes' first observations in place. Returns the ones they replace."""
-        final = self.interface.empty_observation(self.num_envs)
-        put(final, done, take(observation, done))
+        final, rows = self.interface.empty_observation(self.num_envs), np.flatnonzero(done)
+        for name, array in observation.items():
+            final[name][rows] = array[rows]
         self._cut_at[done] = np.inf
         self.begin(done)
         self.observe(observation, done)

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.sim import entry_points
+from sc2agents.sim.controls.calls import Field, call_columns
 from sc2agents.sim.enums import Outcome
 from sc2agents.sim.layout import Layout
 from sc2agents.sim.observe.observing import Arrays, Wanted
 from sc2agents.sim.observe.rendering import layer_codes
 from sc2agents.sim.observe.reports import UNIT_REPORT
 from sc2agents.sim.scenarios import Scenario
+from sc2agents.spec.actions import Actions
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
 
@@ -55,6 +57,7 @@ class Games:
         )
         self._reports = np.zeros(self.state["units"].shape[1], UNIT_REPORT)
         self._wanted = _wanted(interface)
+        self._columns = call_columns(interface.actions)
         self._all, self._none = np.ones(len(seeds), bool), np.zeros(len(seeds), bool)
         self.scores: NDArray[np.float64] = self.state["score"]
         self.loops: NDArray[np.int64] = self.state["loop"]
@@ -75,6 +78,12 @@ class Games:
         """Makes their next restart a first one. Only the random stream carries over."""
         self.state["episodes"][chosen] = 0
         self.state["rules"][chosen] = self.scenario.rules
+
+    def to_calls(self, actions: Actions, available: NDArray[np.int8]) -> NDArray[np.int32]:
+        """From the interface's actions, which must be in range."""
+        calls = np.empty((len(actions), len(Field)), np.int32)
+        entry_points.to_calls(actions, self._columns, self._wanted.functions, available, calls)
+        return calls
 
     def perform(self, calls: NDArray[np.int32], share: slice = _EVERY_GAME) -> NDArray[np.int64]:
         """One row of `calls.Field`s per game. Returns each call's `Result`."""

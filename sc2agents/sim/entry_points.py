@@ -43,6 +43,16 @@ def advance(games: Any, loops: int, restarting: Any) -> None:
 
 
 @entry_point
+def to_calls(actions: Any, columns: Any, function_ids: Any, available: Any, out: Any) -> None:
+    """`columns` are `calls.call_columns`. A function that is not available becomes a no-op."""
+    for index in range(len(actions)):
+        chosen = actions[index, 0]
+        for field in range(columns.shape[1]):
+            out[index, field] = actions[index, columns[chosen, field]]
+        out[index, calls.Field.FUNCTION.value] = function_ids[chosen] * available[index, chosen]
+
+
+@entry_point
 def perform(games: Any, rows: Any, results: Any) -> None:
     for index in range(len(games)):
         results[index] = calls.perform(as_game(games[index]), rows[index]).value

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sc2agents.sim.enums import NOBODY
 from sc2agents.sim.records import Table, dtype_of, fill, marked
-from sc2agents.sim.state import BUCKET_SIDE, MAX_ORDERS, Game
+from sc2agents.sim.state import DISCS_IN_BLOCK, MAX_ORDERS, Game
 
 if TYPE_CHECKING:
     from sc2agents.sim.scenarios import Scenario
@@ -42,8 +42,7 @@ class Layout:
             "width": width,
             "height": height,
             "cells": width * height,
-            "bucket_columns": math.ceil(width / BUCKET_SIDE),
-            "bucket_rows": math.ceil(height / BUCKET_SIDE),
+            "disc_blocks": math.ceil(capacity / DISCS_IN_BLOCK),
             "queue": MAX_ORDERS - 1,
             # Not by `capacity`, on which a game's course must not depend.
             "shots": min(4 * scenario.capacity + 16, _MAX_SHOTS),
@@ -70,7 +69,7 @@ class Layout:
         fill(games, {"sizes": self._sizes, "offsets": self._offsets, "setup": scenario.setup})
         fill(games, scenario.script | scenario.terrain.grids())
         fill(games, {"types": scenario.types, "rules": scenario.rules})
-        games["footprints"] = games["buckets"] = NOBODY
+        games["footprints"] = NOBODY
 
 
 def game_bytes(scenario: "Scenario") -> int:

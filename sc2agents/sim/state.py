@@ -20,7 +20,7 @@ MAX_SIDE = 256  # Of the ground, as in the real game.
 MAX_UNITS = 384  # 200 supply, 20 resources and the 117 Depots that fill the largest base: 337.
 MAX_ORDERS = 32  # Per unit, as in the real game.
 INCOME_SECONDS = 15  # The window of the real game's collection rates.
-BUCKET_SIDE = 2
+DISCS_IN_BLOCK = 32
 
 _CELLS = ("height", "width")
 
@@ -67,6 +67,7 @@ class Setup:
     time_up: int  # The `Outcome` then.
     fog: bool
     has_walls: bool  # Or cliffs.
+    has_high_ground: bool
     playable: Area
     minimap_ground: Area
     camera_limits: Area
@@ -87,8 +88,7 @@ class Sizes:
     width: int
     height: int
     cells: int
-    bucket_columns: int
-    bucket_rows: int
+    disc_blocks: int
     queue: int
     shots: int
     news: int
@@ -167,8 +167,7 @@ class Unit:
     label: int  # The scenario's group that it belongs to; 0 for none.
     arrivals: int  # One bit for each trigger whose goal it stands at.
     quarry: Filter  # Whom it hunts; no owners if nobody.
-    bucket: int  # Where `Game.buckets` lists it,
-    next_in_bucket: int  # and who comes next there.
+    disc: int  # Its place in `Game.discs`.
 
     facing_x: float
     facing_y: float
@@ -177,6 +176,8 @@ class Unit:
     speed: float
     waypoint_x: float
     waypoint_y: float
+    planned_x: float  # The goal that its route was planned for.
+    planned_y: float
     replan_in: int
     slide_x: float  # The direction from whatever blocks it to itself.
     slide_y: float
@@ -210,6 +211,15 @@ class Unit:
     queue_length: int
     training: int  # Loops spent on the first unit in the queue; 0 until it has supply.
     rally: Order
+
+
+class DiscBlock:
+    """Where some solid units stand, laid out for vector instructions."""
+
+    x: Annotated[list[Float32], DISCS_IN_BLOCK]
+    y: Annotated[list[Float32], DISCS_IN_BLOCK]
+    radius: Annotated[list[Float32], DISCS_IN_BLOCK]
+    slot: Annotated[list[int], DISCS_IN_BLOCK]
 
 
 class Shot:
@@ -289,8 +299,10 @@ class Game:
     unit_count: int
     static_count: int
     obstacles: int  # Units with a footprint, and one more if there are walls.
-    widest: float  # The largest radius, and
-    top_rank: int  # the highest rank, of any unit that has been in this episode.
+    fighter_count: int
+    own_count: int
+    disc_count: int
+    top_rank: int  # The highest of any unit that has been in this episode.
     casualties: bool
     roster_changed: bool  # Since the triggers last looked.
     vision_key: int  # Changes when any of the player's units enters another cell.
@@ -319,6 +331,8 @@ class Game:
     living: Annotated[list[int], Part("roster", None, "unit_count")]
     statics: Annotated[list[int], Part("roster", None, "static_count")]
     movers: Annotated[list[int], Part("roster", "static_count", "unit_count")]
+    # Slots of the player's units, and then of the enemy's.
+    fighters: Annotated[list[int], Table(int, ("capacity",))]
     queues: Annotated[list[list[QueuedOrder]], Table(QueuedOrder, ("capacity", "queue"))]
     shots: Annotated[list[Shot], Table(Shot, ("shots",))]
     triggers: Annotated[list[Trigger], Table(Trigger, ("triggers",))]
@@ -329,7 +343,6 @@ class Game:
     sight: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS)]
     blocked: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS)]
     footprints: Annotated[NDArray[np.int16], Table(np.int16, _CELLS)]  # A slot, or NOBODY.
-    buckets: Annotated[NDArray[np.int16], Table(np.int16, ("bucket_rows", "bucket_columns"))]
 
     # These never change.
     types: Annotated[list[UnitType], Table(UnitType, ("kinds",), False)]
@@ -341,5 +354,7 @@ class Game:
     happenings: Annotated[list[Happening], Table(Happening, ("news",), False)]
     departed: Annotated[list[Departed], Table(Departed, ("capacity",), False)]
     listing: Annotated[list[int], Table(int, ("capacity",), False)]
+    listed_rows: Annotated[list[int], Table(int, ("capacity",), False)]  # By slot.
+    discs: Annotated[list[DiscBlock], Table(DiscBlock, ("disc_blocks",), False)]
     route_steps: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS, False)]
     route_frontier: Annotated[NDArray[np.uint16], Table(np.uint16, ("cells",), False)]

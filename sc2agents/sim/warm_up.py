@@ -1,11 +1,15 @@
 """Compiles the engine once, in two other processes, before anything waits for it.
 
-The caller only waits, without Python's or Numba's lock, so it may be a thread beside other work.
+`start_compiling` returns at once, so that TensorFlow can load and trace meanwhile.
+`compile_engine` waits until the engine is ready.
 """
 
+import atexit
 import subprocess
 import sys
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +18,6 @@ from filelock import FileLock
 import sc2agents
 from sc2agents.errors import UsageError
 from sc2agents.sim.batch import Games
-from sc2agents.sim.controls.calls import Field
 from sc2agents.sim.jit import CACHE_FOLDER
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.coordinates import Size
@@ -32,8 +35,7 @@ def _compile_rules(games: Games) -> None:
 
 
 def _compile_interface(games: Games) -> None:
-    games.perform(np.zeros((1, len(Field)), np.int32))
-    games.observe()
+    games.perform(games.to_calls(np.zeros((1, 1), np.int32), games.observe()["available"]))
     games.report_first()
 
 
@@ -41,10 +43,21 @@ _HALVES = {"rules": _compile_rules, "interface": _compile_interface}
 
 
 def _compile(half: str) -> None:
-    interface = Interface(Size(8, 8), Size(8, 8), (), (), (), (), 1, 1, 1)
+    interface = Interface(Size(8, 8), Size(8, 8), (), (), (0,), (), 1, 1, 1)
     _HALVES[half](Games(load_scenario("MoveToBeacon"), interface, [0]))
 
 
+@cache  # One thread will do.
+def start_compiling() -> None:
+    def compile_quietly() -> None:
+        with suppress(Exception):  # It comes up again for whoever waits in `compile_engine`.
+            compile_engine()
+
+    if not is_compiled():
+        threading.Thread(target=compile_quietly, daemon=True).start()
+
+
+@cache  # Envs call it for every episode.
 def compile_engine() -> None:
     """Any number of threads and processes may call this. One compiles, and the others wait."""
     if is_compiled():
@@ -72,6 +85,7 @@ def _compile_elsewhere() -> None:
             helper = subprocess.Popen(command, cwd=root, stderr=subprocess.DEVNULL)
             helpers[half] = stack.enter_context(helper)
             stack.callback(helper.kill)
+            atexit.register(helper.kill)  # The program may end while a thread waits here.
         failed = [half for half, helper in helpers.items() if helper.wait()]
     for half in failed:  # Here it shows why.
         _compile(half)

@@ -10,7 +10,7 @@ from pysc2.lib.features import FeatureUnit, Player, UnitLayer
 from sc2agents.sim.abilities import ORDER_ID_OF_ABILITY
 from sc2agents.sim.controls import command_card
 from sc2agents.sim.controls.camera import is_on_screen
-from sc2agents.sim.enums import NOBODY, PLAYER
+from sc2agents.sim.enums import NOBODY, NONE, PLAYER
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.observe import rendering
 from sc2agents.sim.observe.reports import UnitReport, fill_report, list_reported
@@ -132,14 +132,19 @@ def _fill_panel_row(game: Game, unit: Unit, row: Array) -> None:
 
 @kernel
 def _fill_units(game: Game, units: Array, report: UnitReport) -> None:
-    rows = 0
+    """Rows are dealt out in the shuffled order, but filled kind by kind, which is quicker."""
+    rows, count = game.listed_rows, 0
+    for slot in game.living:
+        rows[slot] = NONE
     for index in range(list_reported(game)):
-        unit = game.units[game.listing[index]]
-        if rows < len(units) and is_on_screen(game, unit):
-            fill_report(game, unit, report)
-            _place_as_pysc2_does(game, report, units[rows])
-            _fill_unit_row(report, units[rows])
-            rows += 1
+        if count < len(units) and is_on_screen(game, game.units[game.listing[index]]):
+            rows[game.listing[index]] = count
+            count += 1
+    for slot in game.living:
+        if rows[slot] != NONE:
+            fill_report(game, game.units[slot], report)
+            _place_as_pysc2_does(game, report, units[rows[slot]])
+            _fill_unit_row(report, units[rows[slot]])
 
 
 @kernel

@@ -12,7 +12,7 @@ from sc2agents.sim.observe.rendering import alliance_of, buff_of, is_active
 from sc2agents.sim.records import Float32, dtype_of
 from sc2agents.sim.rules.chance import shuffle_listing
 from sc2agents.sim.rules.fog import is_seen
-from sc2agents.sim.rules.geometry import length
+from sc2agents.sim.rules.geometry import bearing, length
 from sc2agents.sim.rules.harvesting import is_field, is_source, is_working, workers_at
 from sc2agents.sim.rules.roster import tag_of
 from sc2agents.sim.state import MAX_ORDERS, Game, Order, QueuedOrder, Unit
@@ -83,9 +83,7 @@ def fill_report(game: Game, unit: Unit, report: UnitReport) -> None:
     report.tag, report.unit_type = tag_of(game, unit.slot), shape.type_id
     report.alliance, report.owner = alliance_of(unit), unit.owner
     report.x, report.y, report.radius = unit.x, unit.y, unit.radius
-    report.facing = (
-        math.atan2(-unit.facing_y, -unit.facing_x) + math.pi if shape.speed else 1.25 * math.pi
-    )
+    report.facing = bearing(unit.facing_x, unit.facing_y) if shape.speed else 1.25 * math.pi
     report.health, report.health_max = unit.health, shape.health
     report.shield, report.shield_max = unit.shields, shape.shields
     report.energy, report.energy_max = unit.energy, shape.energy

@@ -4,7 +4,7 @@ import math
 
 from sc2agents.sim.enums import NOBODY, NONE, Command, Outcome, Task, Verb
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import buckets, orders, places, roster
+from sc2agents.sim.rules import orders, places, roster
 from sc2agents.sim.rules.geometry import has_footprint, length
 from sc2agents.sim.rules.group_orders import order_addressed
 from sc2agents.sim.rules.harvesting import nearest_field
@@ -108,17 +108,13 @@ def _change_each(game: Game, action: Action) -> None:
 
 @kernel
 def _teleport(game: Game, unit: Unit, action: Action, index: int) -> None:
-    shape = game.types[unit.kind]
-    if has_footprint(shape) or unit.hidden:
+    if has_footprint(game.types[unit.kind]) or unit.hidden:
         return
     x, y = places.draw(game, action, index)
-    buckets.take_out(game, unit)
-    found, x, y = find_room(game, unit.kind, x, y)
+    found, x, y = find_room(game, unit.kind, x, y, unit.slot)
     if found:
         unit.x, unit.y, unit.stirred = x, y, True
         orders.begin(game, unit)
-    if shape.planes:
-        buckets.refile(game, unit)
 
 
 @kernel

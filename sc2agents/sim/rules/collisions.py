@@ -4,18 +4,17 @@ import math
 
 from sc2agents.sim.enums import CLIFF, FOOTPRINT, NOBODY, WALL, Task
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import buckets
+from sc2agents.sim.rules import discs
 from sc2agents.sim.rules.geometry import (
     EPSILON,
+    Cell,
     cell_at,
     clamp,
     inside,
     length,
     nearest_on_footprint,
 )
-from sc2agents.sim.rules.harvesting import is_working
 from sc2agents.sim.rules.movement import SLIDE_MEMORY, shift
-from sc2agents.sim.rules.terrain import footprint_at
 from sc2agents.sim.state import Game, Unit
 
 _MAX_PUSH = 0.25  # Per pair and loop, so that a deep overlap eases apart.
@@ -25,11 +24,7 @@ _HALF_CELL = 0.5  # No unit keeps farther from a wall, so all pass a gap of one 
 
 @kernel
 def resolve_collisions(game: Game) -> None:
-    for slot in game.movers:
-        unit = game.units[slot]
-        unit.bumped = unit.crowded = False
-        if unit.stirred and game.types[unit.kind].planes:
-            buckets.refile(game, unit)
+    gathered = False
     for slot in game.movers:
         unit = game.units[slot]
         if not unit.stirred:
@@ -37,7 +32,11 @@ def resolve_collisions(game: Game) -> None:
         unit.stirred, shape = False, game.types[unit.kind]
         if not shape.planes:
             continue
-        if _is_solid(unit):
+        is_solid = discs.is_solid(game, unit)
+        if is_solid:
+            if not gathered:
+                discs.gather(game, NOBODY)
+                gathered = True
             _separate_from_others(game, unit)
         if game.obstacles and shape.blocked_by & FOOTPRINT:
             _leave_footprints(game, unit)
@@ -45,31 +44,24 @@ def resolve_collisions(game: Game) -> None:
             _leave_walls(game, unit)
         x, y = inside(game.setup.playable, unit.x, unit.y, unit.radius)
         shift(game, unit, x, y)
-
-
-@kernel
-def _is_solid(unit: Unit) -> bool:
-    return not (is_working(unit) or unit.hidden)
+        if is_solid:
+            discs.follow(game, unit)
 
 
 @kernel
 def _separate_from_others(game: Game, unit: Unit) -> None:
     reach, planes = unit.radius - game.rules.settle - _TOUCHING, game.types[unit.kind].planes
-    rows, columns = buckets.around(game, unit.x, unit.y, reach)
-    for row in rows:
-        for column in columns:
-            slot = game.buckets[row, column] + 0
-            while slot != NOBODY:
-                other = game.units[slot]
-                apart_x, apart_y = unit.x - other.x, unit.y - other.y
-                if (
-                    apart_x * apart_x + apart_y * apart_y < (reach + other.radius) ** 2
-                    and slot != unit.slot
-                    and _is_solid(other)
-                    and game.types[other.kind].planes & planes
-                ):
-                    _separate(game, unit, other)
-                slot = other.next_in_bucket
+    for block in range(discs.blocks(game)):
+        near = discs.touching(game, block, unit.x, unit.y, reach, unit.disc)
+        while near:
+            slot, near = discs.take_first(game, block, near)
+            other = game.units[slot]
+            overlaps = (unit.x - other.x) ** 2 + (unit.y - other.y) ** 2 < (
+                reach + other.radius
+            ) ** 2
+            if overlaps and game.types[other.kind].planes & planes:
+                _separate(game, unit, other)
+                discs.follow(game, other)
 
 
 @kernel
@@ -133,21 +125,39 @@ def _slide_along(unit: Unit, away_x: float, away_y: float) -> None:
 
 
 @kernel
+def _cells_under(game: Game, unit: Unit, radius: float) -> tuple[Cell, Cell, Cell, Cell]:
+    """Those at the corners of the square round it. Some may be the same."""
+    bottom, left = cell_at(game, unit.x - radius, unit.y - radius)
+    top, right = cell_at(game, unit.x + radius, unit.y + radius)
+    return (bottom, left), (bottom, right), (top, left), (top, right)
+
+
+@kernel
 def _leave_walls(game: Game, unit: Unit) -> None:
     shape = game.types[unit.kind]
-    radius = min(shape.inner_radius - game.rules.settle, _HALF_CELL - game.rules.settle)
-    for corner in range(4):
-        row, column = cell_at(game, *_corner(unit, corner, radius))
+    radius = min(shape.inner_radius, _HALF_CELL) - game.rules.settle
+    for row, column in _cells_under(game, unit, radius):
         if game.blocked[row, column] & shape.blocked_by & (WALL | CLIFF):
             edge_x = clamp(unit.x, float(column), column + 1.0)
             _back_off(game, unit, edge_x, clamp(unit.y, float(row), row + 1.0), radius)
 
 
 @kernel
-def _corner(unit: Unit, corner: int, radius: float) -> tuple[float, float]:
-    return unit.x + (radius if corner & 1 else -radius), unit.y + (
-        radius if corner & 2 else -radius
-    )
+def _leave_footprints(game: Game, unit: Unit) -> None:
+    checked, radius = NOBODY, min(game.types[unit.kind].inner_radius, _HALF_CELL)
+    for cell in _cells_under(game, unit, radius):
+        slot = game.footprints[cell] + 0
+        if slot == NOBODY or slot == checked:
+            continue
+        obstacle, checked = game.units[slot], slot
+        x, y = unit.x - obstacle.x, unit.y - obstacle.y
+        edge_x, edge_y = nearest_on_footprint(game.types[obstacle.kind], x, y)
+        apart = (x - edge_x) ** 2 + (y - edge_y) ** 2
+        if apart < EPSILON**2:
+            _step_into_the_open(game, unit)
+            return
+        if apart < radius**2:
+            _back_off(game, unit, obstacle.x + edge_x, obstacle.y + edge_y, radius)
 
 
 @kernel
@@ -158,22 +168,6 @@ def _back_off(game: Game, unit: Unit, edge_x: float, edge_y: float, radius: floa
     if EPSILON <= distance < radius - _TOUCHING:
         shift(game, unit, edge_x + x / distance * radius, edge_y + y / distance * radius)
         unit.bumped = True
-
-
-@kernel
-def _leave_footprints(game: Game, unit: Unit) -> None:
-    checked, radius = NOBODY, min(game.types[unit.kind].inner_radius, _HALF_CELL)
-    for corner in range(4):
-        slot = footprint_at(game, *_corner(unit, corner, radius))
-        if slot == NOBODY or slot == checked:
-            continue
-        obstacle, checked = game.units[slot], slot
-        x, y = unit.x - obstacle.x, unit.y - obstacle.y
-        edge_x, edge_y = nearest_on_footprint(game.types[obstacle.kind], x, y)
-        if length(x - edge_x, y - edge_y) < EPSILON:
-            _step_into_the_open(game, unit)
-        else:
-            _back_off(game, unit, obstacle.x + edge_x, obstacle.y + edge_y, radius)
 
 
 @kernel

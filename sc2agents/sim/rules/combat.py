@@ -5,7 +5,7 @@ import math
 from sc2agents.sim.enums import NOBODY, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import orders
-from sc2agents.sim.rules.damage import acts_unasked, is_foe
+from sc2agents.sim.rules.damage import acts_unasked, foes_of, is_exposed
 from sc2agents.sim.rules.geometry import EPSILON, gap, length
 from sc2agents.sim.rules.movement import approach, turn_towards
 from sc2agents.sim.rules.weapons import IN_RANGE, strike
@@ -58,12 +58,12 @@ def _scan(game: Game, unit: Unit) -> None:
         best_rank, best_gap = game.types[game.units[unit.target].kind].rank, -math.inf
         if best_rank == game.top_rank:
             return
-    for slot in game.living:
-        other = game.units[slot]
-        if is_foe(game, weapon, unit.owner, other):
-            distance, rank = gap(game, unit, other), game.types[other.kind].rank
-            if distance <= reach and (rank, -distance) > (best_rank, -best_gap):
-                unit.target, best_rank, best_gap = slot, rank, distance
+    for position in foes_of(game, unit.owner):
+        other = game.units[game.fighters[position]]
+        distance, rank = gap(game, unit, other), game.types[other.kind].rank
+        is_better = distance <= reach and (rank, -distance) > (best_rank, -best_gap)
+        if is_better and is_exposed(game, weapon, other):
+            unit.target, best_rank, best_gap = other.slot, rank, distance
 
 
 @kernel

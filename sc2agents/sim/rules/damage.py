@@ -1,6 +1,6 @@
 """What a hit does, and how units recover from it."""
 
-from sc2agents.sim.enums import NEUTRAL, NOBODY, PLAYER, Task
+from sc2agents.sim.enums import ENEMY, NEUTRAL, NOBODY, PLAYER, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules.geometry import distance_to_edge, gap
 from sc2agents.sim.rules.terrain import is_high
@@ -15,14 +15,15 @@ def can_hit(game: Game, weapon: UnitType, other: Unit) -> bool:
 
 
 @kernel
-def is_foe(game: Game, weapon: UnitType, owner: int, other: Unit) -> bool:
-    return (
-        other.owner != owner
-        and other.owner != NEUTRAL
-        and other.health > 0
-        and not other.hidden
-        and can_hit(game, weapon, other)
-    )
+def foes_of(game: Game, owner: int) -> range:
+    """Their positions in `game.fighters`."""
+    first = game.own_count if owner == PLAYER else 0
+    return range(first, game.own_count if owner == ENEMY else game.fighter_count)
+
+
+@kernel
+def is_exposed(game: Game, weapon: UnitType, foe: Unit) -> bool:
+    return foe.health > 0 and not foe.hidden and can_hit(game, weapon, foe)
 
 
 @kernel
@@ -49,9 +50,9 @@ def recover(game: Game, unit: Unit) -> None:
 def blast(game: Game, kind: int, owner: int, x: float, y: float, spared: int) -> None:
     """Splash round (x, y), on that level of the ground."""
     weapon, high = game.types[kind], is_high(game, x, y)
-    for slot in game.living:
-        other = game.units[slot]
-        if slot == spared or not is_foe(game, weapon, owner, other):
+    for position in foes_of(game, owner):
+        other = game.units[game.fighters[position]]
+        if other.slot == spared or not is_exposed(game, weapon, other):
             continue
         body = game.types[other.kind]
         if distance_to_edge(body, x - other.x, y - other.y) <= weapon.splash and (

@@ -2,7 +2,7 @@
 
 import math
 
-from sc2agents.sim.enums import ENEMY, PLAYER, UNPLAYABLE, Sight
+from sc2agents.sim.enums import ENEMY, Sight
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules.geometry import cell_at
 from sc2agents.sim.rules.terrain import is_high
@@ -19,35 +19,41 @@ def forget_sight(game: Game) -> None:
 @kernel
 def update_sight(game: Game) -> None:
     key = 0
-    for slot in game.living:
-        unit = game.units[slot]
-        if unit.owner == PLAYER:
-            row, column = cell_at(game, unit.x, unit.y)
-            key = (key * 4099 + row * MAX_SIDE + column + 1) & 0xFFFF_FFFF_FFFF
+    for position in range(game.own_count):
+        unit = game.units[game.fighters[position]]
+        row, column = cell_at(game, unit.x, unit.y)
+        key = (key * 4099 + row * MAX_SIDE + column + 1) & 0xFFFF_FFFF_FFFF
     if key == game.vision_key:
         return
-    game.vision_key, sight = key, game.sight
-    for row in range(game.sizes.height):
-        for column in range(game.sizes.width):
-            sight[row, column] = sight[row, column] != Sight.UNEXPLORED.value
-    for slot in game.living:
-        if game.units[slot].owner == PLAYER:
-            _reveal_around(game, game.units[slot])
+    game.vision_key, cells = key, game.sight.flat
+    for cell in range(game.sizes.cells):
+        cells[cell] = min(cells[cell], Sight.EXPLORED.value)
+    for position in range(game.own_count):
+        _reveal_around(game, game.units[game.fighters[position]])
 
 
 @kernel
 def _reveal_around(game: Game, unit: Unit) -> None:
     """High ground is seen only from high ground, or from the air."""
-    shape, sight, ground, blocked = game.types[unit.kind], game.sight, game.ground, game.blocked
+    shape, area = game.types[unit.kind], game.setup.playable
     reach = shape.sight + game.rules.vision_margin
     looks_down = shape.flying or shape.climbs or is_high(game, unit.x, unit.y)
-    highest = Ground.CLIFF.value if looks_down else Ground.RAMP.value
     y, x = cell_at(game, unit.x, unit.y)
-    for row in range(max(y - int(reach), 0), min(y + int(reach) + 1, game.sizes.height)):
-        half = int(math.sqrt(reach * reach - (row - y) ** 2))
-        for column in range(max(x - half, 0), min(x + half + 1, game.sizes.width)):
-            if ground[row, column] <= highest and not blocked[row, column] & UNPLAYABLE:
-                sight[row, column] = Sight.VISIBLE.value
+    bottom, top = _within(y, int(reach), area.bottom, area.top)
+    for row in range(bottom, top):
+        left, right = _within(x, int(math.sqrt(reach**2 - (row - y) ** 2)), area.left, area.right)
+        if looks_down or not game.setup.has_high_ground:
+            game.sight[row, left:right].fill(Sight.VISIBLE.value)
+            continue
+        for column in range(left, right):
+            if game.ground[row, column] < Ground.HIGH.value:
+                game.sight[row, column] = Sight.VISIBLE.value
+
+
+@kernel
+def _within(middle: int, reach: int, low: float, high: float) -> tuple[int, int]:
+    """The range of cells round `middle` whose centres lie from `low` to `high`."""
+    return max(middle - reach, math.ceil(low - 0.5)), min(middle + reach + 1, int(high + 0.5))
 
 
 @kernel

@@ -7,12 +7,27 @@ from sc2agents.sim.script import Area
 from sc2agents.sim.state import Game, Unit
 from sc2agents.sim.unit_type import UnitType
 
+Cell = tuple[int, int]  # Row and column.
+
 EPSILON = 1e-6
+# Of the odd powers, highest first: Abramowitz and Stegun, 4.4.47.
+_ARCTANGENT = (0.0208351, -0.0851330, 0.1801410, -0.3302995, 0.9998660)
 
 
 @kernel
 def length(x: float, y: float) -> float:
     return math.sqrt(x * x + y * y)
+
+
+@kernel
+def bearing(x: float, y: float) -> float:
+    """Of a direction, from 0 to 2 pi and good to 0.00002, in a fraction of `atan2`'s time."""
+    slope, angle = min(abs(x), abs(y)) / max(abs(x), abs(y)), 0.0
+    for coefficient in _ARCTANGENT:
+        angle = angle * slope * slope + coefficient
+    angle = angle * slope if abs(x) >= abs(y) else math.pi / 2 - angle * slope
+    angle = angle if x >= 0 else math.pi - angle
+    return angle if y >= 0 else 2 * math.pi - angle
 
 
 @kernel
@@ -26,8 +41,8 @@ def round_half_up(value: float) -> int:
 
 
 @kernel
-def cell_at(game: Game, x: float, y: float) -> tuple[int, int]:
-    """The row and column of the nearest cell."""
+def cell_at(game: Game, x: float, y: float) -> Cell:
+    """Off the ground, the nearest one."""
     return min(max(int(y), 0), game.sizes.height - 1), min(max(int(x), 0), game.sizes.width - 1)
 
 

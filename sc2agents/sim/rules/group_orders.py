@@ -2,7 +2,7 @@
 
 import math
 
-from sc2agents.sim.enums import NEUTRAL, NOBODY, Command, Result, Task
+from sc2agents.sim.enums import CLIFF, NEUTRAL, NOBODY, WALL, Command, Result, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import orders
 from sc2agents.sim.rules.construction import builder_of, cancel_building, is_constructing
@@ -11,6 +11,7 @@ from sc2agents.sim.rules.geometry import inside
 from sc2agents.sim.rules.harvesting import is_source
 from sc2agents.sim.rules.healing import can_heal
 from sc2agents.sim.rules.production import is_producer, set_rally
+from sc2agents.sim.rules.routing import in_sight
 from sc2agents.sim.state import Game, Unit
 
 
@@ -25,13 +26,13 @@ def order_addressed(
         unit = game.units[slot]
         if not unit.addressed:
             continue
+        own_x, own_y = x + unit.x - centre_x, y + unit.y - centre_y
         if not (
             game.types[unit.kind].speed or (unit.finished and _fights_in_place(game, unit, command))
         ):
             _command_building(game, unit, command, x, y, target)
             outcome = Result.Success
-        elif in_formation and target == NOBODY:
-            own_x, own_y = x + unit.x - centre_x, y + unit.y - centre_y
+        elif in_formation and target == NOBODY and _same_side(game, unit, x, y, own_x, own_y):
             outcome = order_unit(game, unit, command, own_x, own_y, target, queued, 0.0)
         else:
             crowd = unit.radius * (1 + 1.1 * math.sqrt(walkers)) if walkers > 1 else 0.0
@@ -39,6 +40,13 @@ def order_addressed(
         if result != Result.Success:
             result = outcome
     return result
+
+
+@kernel
+def _same_side(game: Game, unit: Unit, x: float, y: float, own_x: float, own_y: float) -> bool:
+    """Whether no wall parts the unit's place in the formation from the point that was given."""
+    barriers = game.types[unit.kind].blocked_by & (WALL | CLIFF)
+    return not game.setup.has_walls or in_sight(game, barriers, x, y, (own_x, own_y, 0.0, 0.0))
 
 
 @kernel

@@ -44,9 +44,7 @@ def gather_order(game: Game, unit: Unit) -> None:
         return
     source = game.units[order.target]
     unit.source, order.x, order.y = source.slot, source.x, source.y
-    if not approach(
-        game, unit, game.types[source.kind], source.x, source.y, game.rules.harvest_reach
-    ):
+    if not _walk_up_to(game, unit, source):
         return
     if unit.cargo:
         _head_home(game, unit)
@@ -59,6 +57,16 @@ def gather_order(game: Game, unit: Unit) -> None:
         if free != NOBODY:
             order.target = unit.source = free
             orders.begin(game, unit)
+
+
+@kernel
+def _walk_up_to(game: Game, unit: Unit, goal: Unit) -> bool:
+    """True once it is there. A worker that is walled off gives up, and so shows as idle."""
+    if approach(game, unit, game.types[goal.kind], goal.x, goal.y, game.rules.harvest_reach):
+        return True
+    if unit.stranded:
+        orders.finish(game, unit)
+    return False
 
 
 @kernel
@@ -98,8 +106,7 @@ def return_order(game: Game, unit: Unit) -> None:
     if order.target == NOBODY or not unit.cargo:
         orders.finish(game, unit)
         return
-    base = game.units[order.target]
-    if not approach(game, unit, game.types[base.kind], base.x, base.y, game.rules.harvest_reach):
+    if not _walk_up_to(game, unit, game.units[order.target]):
         return
     _deliver(game, unit)
     if unit.queued:

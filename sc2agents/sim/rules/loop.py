@@ -58,6 +58,7 @@ def _clear_field(game: Game) -> None:
             roster.leave_ground(game, unit)
             unit.alive = False
     game.unit_count = game.static_count = kept
+    game.fighter_count = game.own_count = 0
     game.obstacles = kept + game.setup.has_walls
     if not game.episodes:
         game.serials = 0
@@ -69,7 +70,6 @@ def _clear_counters(game: Game) -> None:
     game.shot_count = game.happening_count = game.dead_count = game.top_rank = 0
     game.score = game.army_supply = game.worker_supply = game.workers_in_training = 0.0
     game.outcome, game.last_idle_worker, game.casualties = Outcome.PLAYING, NOBODY, False
-    game.widest = 0.0
     for vitals in (game.damage_dealt, game.damage_taken, game.healed):
         vitals.life = vitals.shields = 0.0
     game.tally = game.blank_tally
@@ -131,8 +131,16 @@ def _update_mover(game: Game, unit: Unit) -> None:
         unit.pause_left -= 1
     elif unit.harvest_left:
         harvesting.harvest(game, unit)
-    elif not _heal_or_fight(game, unit):
+    elif _only_goes(unit) or not _heal_or_fight(game, unit):
         _carry_out_order(game, unit)
+    unit.bumped = unit.crowded = False
+
+
+@kernel
+def _only_goes(unit: Unit) -> bool:
+    """A short cut for the commonest case: neither its order nor its weapon calls for a fight."""
+    is_peaceful = unit.order.task == Task.MOVE or harvesting.is_working(unit)
+    return is_peaceful and unit.cooldown == 0 and not unit.backswing
 
 
 @kernel
@@ -148,6 +156,7 @@ def _update_static(game: Game, unit: Unit) -> None:
     shape = game.types[unit.kind]
     if shape.item:
         update_item(game, unit)
+    if shape.invulnerable:  # Nor does such a one act.
         return
     if unit.queue_length:
         train(game, unit)

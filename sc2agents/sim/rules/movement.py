@@ -6,14 +6,13 @@ from sc2agents.sim.enums import CLIFF, WALL, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import orders
 from sc2agents.sim.rules.geometry import EPSILON, gap_to, length
-from sc2agents.sim.rules.routing import Goal, plan_route
+from sc2agents.sim.rules.routing import Goal, keep_route
 from sc2agents.sim.rules.terrain import blocks_at
 from sc2agents.sim.state import Game, Unit
 from sc2agents.sim.unit_type import UnitType
 
 SLIDE_MEMORY = 16  # Loops for which a blocked unit keeps to the side that it chose,
 _SLIDE_LOOPS = 2  # and those after each touch for which it steps that way.
-_WAYPOINT_REACH = 0.3
 _FOLLOW_GAP = 0.25
 _ARRIVED = 0.01
 
@@ -51,7 +50,7 @@ def walk_order(game: Game, unit: Unit) -> None:
     distance = length(order.x - unit.x, order.y - unit.y)
     in_crowd = unit.crowded and distance <= order.crowd
     held_off = unit.bumped and distance <= max(order.crowd, 2.5 * unit.radius)
-    if not (in_crowd or held_off):
+    if unit.detouring or not (in_crowd or held_off):  # Behind a wall, it only looks near.
         distance -= _travel(game, unit, distance, (order.x, order.y, 0.0, 0.0))
         if distance > _ARRIVED and not unit.stranded:
             return
@@ -96,10 +95,7 @@ def approach(game: Game, unit: Unit, shape: UnitType, x: float, y: float, reach:
 def _travel(game: Game, unit: Unit, remaining: float, goal: Goal) -> float:
     """One loop's way towards the goal, at most `remaining`. Returns how much of that it covered."""
     if game.obstacles and game.types[unit.kind].blocked_by:
-        to_waypoint = length(unit.waypoint_x - unit.x, unit.waypoint_y - unit.y)
-        if unit.replan_in <= 0 or (unit.detouring and to_waypoint < _WAYPOINT_REACH):
-            plan_route(game, unit, goal)
-        unit.replan_in -= 1
+        keep_route(game, unit, goal)
         if unit.detouring:
             _stride(game, unit, unit.waypoint_x, unit.waypoint_y, math.inf)
             return 0.0

@@ -4,7 +4,7 @@ import math
 
 from sc2agents.sim.enums import NOBODY, NONE, Event, Task
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import orders, roster
+from sc2agents.sim.rules import discs, orders, roster
 from sc2agents.sim.rules.geometry import nearest_on_footprint
 from sc2agents.sim.rules.harvesting import is_source
 from sc2agents.sim.rules.spawning import create, is_free
@@ -84,6 +84,7 @@ def _exit_point(game: Game, producer: Unit, product: UnitType) -> tuple[float, f
     shape = game.types[producer.kind]
     reach = 1.5 * shape.half_width
     x, y = producer.x, producer.y
+    discs.gather(game, NOBODY)
     for attempt in range(_EXITS + 1):
         side = 1 if attempt % 2 else -1
         angle = door + side * ((attempt + 1) // 2 % (_EXITS // 2)) * 2 * math.pi / _EXITS

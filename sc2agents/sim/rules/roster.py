@@ -2,9 +2,9 @@
 
 import math
 
-from sc2agents.sim.enums import NOBODY, NONE, PLAYER, Event, Task
+from sc2agents.sim.enums import NEUTRAL, NOBODY, NONE, PLAYER, Event, Task
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import buckets, chance, orders
+from sc2agents.sim.rules import chance, orders
 from sc2agents.sim.rules.fog import is_seen
 from sc2agents.sim.rules.geometry import has_footprint
 from sc2agents.sim.rules.terrain import footprint_at, stamp_footprint
@@ -83,8 +83,7 @@ def add(game: Game, kind: int, owner: int, x: float, y: float) -> int:
     unit.shields, unit.energy = shape.shields, shape.starting_energy
     unit.alive = unit.stirred = True
     unit.target = unit.source = unit.occupant = unit.geyser = unit.patient = NOBODY
-    unit.order.target = unit.rally.target = unit.next_in_bucket = NOBODY
-    unit.bucket = NONE
+    unit.order.target = unit.rally.target = NOBODY
     unit.scan_phase = chance.below(game, game.rules.scan_loops)
     angle = chance.uniform(game, 0.0, 2 * math.pi) if shape.speed else 1.25 * math.pi
     unit.facing_x, unit.facing_y = math.cos(angle), math.sin(angle)
@@ -127,9 +126,8 @@ def _enter(game: Game, unit: Unit) -> None:
     game.unit_count += 1
     game.static_count += not moves
     game.roster_changed, game.top_rank = True, max(game.top_rank, shape.rank)
-    if shape.planes:
-        game.widest = max(game.widest, unit.radius)
-        buckets.refile(game, unit)
+    if unit.owner != NEUTRAL:
+        _enlist(game, unit)
     if has_footprint(shape):
         game.obstacles += 1
         stamp_footprint(game, unit, unit.slot)
@@ -138,8 +136,26 @@ def _enter(game: Game, unit: Unit) -> None:
 
 
 @kernel
+def _enlist(game: Game, unit: Unit) -> None:
+    position = game.own_count if unit.owner == PLAYER else game.fighter_count
+    game.fighters[game.fighter_count] = game.fighters[position]
+    game.fighters[position] = unit.slot
+    game.fighter_count += 1
+    game.own_count += unit.owner == PLAYER
+
+
+@kernel
+def _discharge(game: Game, unit: Unit) -> None:
+    kept = 0
+    for position in range(game.fighter_count):
+        game.fighters[kept] = game.fighters[position]
+        kept += game.fighters[position] != unit.slot
+    game.fighter_count = kept
+    game.own_count -= unit.owner == PLAYER
+
+
+@kernel
 def leave_ground(game: Game, unit: Unit) -> None:
-    buckets.take_out(game, unit)
     if has_footprint(game.types[unit.kind]):
         game.obstacles -= 1
         stamp_footprint(game, unit, unit.geyser)
@@ -156,6 +172,7 @@ def _leave(game: Game, unit: Unit) -> None:
         kept += slot != unit.slot
     game.unit_count, game.roster_changed = kept, True
     game.static_count -= game.types[unit.kind].speed == 0
+    _discharge(game, unit)
     leave_ground(game, unit)
     for slot in game.living:
         _forget(game, game.units[slot], unit.slot)

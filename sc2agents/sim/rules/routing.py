@@ -13,16 +13,32 @@ _AT_POINT = 0.71  # From the centre of a cell to its corner.
 _AT_BOX = 0.51  # To its side: a box's corner may be wedged between two buildings.
 _STEPS = ((0, 1), (0, -1), (1, 0), (-1, 0))  # In rows and columns.
 _UNSEEN, _START = 0, 5  # In `route_steps`. Any other cell holds 1 + the step that led to it.
+_WAYPOINT_REACH = 0.3
+_DRIFT = 0.25
 _REPLAN_LOOPS = 16
 _CELLS_PER_LOOP = 64  # A longer search is repeated less often.
 
 
 @kernel
-def plan_route(game: Game, unit: Unit, goal: Goal) -> None:
+def keep_route(game: Game, unit: Unit, goal: Goal) -> None:
+    """For each loop of a walk. Plans anew if the route may be out of date."""
+    if unit.bumped:
+        unit.replan_in = min(unit.replan_in, _REPLAN_LOOPS)
+    to_waypoint = (unit.waypoint_x - unit.x) ** 2 + (unit.waypoint_y - unit.y) ** 2
+    # The farther off a goal is, the farther it can move before that matters.
+    drift = (goal[0] - unit.planned_x) ** 2 + (goal[1] - unit.planned_y) ** 2
+    has_moved = drift > 1 + ((goal[0] - unit.x) ** 2 + (goal[1] - unit.y) ** 2) * _DRIFT**2
+    if unit.replan_in <= 0 or has_moved or (unit.detouring and to_waypoint < _WAYPOINT_REACH**2):
+        _plan_route(game, unit, goal)
+    unit.replan_in -= 1
+
+
+@kernel
+def _plan_route(game: Game, unit: Unit, goal: Goal) -> None:
     """Sets the unit's waypoint, unless it can walk straight at the goal's centre."""
     barriers = game.types[unit.kind].blocked_by
     unit.detouring = unit.stranded = False
-    unit.replan_in = _REPLAN_LOOPS
+    unit.planned_x, unit.planned_y, unit.replan_in = goal[0], goal[1], _REPLAN_LOOPS
     if in_sight(game, barriers, unit.x, unit.y, goal):
         return
     row, column, searched = _search(game, barriers, unit.x, unit.y, goal)

@@ -5,7 +5,7 @@ import math
 from sc2agents.sim.enums import NOBODY
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import chance
-from sc2agents.sim.rules.damage import blast, hurt, is_foe
+from sc2agents.sim.rules.damage import blast, foes_of, hurt, is_exposed
 from sc2agents.sim.rules.geometry import clamp, distance_to_edge, gap, length
 from sc2agents.sim.state import Game, Shot, Unit
 
@@ -54,9 +54,9 @@ def _sweep(game: Game, unit: Unit, target: Unit, direction: float) -> None:
     """A beam crosses the target, square to the line of fire, and burns who else stands there."""
     weapon = game.types[unit.kind]
     along_x, along_y = -direction * unit.facing_y, direction * unit.facing_x
-    for slot in game.living:
-        other = game.units[slot]
-        if slot == target.slot or not is_foe(game, weapon, unit.owner, other):
+    for position in foes_of(game, unit.owner):
+        other = game.units[game.fighters[position]]
+        if other.slot == target.slot or not is_exposed(game, weapon, other):
             continue
         x, y = other.x - target.x, other.y - target.y
         along = clamp(x * along_x + y * along_y, -weapon.beam_reach, weapon.beam_reach)

@@ -162,7 +162,7 @@ def _check_role(figures: Figures, changes: Figures, section: Section) -> None:
         "contents": "contents" not in figures,
         "load": "load" not in figures,
         "flying": "half_width" in figures,
-        "damage": figures.get("invulnerable"),
+        **dict.fromkeys(("damage", "heal_rate"), figures.get("invulnerable")),
     }
     if "made_with" in figures or "morphs_to" in figures or figures.get("worker"):
         refused["speed"] = bool(changes.get("speed")) != bool(figures.get("speed"))

@@ -12,7 +12,6 @@ from sc2agents.sim.scenarios.triggers import Rule
 from sc2agents.sim.state import MAX_UNITS
 from sc2agents.spec.actions import function_ids
 from sc2agents.spec.minigames import MiniGame
-from sc2agents.spec.view import Ground
 
 _FUNCTIONS = {
     Command.ATTACK: ("Attack_screen",),
@@ -128,6 +127,6 @@ class Cast:
             "unit_shields_ratio": cast["shields"].any(),
             "unit_energy_ratio": cast["energy"].any(),
             "active": self.produces,
-            "height_map": (terrain.ground >= Ground.RAMP).any(),
+            "height_map": terrain.has_high_ground,
         }
         return [name for name, needed in varies.items() if needed]

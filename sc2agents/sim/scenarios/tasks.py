@@ -54,6 +54,7 @@ def read_task(typed: dict[str, Any], name: str, text: str) -> Scenario:
         "time_up": OUTCOMES[file.word("time_up", OUTCOMES, "tie")],
         "fog": terrain.fog,
         "has_walls": terrain.has_walls,
+        "has_high_ground": terrain.has_high_ground,
         "playable": terrain.playable,
         "minerals": file.number("minerals", 0, MAX_MINERALS, 0),
         "products": products(types),

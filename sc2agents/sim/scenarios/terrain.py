@@ -36,6 +36,10 @@ class Terrain:
     def has_walls(self) -> bool:
         return bool(np.isin(self.ground, (Ground.WALL, Ground.CLIFF)).any())
 
+    @property
+    def has_high_ground(self) -> bool:
+        return bool((self.ground >= Ground.RAMP).any())
+
     def cells_in(self, area: Area) -> NDArray[np.bool_]:
         """[y, x]: those whose centres are."""
         left, right, bottom, top = area

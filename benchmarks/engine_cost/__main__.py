@@ -15,6 +15,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import sc2agents.compat  # noqa: F401
 
 # isort: split
@@ -22,7 +24,7 @@ from benchmarks.engine_cost import armies
 from benchmarks.records import ROOT, Results, write_table
 from sc2agents.spec.minigames import MINI_GAMES
 
-ROUNDS = 5  # The least of them counts: other work on the machine can only add time.
+ROUNDS = 5  # The median counts.
 ARMIES = (10, 20, 50, 100)
 _COMPILE = "from sc2agents.sim.warm_up import compile_engine; compile_engine()"
 
@@ -31,9 +33,17 @@ def _in(checkout: Path, **variables: str) -> dict[str, Any]:
     return {"cwd": checkout, "env": os.environ | {"PYTHONPATH": str(checkout)} | variables}
 
 
-def _ask(probe: Any, *question: Any) -> float:
+def _ask(probe: Any, *question: Any) -> Any:
     print(json.dumps(question), file=probe.stdin, flush=True)
-    return float(probe.stdout.readline())
+    return json.loads(probe.stdout.readline())
+
+
+def _play_in_turns(probes: list[Any], *question: Any) -> Any:
+    """Each probe's mean. Turns are milliseconds long, so other work slows both alike."""
+    turns = []
+    while None not in (turn := [_ask(probe, *question) for probe in probes]):
+        turns.append(turn)
+    return np.mean(turns, axis=0)
 
 
 def _steps(other: Path) -> Iterator[list[str]]:
@@ -47,16 +57,17 @@ def _steps(other: Path) -> Iterator[list[str]]:
         for name in MINI_GAMES:
             row = [name]
             for layers in (True, False):
-                rounds = [[_ask(probe, name, layers) for probe in probes] for _ in range(ROUNDS)]
-                ours, theirs = map(min, zip(*rounds, strict=True))
-                row += [f"{ours * 1e6:.1f}", f"{theirs / ours:.2f}"]
+                rounds = [_play_in_turns(probes, name, layers) for _ in range(ROUNDS)]
+                ours, theirs = np.transpose(rounds)
+                row += [f"{np.median(ours) * 1e6:.1f}", f"{np.median(theirs / ours):.2f}"]
             yield row
 
 
 def _armies(_: Path) -> Iterator[list[str]]:
-    for units in ARMIES:
-        seconds = min(armies.seconds_per_step(units) for _ in range(ROUNDS))
-        yield [str(units), f"{seconds * 1e6:.1f}", f"{seconds * 1e6 / units:.2f}"]
+    battles = [armies.battle(units, side) for units in ARMIES for side in (5, units // 2)]
+    rounds = [armies.seconds_per_step(battles) for _ in range(ROUNDS)]
+    for units, pair in zip(ARMIES, 1e6 * np.median(rounds, axis=0).reshape(-1, 2), strict=True):
+        yield [str(units), *(f"{each:.1f} ({each / units:.2f})" for each in pair)]
 
 
 def _compiling(other: Path) -> Iterator[list[str]]:
@@ -71,7 +82,7 @@ def _compiling(other: Path) -> Iterator[list[str]]:
 _SPEED = "Speed, as a multiple of the first release's"
 TABLES = {
     "steps": (_steps, ["Map", "µs a step", _SPEED, "µs with no layers", _SPEED]),
-    "armies": (_armies, ["Units", "µs a step", "µs for each unit"]),
+    "armies": (_armies, ["Units", "In fights of 5 against 5: µs a step (a unit)", "In one crowd"]),
     "compiling": (_compiling, ["Compiling", "Seconds", "CPU seconds"]),
 }
 

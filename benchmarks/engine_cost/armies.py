@@ -1,35 +1,58 @@
 """How the time of a step grows with the number of units."""
 
 import time
+from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 
 from sc2agents.envs.interfaces import make_interface
 from sc2agents.envs.sim_vec_env import SimVecEnv
-from sc2agents.sim.scenarios import parse_scenario
+from sc2agents.sim.scenarios import Scenario, parse_scenario
 
 GAMES = 32
 STEPS = 200
-# Half a side, who attack-move at each other. They cannot die, so that the count stays as it is.
-_BATTLE = """
+SLICE = 20
+# Nobody dies, so that the count stays as it is.
+_FIELD = """
 format = 2
 size = [24, 24]
 time_limit = 20
 units.Marine.health = 10000
-groups = [
-    {{ type = "Marine", owner = "agent", count = {side}, at = [5, 12], attack = [19, 12] }},
-    {{ type = "Marine", owner = "enemy", count = {side}, at = [19, 12], attack = [5, 12] }},
-]
+"""
+_GROUP = """
+[[groups]]
+type = "Marine"
+owner = "{owner}"
+count = {count}
+at = [{start}, {y}]
+attack = [{goal}, {y}]
 """
 
 
-def seconds_per_step(units: int) -> float:
-    scenario = parse_scenario(_BATTLE.format(side=units // 2).encode(), "battle.toml")
-    interface = make_interface(scenario)
-    waiting = np.array(interface.actions.rows(GAMES))
-    with SimVecEnv(scenario, interface, range(GAMES)) as env:
-        env.reset()
-        start = time.process_time()
-        for _ in range(STEPS):
-            env.step(waiting)
-        return (time.process_time() - start) / (GAMES * STEPS)
+def battle(units: int, side: int) -> Scenario:
+    """Rows of `side` Marines against as many, who attack-move at each other."""
+    rows, text = units // (2 * side), _FIELD
+    for y in (np.arange(rows) + 0.5) * 24 / rows:
+        text += _GROUP.format(owner="agent", count=side, start=5, goal=19, y=y)
+        text += _GROUP.format(owner="enemy", count=side, start=19, goal=5, y=y)
+    return parse_scenario(text.encode(), "battle.toml")
+
+
+def seconds_per_step(battles: list[Scenario]) -> Any:
+    """Of each. They take turns, so that other work on the machine slows all alike."""
+    seconds = np.zeros(len(battles))
+    with ExitStack() as stack:
+        envs = [
+            stack.enter_context(SimVecEnv(each, make_interface(each), range(GAMES)))
+            for each in battles
+        ]
+        for env in envs:
+            env.reset()
+        for _ in range(STEPS // SLICE):
+            for index, env in enumerate(envs):
+                waiting, start = np.array(env.interface.actions.rows(GAMES)), time.process_time()
+                for _ in range(SLICE):
+                    env.step(waiting)
+                seconds[index] += time.process_time() - start
+    return seconds / (GAMES * STEPS)

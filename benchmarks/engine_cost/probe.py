@@ -1,8 +1,12 @@
-"""Runs inside either checkout, so it uses only what both have. Answers each line with CPU seconds."""
+"""Runs inside either checkout, so it uses only what both have.
+
+Each line of input names a map. It answers with the CPU seconds of that map's next few steps.
+"""
 
 import json
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -23,7 +27,8 @@ except ImportError:
     from sc2agents.envs.factory import make_interface
 
 GAMES = 32
-STEPS = 240
+STEPS = 360  # At least. A longer episode is played whole.
+SLICE = 20
 SCRIPTED = 0.9  # The share of actions that are the script's. The rest are random.
 
 
@@ -43,19 +48,24 @@ def _actions(name: str) -> list[Any]:
     return recorded
 
 
-def seconds_per_step(name: str, layers: bool) -> float:
+@cache
+def slices(name: str, layers: bool) -> Iterator[float | None]:
+    """Seconds for one game's step, slice after slice. None comes between two playings."""
     scenario, actions = load_scenario(name), _actions(name)
     interface = make_interface(scenario)
     if not layers:
         interface = replace(interface, screen_layers=(), minimap_layers=())
-    with SimVecEnv(scenario, interface, range(GAMES)) as env:
-        env.reset()
-        start = time.process_time()
-        for action in actions:
-            env.step(action)
-        return (time.process_time() - start) / (GAMES * len(actions))
+    while True:
+        with SimVecEnv(scenario, interface, range(GAMES)) as env:
+            env.reset()
+            for first in range(0, len(actions), SLICE):
+                start = time.process_time()
+                for action in actions[first : first + SLICE]:
+                    env.step(action)
+                yield (time.process_time() - start) / (GAMES * SLICE)
+        yield None
 
 
 if __name__ == "__main__":
     for line in sys.stdin:
-        print(seconds_per_step(*json.loads(line)), flush=True)
+        print(json.dumps(next(slices(*json.loads(line)))), flush=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.fidelity.rows import Row
-from sc2agents.envs.factory import make_interface
+from sc2agents.envs.interfaces import make_interface
 from sc2agents.envs.sc2.agent_env import import_agent_class
 from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.evaluation.playing import play_episodes

@@ -2,18 +2,12 @@ import pytest
 
 from benchmarks.fidelity.stage import Kind, Stage
 from sc2agents.sim.enums import ENEMY, PLAYER, Command, Outcome
+from tests.sim.staging import kill
 
 
 @pytest.fixture
 def stage():
     return Stage("DefeatRoaches")
-
-
-def kill(stage, units):
-    for unit in units:
-        unit["health"] = 0
-    stage.game["casualties"] = True
-    stage.run(1)
 
 
 def test_a_marine_fires_every_13_to_16_loops_for_6_less_armour(stage):

@@ -1,7 +1,11 @@
+import numpy as np
 import pytest
+from pysc2.lib.features import Player
 
 from benchmarks.fidelity.stage import Kind, Stage
-from sc2agents.sim.enums import Command, Result, Task
+from sc2agents.sim.enums import NEUTRAL, Command, Result, Task
+from sc2agents.sim.state import MAX_UNITS
+from tests.sim.staging import FIELD, MARINE, kill, place, task
 
 
 @pytest.fixture
@@ -125,3 +129,76 @@ def test_a_builder_walks_round_when_the_sites_corner_is_wedged_between_two_footp
     worker, stage.game["minerals"] = stage.add(Kind.SCV, 23.5, 22.5), 100
     stage.order([worker], Command.BUILD_SUPPLY_DEPOT, (25, 21))
     assert stage.run_until(lambda: len(stage.all(Kind.SupplyDepot)) == 2) < 150
+
+
+@pytest.mark.parametrize(
+    ("site", "fits"),
+    [
+        ((36.5, 19.5), True),  # Row 60 of 84, where two published agents build.
+        ((44.5, 19.5), True),  # And one of them in column 83.
+        ((36.5, 36.5), True),
+        ((20.5, 20.5), True),
+        ((45.5, 28.5), True),
+        ((36.5, 18.5), False),
+        ((36.5, 37.5), False),
+        ((19.5, 20.5), False),
+        ((46.5, 28.5), False),
+    ],
+)
+def test_a_building_may_reach_over_any_edge_while_its_centre_is_inside(site, fits):
+    stage = Stage("BuildMarines")
+    stage.game["minerals"] = 150
+    stage.add(Kind.SupplyDepot, 30, 22)
+    result = stage.order([stage.add(Kind.SCV, 33, 28)], Command.BUILD_BARRACKS, site)
+    stage.run(1200)
+    assert (result == Result.Success) == fits
+    assert [unit["finished"] for unit in stage.all(Kind.Barracks)] == [True] * fits
+
+
+def test_a_worker_in_training_takes_supply_but_is_no_worker_yet():
+    stage = Stage("BuildMarines", empty=False)
+    stage.order(stage.all(Kind.CommandCenter), Command.TRAIN_SCV)
+    for loops, workers in (10, 12), (270, 13):
+        stage.run(loops)
+        player = stage.observe()["player"]
+        assert (player[Player.food_used], player[Player.food_workers]) == (13, workers)
+
+
+def test_a_worker_that_is_walled_in_goes_idle():
+    stage = Stage("BuildMarines")
+    field, worker = stage.add(Kind.MineralField, 24, 27.5, NEUTRAL), stage.add(Kind.SCV, 36, 28)
+    for x, y in (34, 28), (38, 28), (36, 26), (36, 30):
+        stage.add(Kind.SupplyDepot, x, y)
+    stage.order([worker], Command.GATHER, field)
+    stage.run(50)
+    assert stage.observe()["player"][Player.idle_worker_count] == 1
+
+
+def test_a_marine_waits_in_its_barracks_while_the_unit_table_is_full():
+    stage = Stage("BuildMarines")
+    stage.game["minerals"] = 50
+    stage.add(Kind.SupplyDepot, 40, 22)
+    stage.order([barracks := stage.add(Kind.Barracks, 30.5, 27.5)], Command.TRAIN_MARINE)
+    beacons = [stage.add(Kind.Beacon, 22, 22, NEUTRAL) for _ in range(MAX_UNITS - 2)]
+    stage.run(500)
+    assert (barracks["queue_length"], stage.all(Kind.Marine)) == (1, [])
+    kill(stage, beacons[:1])
+    stage.run(1)
+    assert (barracks["queue_length"], len(stage.all(Kind.Marine))) == (0, 1)
+
+
+@pytest.mark.parametrize("rally", [False, True])
+def test_a_crowd_of_new_marines_never_stacks(rally):
+    stage = Stage(task(f"{FIELD}groups = [{MARINE}]\nunits.Marine.build_time = 0.5"))
+    stage.game["minerals"], stage.game["supply_provided"] = 10_000, 200
+    stage.add(Kind.SupplyDepot, 20, 20)
+    barracks = stage.add(Kind.Barracks, 2.5, 2.5)
+    if rally:
+        stage.order([barracks], Command.RALLY_UNITS, (0.5, 8))
+    for _ in range(120):
+        stage.order([barracks], Command.TRAIN_MARINE)
+        stage.run(8)
+    stage.run(200)
+    places = np.array([*map(place, stage.all(Kind.Marine))])
+    apart = np.linalg.norm(places[:, None] - places, axis=2) + np.eye(120)
+    assert apart.min() > 0.6

@@ -5,10 +5,7 @@ import pytest
 from benchmarks.fidelity.stage import Kind, Stage
 from sc2agents.sim.enums import Command, Result, Task
 from sc2agents.sim.state import MAX_ORDERS
-
-
-def place(unit):
-    return unit["x"], unit["y"]
+from tests.sim.staging import place
 
 
 @pytest.fixture

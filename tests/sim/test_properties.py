@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.fidelity.stage import TYPES, Kind
-from sc2agents.envs.factory import make_interface
+from sc2agents.envs.interfaces import make_interface
 from sc2agents.envs.sim_vec_env import SimVecEnv
 from sc2agents.scripted.random_agent import RandomAgent
 from sc2agents.sim import entry_points

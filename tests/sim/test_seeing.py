@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from pysc2.lib.features import MINIMAP_FEATURES, SCREEN_FEATURES, FeatureUnit
@@ -71,3 +73,34 @@ def test_a_minimap_order_goes_to_the_pixels_centre():
     stage.call("Attack_minimap", minimap=(15, 24))
     stage.run(200)
     assert (marine["x"], marine["y"]) == pytest.approx((15.5, 39.5), abs=0.01)
+
+
+def test_a_unit_is_listed_while_any_of_its_disc_is_on_the_screen():
+    stage = Stage("FindAndDefeatZerglings")  # The screen's left edge is at x = 20.
+    for x, y in (19.7, 20), (19.6, 25):
+        stage.add(Kind.Marine, x, y)
+    units = stage.observe()["units"]
+    assert units[units[:, 0] > 0, FeatureUnit.x].tolist() == [-2]
+
+
+def test_the_unit_list_is_shuffled_evenly_and_anew_for_each_observation():
+    stage = Stage("DefeatRoaches")
+    for health in (1, 2, 3):
+        stage.add(Kind.Marine, 25 + health, 28, health=health)
+    orders = Counter()
+    for _ in range(600):
+        stage.run(1)
+        listed = stage.observe()["units"][:3, FeatureUnit.health].tolist()
+        assert listed == stage.games.report_first()["health"].tolist()
+        orders[*listed] += 1
+    assert len(orders) == 6
+    assert all(70 < count < 130 for count in orders.values())
+
+
+def test_looking_leaves_the_game_as_it_is():
+    stage = Stage("DefeatRoaches", empty=False)
+    stage.run(5)
+    before = stage.games.changing.copy()
+    stage.observe()
+    stage.games.report_first()
+    np.testing.assert_array_equal(stage.games.changing, before)

@@ -14,7 +14,8 @@ import sc2agents.compat  # noqa: F401
 
 # isort: split
 from benchmarks.records import Results
-from sc2agents.envs.factory import make_interface, open_games
+from sc2agents.envs.factory import open_games
+from sc2agents.envs.interfaces import make_interface
 from sc2agents.errors import choose
 from sc2agents.scripted import make_expert
 from sc2agents.sim.scenarios import load_scenario

@@ -13,10 +13,14 @@ from sc2agents.spec.minigames import BANELING
 class Tuning(NamedTuple):
     """Distances are in world units."""
 
-    banelings: float = 3.61  # It baits while there are at least this many,
-    calm: float = 7.76  # and at most one Marine is this near to an enemy.
-    health_cost: float = 0.107  # The bait is the nearest Marine; a hit point counts as this far.
-    baneling_gain: float = 50.9  # The army takes a Baneling to be this much nearer than it is.
+    banelings: float = 3.39  # It baits while there are at least this many,
+    calm: float = 7.69  # and at most one Marine is this near to an enemy.
+    health_cost: float = 0.0328  # The bait is the nearest Marine; a hit point counts as this far,
+    south_gain: float = 1.23  # and a unit to the south as this much nearer.
+    past: float = 0.764  # It runs this far past the Banelings' centre,
+    south: float = 1.23  # and this far south of it, where one stands apart.
+    baneling_gain: float = 24.5  # The army takes a Baneling to be this much nearer than it is,
+    target_cost: float = 0.082  # and any target this much farther for each hit point.
 
 
 class BanelingsExpert(Expert):
@@ -27,13 +31,17 @@ class BanelingsExpert(Expert):
         banelings, gap = scene.of_type(BANELING), scene.nearest_enemy()
         exposed = np.count_nonzero(scene.own & (gap <= tuning.calm), axis=1)
         baits = (banelings.sum(axis=1) >= tuning.banelings) & (exposed <= 1)
-        bait = scene.least(gap + tuning.health_cost * scene[FeatureUnit.health], scene.own)
-        clump = scene.least(distances(scene.points, scene.centre_of(banelings)), banelings)
-        from_army = distances(scene.points, scene.centre_of(scene.own))
-        target = scene.least(from_army - tuning.baneling_gain * banelings, scene.enemy)
+        health, southing = scene[FeatureUnit.health], scene.points[..., 1]
+        bait_cost = gap + tuning.health_cost * health - tuning.south_gain * southing
+        army, clump = scene.centre_of(scene.own), scene.centre_of(banelings)
+        run = clump + np.where([True, False], tuning.past * np.sign(clump - army), tuning.south)
+        cost = distances(scene.points, army) + tuning.target_cost * health
+        target = scene.least(cost - tuning.baneling_gain * banelings, scene.enemy)
         return scene.first(
-            when(baits & (scene.selected.sum(axis=1) == 1), "Move_screen", screen=clump),
-            when(baits, "select_point", screen=bait),
+            when(
+                baits & (scene.selected.sum(axis=1) == 1), "Move_screen", screen=scene.pixel_at(run)
+            ),
+            when(baits, "select_point", screen=scene.least(bait_cost, scene.own)),
             when(~scene.all_selected(scene.own), "select_army"),
             when(True, "Attack_screen", screen=target),
         )

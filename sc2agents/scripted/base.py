@@ -72,9 +72,11 @@ class Base:
         scene = self._scene
         idle = scene.of_type(minigames.SCV) & (scene[FeatureUnit.order_length] == 0)
         ready = scene.selected.any(axis=1) & (idle >= scene.selected).all(axis=1)
+        # One that is walled in is idle again at once, so other goals get their two steps between.
+        has_turn = ~(scene.just_did("Harvest_Gather_screen") | scene.just_did("select_point"))
         return [
-            when(ready, "Harvest_Gather_screen", screen=source),
-            when(True, "select_idle_worker", select_worker=SelectWorker.select_all),
+            when(ready & has_turn, "Harvest_Gather_screen", screen=source),
+            when(has_turn, "select_idle_worker", select_worker=SelectWorker.select_all),
         ]
 
     def train(self, wanted: Mask | bool, producer: Building, unit_name: str) -> list[Rule]:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.fidelity.stage import Kind, Stage
 from sc2agents import evaluate
 from sc2agents.scripted import make_expert
 from tests.helpers import MAPS, open_map
@@ -42,3 +43,17 @@ def test_labels_are_available_in_any_state_and_ignore_the_order_of_units(name, c
         np.testing.assert_array_equal(expert.act(observation | {"units": shuffled}, first), labels)
         strays = random.integers(interface.actions.sizes, size=labels.shape)
         observation, _, first, _ = env.step(np.where(random.random((16, 1)) < 0.3, strays, labels))
+
+
+def test_a_walled_in_worker_does_not_stall_an_economy_script():
+    stage = Stage("BuildMarines", empty=False)
+    stage.add(Kind.SCV, 40, 28)
+    for x, y in (38, 28), (42, 28), (40, 26), (40, 30):
+        stage.add(Kind.SupplyDepot, x, y)
+    games = stage.games
+    expert = make_expert("BuildMarines", games.interface)
+    for _ in range(120):
+        seen = games.observe()
+        games.perform(games.to_calls(expert.act(seen, None), seen["available"]))
+        stage.run(8)
+    assert len(stage.all(Kind.SCV)) > 13

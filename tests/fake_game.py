@@ -94,7 +94,8 @@ def serve(listener, folder):
                 response.replay_info.local_map_path = "mini_games/MoveToBeacon.SC2Map"
             elif name == "start_replay":
                 self._begin(api.RequestCreateGame())
-                self._join_game(request.start_replay, api.ResponseJoinGame())
+                join = api.RequestJoinGame(options=request.start_replay.options)
+                self._join_game(join, api.ResponseJoinGame())
                 response.start_replay.SetInParent()
             else:
                 if name == "join_game" and self._status == api.launched:  # The host's guest.

@@ -21,13 +21,22 @@ def test_one_import_makes_pysc2_load_and_leaves_the_standard_library_alone():
 
 
 @pytest.mark.usefixtures("protocol_door")
-def test_pysc2s_own_program_plays_the_simulator_with_its_window():
+def test_pysc2s_own_program_plays_with_its_defaults_and_is_told_that_there_is_no_replay():
     agent = "pysc2.agents.scripted_agent.MoveToBeacon"
-    flags = ["--map", "MoveToBeacon", "--agent", agent, "--max_episodes", 1, "--nosave_replay"]
-    flags += ["--step_mul", 64]
+    flags = ["--map", "MoveToBeacon", "--agent", agent, "--max_episodes", 1, "--step_mul", 192]
     log = run_python("-m", "sc2agents.compat", "pysc2.bin.agent", *flags).stderr
     assert "Episode 1 finished after 1920 game steps" in log
+    assert log.count("There is no replay") == 1
     assert "Traceback" not in log
+
+
+@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.slow
+def test_pysc2s_program_for_people_opens_with_its_defaults():
+    flags = ["--map", "MoveToBeacon", "--max_game_steps", 5]  # It asks for cropping and RGB.
+    result = run_python("-m", "sc2agents.compat", "pysc2.bin.play", *flags)
+    assert "for 5 steps" in result.stdout
+    assert "Traceback" not in result.stderr
 
 
 @pytest.mark.usefixtures("protocol_door")

@@ -56,7 +56,8 @@ def resolve_backend(typed: str, game_map: GameMap) -> str:
     simulated = folder is not None and holds_simulator(folder)
     if isinstance(game_map, RealMap) and (folder is None or simulated):
         raise UsageError(
-            f"{game_map.name} needs the real game: the simulator plays only the seven mini-games. "
+            f"{game_map.name} needs the real game: the simulator plays only the seven mini-games "
+            "and scenario files. "
             "Install StarCraft II and use --backend sc2; `sc2agents doctor` checks the set-up."
         )
     if backend == "auto" and (folder is None or (game_map.is_variation and not simulated)):

@@ -1,1 +1,1 @@
-"""The protocol door: the simulator as a StarCraft II executable that PySC2 can launch."""
+"""The protocol server: the simulator as a StarCraft II executable that any client can launch."""

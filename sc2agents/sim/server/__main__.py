@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 import time
+from pathlib import Path
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -30,6 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="SC2_x64 (sc2agents simulator)", allow_abbrev=False)
     parser.add_argument("-listen", default="127.0.0.1")
     parser.add_argument("-port", type=int, required=True)
+    parser.add_argument("-dataDir", type=Path, default=Path())
     arguments, _ = parser.parse_known_args()
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
     # Listen before the slow imports: PySC2 sleeps a second after each refused connection.
@@ -37,7 +39,7 @@ def main() -> None:
     from sc2agents.sim.server.session import Session
     from sc2agents.sim.server.transport import serve_until_quit
 
-    serve_until_quit(listener, Session())
+    serve_until_quit(listener, Session(arguments.dataDir / "Maps"))
 
 
 if __name__ == "__main__":

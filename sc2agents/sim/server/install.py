@@ -5,6 +5,8 @@ import shlex
 import sys
 from pathlib import Path
 
+from pysc2 import maps
+
 import sc2agents
 from sc2agents.errors import UsageError
 from sc2agents.sim.scenarios import load_scenario
@@ -69,3 +71,8 @@ def _write_files(root: Path) -> None:
         path.write_text(text, "utf-8")
     for path in executables:
         path.chmod(0o755)
+    # Without a file PySC2 would tell the user to download the map, and never ask the server.
+    for described in maps.get_maps().values():
+        if name := described().path:
+            (root / "Maps" / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / "Maps" / name).touch()

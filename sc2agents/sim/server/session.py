@@ -1,29 +1,36 @@
 """The protocol's state machine: one request in, one response out."""
 
 import os
+import re
 import secrets
-from pathlib import PureWindowsPath
+import sys
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
 from s2clientprotocol import sc2api_pb2 as api
 
-from sc2agents.errors import UsageError, choose
+from sc2agents.errors import UsageError
 from sc2agents.sim import RULES_VERSION, SIMULATOR
 from sc2agents.sim.enums import PLAYER
-from sc2agents.sim.scenarios import Scenario, load_scenario, parse_scenario
-from sc2agents.sim.server import static_data
+from sc2agents.sim.server import game_info, maps, queries, static_data
 from sc2agents.sim.server.actions import carry_out
 from sc2agents.sim.server.debug import run_debug_commands
 from sc2agents.sim.server.install import BUILD
-from sc2agents.sim.server.match import Match, UnsupportedError
+from sc2agents.sim.server.match import Bookmark, Match
+from sc2agents.sim.server.messages import MAX_SHOWN, UnsupportedError, text_of
 from sc2agents.sim.server.observations import Observer
 from sc2agents.spec.minigames import MINI_GAMES
 
 SEED_VARIABLE = "SC2AGENTS_SIM_SEED"  # Seeds games that are created without a seed.
 MAX_STEP_LOOPS = 2**19  # The real game's longest episode.
 MAX_ACTIONS = 1024  # Per request, and between two observations.
+NO_REPLAY = "There is no replay: only the real game can make one. The file holds just this line."
 
+_SIGNATURE = "sc2agents simulator"
+_NO_RGB = "RGB rendering is unsupported."
+_ONE_PLAYER = "The simulator takes exactly one participant. Two players need the real game."
 _PLAYING = (api.in_game,)
 _JOINED = (api.in_game, api.ended)
 _ANY = (api.launched, api.init_game, *_JOINED)
@@ -38,24 +45,28 @@ _ALLOWED_IN = {
     "game_info": _JOINED,
     "data": _JOINED,
     "observation": _JOINED,
+    "query": _JOINED,
+    "save_replay": _JOINED,
+    "quick_load": _JOINED,
+    "quick_save": _PLAYING,
     "action": _PLAYING,
     "step": _PLAYING,
     "debug": _PLAYING,
 }
-_REAL_MAP_FILE = b"MPQ"
-
-
-def _scenario_of(local_map: Any) -> Scenario:
-    """The installed maps are scenario files. A real map file stands for the game of its name."""
-    name = PureWindowsPath(local_map.map_path).stem  # Splits on either kind of slash.
-    if local_map.map_data and not local_map.map_data.startswith(_REAL_MAP_FILE):
-        return parse_scenario(local_map.map_data, name)
-    return load_scenario(choose("map", name, MINI_GAMES))
+_WHY_UNSUPPORTED = {
+    "save_map": f"It is for games of two. {_ONE_PLAYER}",
+    "start_replay": "Only the real game plays a .SC2Replay.",
+    "replay_info": "Only the real game reads a .SC2Replay.",
+}
 
 
 class Session:
-    def __init__(self) -> None:
-        self._status = api.launched
+    """`maps_folder` is where the path of a map starts, if a client sends no more than that."""
+
+    def __init__(self, maps_folder: Path = Path("Maps")) -> None:
+        self._maps_folder, self._status = maps_folder, api.launched
+        self._join_error = ""
+        self._told: set[str] = set()
 
     @property
     def has_quit(self) -> bool:
@@ -72,7 +83,7 @@ class Session:
             response.error.append("The message is not a Request.")
         except UnsupportedError as error:
             response.ClearField("response")
-            response.error.append(f"sc2agents simulator: {error}")
+            response.error.append(f"{_SIGNATURE}: {error}")
         response.status = self._status
         return bytes(response.SerializeToString())
 
@@ -80,21 +91,25 @@ class Session:
         name = request.WhichOneof("request")
         if name is None:
             response.error.append("The request is empty.")
-        elif name == "save_replay":
-            raise UnsupportedError(
-                "save_replay is unsupported: only the real game can make a .SC2Replay."
-            )
         elif name not in _ALLOWED_IN:
-            raise UnsupportedError(f"The request {name} is unsupported.")
+            why = _WHY_UNSUPPORTED.get(name, "")
+            raise UnsupportedError(f"The request {name} is unsupported. {why}".strip())
         elif self._status in _ALLOWED_IN[name]:
+            if self._status == api.in_game:
+                self._match.clock.catch_up()
             getattr(response, name).SetInParent()
             getattr(self, f"_{name}")(getattr(request, name), getattr(response, name))
         elif self._status == api.ended and _ALLOWED_IN[name] is _PLAYING:
-            response.error.append("Game has already ended")  # PySC2 looks for these words.
-        else:
-            response.error.append(
-                f"{name} is not allowed in the state {api.Status.Name(self._status)}."
-            )
+            response.error.append("Game has already ended")  # Clients look for these words.
+        else:  # python-sc2 overlooks a refused join, and fails here.
+            state = api.Status.Name(self._status)
+            response.error.append(f"{name} is not allowed in the state {state}.{self._join_error}")
+
+    def _tell_once(self, notice: str) -> None:
+        """The protocol has no place for a warning: clients raise whatever is in `error`."""
+        if notice not in self._told:
+            self._told.add(notice)
+            print(f"{_SIGNATURE}: {notice}", file=sys.stderr, flush=True)
 
     def _ping(self, _: Any, response: Any) -> None:
         response.game_version, response.data_version = SIMULATOR, f"rules {RULES_VERSION}"
@@ -107,40 +122,54 @@ class Session:
         response.local_map_paths.extend(f"mini_games/{name}.SC2Map" for name in MINI_GAMES)
 
     def _create_game(self, request: Any, response: Any) -> None:
-        if request.realtime:
-            raise UnsupportedError("Real-time mode is unsupported. Step the game instead.")
         players = [player.type for player in request.player_setup]
-        if not request.HasField("local_map"):
+        if request.HasField("battlenet_map_name"):
+            response.error = response.InvalidMapName
+            response.error_details = str(maps.lacking(text_of(request.battlenet_map_name)))
+        elif not request.HasField("local_map"):
             response.error, response.error_details = response.MissingMap, "Give a local map."
         elif players.count(api.Participant) != 1:
-            response.error = response.InvalidPlayerSetup
-            response.error_details = "The simulator takes exactly one participant."
+            response.error, response.error_details = response.InvalidPlayerSetup, _ONE_PLAYER
         else:
             try:
-                self._scenario = _scenario_of(request.local_map)
+                self._scenario = maps.scenario_of(request.local_map, self._maps_folder)
             except UsageError as error:
                 response.error, response.error_details = response.InvalidMapData, str(error)
                 return
-            self._created, self._status = request, api.init_game
+            self._created, self._status, self._join_error = request, api.init_game, ""
 
     def _seed(self) -> int:
         if self._created.HasField("random_seed"):
             return int(self._created.random_seed)
         typed = os.environ.get(SEED_VARIABLE, "").strip() or str(secrets.randbits(32))
-        if not typed.isdecimal():
-            raise UnsupportedError(f"{SEED_VARIABLE} must be a whole number, not {typed!r}.")
+        if not re.fullmatch(r"\d{1,100}", typed):
+            raise UnsupportedError(
+                f"{SEED_VARIABLE} must be a whole number, not {typed[:MAX_SHOWN]!r}."
+            )
         return int(typed) % 2**64
 
     def _join_game(self, request: Any, response: Any) -> None:
         try:
-            self._match = Match(
-                self._scenario, request.options, self._seed(), self._created.disable_fog
-            )
+            self._drop_rgb(request.options)
+            match = Match(self._scenario, request.options, self._seed(), self._created.disable_fog)
         except UnsupportedError as error:
             response.error, response.error_details = response.FeatureUnsupported, str(error)
+            self._join_error = f" Joining failed: {error}"
             return
-        self._observer = Observer(self._match)
-        response.player_id, self._status = PLAYER, api.in_game
+        if self._created.realtime:
+            match.rehearse()
+        self._match, self._observer = match, Observer(match)
+        self._info = game_info.unchanging_info(match, self._created, request)
+        self._bookmark: Bookmark | None = None
+        response.player_id, self._status, self._join_error = PLAYER, api.in_game, ""
+
+    def _drop_rgb(self, options: Any) -> None:
+        """As a real game without a renderer does. PySC2's window then shows the feature layers."""
+        if options.HasField("render"):
+            if not options.HasField("feature_layer"):
+                raise UnsupportedError(f"{_NO_RGB} Ask for feature layers or raw units instead.")
+            options.ClearField("render")
+            self._tell_once(f"{_NO_RGB} Only feature layers are sent.")
 
     def _restart_game(self, _request: Any, _response: Any) -> None:
         self._match.restart()
@@ -149,30 +178,58 @@ class Session:
     def _leave_game(self, _request: Any, _response: Any) -> None:
         self._status = api.launched
 
+    def _quick_save(self, _request: Any, _response: Any) -> None:
+        self._bookmark = self._match.bookmark()
+
+    def _quick_load(self, _request: Any, _response: Any) -> None:
+        if self._bookmark is None:
+            raise UnsupportedError("There is nothing to load. Send quick_save in this game first.")
+        self._match.return_to(self._bookmark)
+        self._status = api.in_game
+
+    def _save_replay(self, _: Any, response: Any) -> None:
+        """An error would fail the many programs that save a replay by default, at their end."""
+        self._tell_once(NO_REPLAY)
+        response.data = f"{_SIGNATURE}: {NO_REPLAY}\n".encode()
+
     def _game_info(self, _: Any, response: Any) -> None:
-        static_data.write_game_info(self._match, response)
-        response.local_map_path = self._created.local_map.map_path
+        response.CopyFrom(self._info)
+        game_info.write_pathing(self._match, response)
 
     def _data(self, request: Any, response: Any) -> None:
         static_data.write_data(self._scenario, request, response)
 
-    def _observation(self, _: Any, response: Any) -> None:
-        self._observer.write(response)
+    def _observation(self, request: Any, response: Any) -> None:
+        if self._created.realtime:
+            self._match.clock.run_until(request.game_loop)
+        with self._match.fog_lifted() if request.disable_fog else nullcontext():
+            self._observer.write(response)
+        self._notice_the_end()
 
     def _action(self, request: Any, response: Any) -> None:
         if len(request.actions) > MAX_ACTIONS:
             raise UnsupportedError(f"More than {MAX_ACTIONS} actions at once are unsupported.")
         response.result.extend(carry_out(self._match, action) for action in request.actions)
-        del self._match.executed[:-MAX_ACTIONS], self._match.errors[:-MAX_ACTIONS]
+        news = self._match.news
+        for listed in (news.actions, news.action_errors, news.chat):
+            del listed[:-MAX_ACTIONS]
 
     def _step(self, request: Any, response: Any) -> None:
+        if self._created.realtime:
+            raise UnsupportedError("A real-time game steps by itself. Ask for an observation.")
         if request.count > MAX_STEP_LOOPS:
             raise UnsupportedError(f"Steps of more than {MAX_STEP_LOOPS} loops are unsupported.")
         games = self._match.games
         games.advance(request.count or 1)
         response.simulation_loop = games.loops[0]
-        if games.outcomes[0]:
+        self._notice_the_end()
+
+    def _notice_the_end(self) -> None:
+        if self._match.games.over[0]:
             self._status = api.ended
+
+    def _query(self, request: Any, response: Any) -> None:
+        queries.answer(self._match, request, response)
 
     def _debug(self, request: Any, _: Any) -> None:
         run_debug_commands(self._match, request.debug)

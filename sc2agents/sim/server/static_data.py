@@ -1,41 +1,40 @@
-"""The responses that describe the map and the unit types."""
+"""The protocol's `ResponseData`: the abilities, unit types and buffs."""
 
 from typing import Any
 
-import numpy as np
-from pysc2.lib import actions
-from s2clientprotocol import common_pb2 as common
+from pysc2.lib import actions, buffs
 from s2clientprotocol import data_pb2 as data
-from s2clientprotocol import sc2api_pb2 as api
 
 from sc2agents.sim import abilities
-from sc2agents.sim.enums import ENEMY, FOOTPRINT, NONE, PLAYER, Attribute, Command
+from sc2agents.sim.enums import NONE, Attribute, Command
+from sc2agents.sim.observe.rendering import CARRYING_GAS, CARRYING_MINERALS
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.sim.server.images import write_image
-from sc2agents.sim.server.match import Match
 from sc2agents.sim.state import LOOPS_PER_SECOND
 
-_TERRAIN_HEIGHT = 138  # As recorded on DefeatRoaches.
-
-
-def write_game_info(match: Match, info: Any) -> None:
-    info.map_name = match.scenario.name
-    info.options.CopyFrom(match.options)
-    races = match.scenario.races
-    own = {"race_requested": races[PLAYER], "race_actual": races[PLAYER]}
-    info.player_info.add(player_id=PLAYER, type=api.Participant, **own)
-    if ENEMY in races:
-        info.player_info.add(player_id=ENEMY, type=api.Computer, race_requested=races[ENEMY])
-    start = info.start_raw
-    start.map_size.x, start.map_size.y = match.scenario.size
-    left, right, bottom, top = map(round, match.scenario.terrain.bounds)
-    start.playable_area.CopyFrom(
-        common.RectangleI(p0={"x": left, "y": bottom}, p1={"x": right, "y": top})
-    )
-    walkable = match.game["blocked"] == 0
-    write_image(start, "pathing_grid", walkable)
-    write_image(start, "placement_grid", (match.game["blocked"] | FOOTPRINT) == FOOTPRINT)
-    write_image(start, "terrain_height", np.full(walkable.shape, _TERRAIN_HEIGHT))
+# The game's standard keys, by which a person gives orders in PySC2's window.
+_HOTKEYS = {
+    Command.ATTACK: "A",
+    Command.MOVE: "M",
+    Command.PATROL: "P",
+    Command.HOLD: "H",
+    Command.STOP: "S",
+    Command.GATHER: "G",
+    Command.RETURN: "C",
+    Command.BUILD_SUPPLY_DEPOT: "BS",
+    Command.BUILD_BARRACKS: "BB",
+    Command.BUILD_REFINERY: "BR",
+    Command.BUILD_COMMAND_CENTER: "BC",
+    Command.TRAIN_SCV: "S",
+    Command.TRAIN_MARINE: "A",
+    Command.RALLY_WORKERS: "Y",
+    Command.RALLY_UNITS: "Y",
+    Command.CANCEL_LAST: "Escape",
+    Command.CANCEL: "Escape",
+    Command.HALT: "T",
+    Command.LIFT: "L",
+    Command.LAND: "L",
+    Command.HEAL: "E",
+}
 
 
 def write_data(scenario: Scenario, request: Any, response: Any) -> None:
@@ -44,6 +43,9 @@ def write_data(scenario: Scenario, request: Any, response: Any) -> None:
     if request.unit_type_id:
         for kind in range(len(scenario.types)):
             _write_unit_type(scenario, kind, response.units.add())
+    if request.buff_id:
+        for buff in (CARRYING_MINERALS, CARRYING_GAS):
+            response.buffs.add(buff_id=buff, name=buffs.Buffs(buff).name)
 
 
 def _write_abilities(scenario: Scenario, response: Any) -> None:
@@ -58,15 +60,18 @@ def _write_abilities(scenario: Scenario, response: Any) -> None:
         if not ability_id:
             continue
         name = function.name.rpartition("_")[0].replace("_", " ")
-        aimed = any(other.function_type is actions.cmd_screen for other in functions)
+        forms = {other.function_type for other in functions}
+        command = abilities.COMMAND_OF_ABILITY.get(abilities.general_ability(ability_id))
         response.abilities.add(
             ability_id=ability_id,
             link_name=name,
             button_name=name,
             friendly_name=name,
             remaps_to_ability_id=function.general_id or None,
-            available=abilities.general_ability(ability_id) in abilities.COMMAND_OF_ABILITY,
-            target=data.AbilityData.PointOrUnit if aimed else data.AbilityData.Target.Value("None"),
+            hotkey=None if command is None else _HOTKEYS.get(command),
+            available=command is not None,
+            target="PointOrUnit" if actions.cmd_screen in forms else "None",
+            allow_minimap=actions.cmd_minimap in forms,
             is_building=ability_id in footprints,
             footprint_radius=footprints.get(ability_id),
         )
@@ -85,6 +90,12 @@ def _write_unit_type(scenario: Scenario, kind: int, entry: Any) -> None:
     entry.has_vespene = figures["contents"] > 0 and figures["holds_gas"]
     entry.race = figures["race"]
     entry.attributes.extend(each for each in Attribute if figures["attributes"] >> each & 1)
+    type_ids = scenario.types["type_id"]
+    if figures["requires"] != NONE:
+        entry.tech_requirement = type_ids[figures["requires"]]
+    if figures["flying"] and figures["morphs_to"] != NONE:
+        entry.unit_alias = type_ids[figures["morphs_to"]]
+        entry.tech_alias.append(entry.unit_alias)
     if figures["damage"]:
         reach = data.Weapon.Any if figures["hits_air"] else data.Weapon.Ground
         reach = reach if figures["hits_ground"] else data.Weapon.Air

@@ -21,9 +21,11 @@ def _only_the_api(connection: ServerConnection, request: Request) -> Response | 
 
 
 def serve_until_quit(listener: socket.socket, session: Session) -> None:
-    turn, finished = threading.Lock(), threading.Event()
+    turn, finished, interrupted = threading.Lock(), threading.Event(), threading.Event()
+    clients: set[ServerConnection] = set()
 
     def converse(connection: ServerConnection) -> None:
+        clients.add(connection)
         with contextlib.suppress(ConnectionClosed):
             while not session.has_quit:
                 # PySC2 sends protobuf bytes in text frames, which must not be read as UTF-8.
@@ -31,7 +33,8 @@ def serve_until_quit(listener: socket.socket, session: Session) -> None:
                 with turn:
                     response = session.respond(request)
                 connection.send(response)
-        if session.has_quit:
+        clients.remove(connection)
+        if session.has_quit or (interrupted.is_set() and not clients):
             finished.set()
 
     with serve(
@@ -43,4 +46,11 @@ def serve_until_quit(listener: socket.socket, session: Session) -> None:
         ping_interval=None,  # PySC2 answers no ping while its agent thinks.
     ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        finished.wait()
+        try:
+            finished.wait()
+        except KeyboardInterrupt:
+            # Ctrl-C reaches the client too, which may still have something to ask as it ends.
+            interrupted.set()
+            if not clients:
+                raise
+            finished.wait()

@@ -1,5 +1,6 @@
 """The installed executable, on a real loopback socket."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -7,17 +8,20 @@ import sys
 import portpicker
 import psutil
 import pytest
+from pysc2.env import sc2_env
 from pysc2.lib import actions, features
 from s2clientprotocol import sc2api_pb2 as api
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from sc2agents import UsageError
+from sc2agents.envs.sc2.installation import allow_unparsed_flags
 from sc2agents.envs.sc2.pysc2_env import launch
-from sc2agents.sim.scenarios import load_scenario
+from sc2agents.sim.scenarios import load_scenario, parse_scenario
 from sc2agents.sim.server.install import install_sim
 from sc2agents.sim.server.transport import MAX_MESSAGE_BYTES
 from tests.helpers import has_ended, wait_until
+from tests.sim.server.client import MEDIVAC, OWN_TYPE, SKIRMISH, ZEALOT
 
 PING = api.Request(ping={}).SerializeToString()
 
@@ -59,6 +63,24 @@ def test_it_outlives_garbage_and_an_oversized_message_and_quits_when_told(execut
             server.kill()
 
 
+@pytest.mark.slow
+def test_after_ctrl_c_it_serves_its_client_to_the_end(executable):
+    port = portpicker.pick_unused_port()
+    with psutil.Popen([executable, "-port", str(port)]) as server:
+        try:
+            wait_until(lambda: listens(server))
+            with open_client(port) as client:
+                ask(client, PING)
+                server.send_signal(signal.SIGINT)
+                with pytest.raises(psutil.TimeoutExpired):
+                    server.wait(1)
+                assert ask(client, PING).HasField("ping")
+            assert server.wait(60) == 0
+        finally:
+            if server.poll() is None:
+                server.kill()
+
+
 def test_it_refuses_to_listen_beyond_loopback(executable):
     result = subprocess.run(
         [executable, "-listen", "0.0.0.0", "-port", "0"], capture_output=True, text=True, timeout=60
@@ -85,6 +107,7 @@ def test_installing_leaves_a_folder_in_use_alone(tmp_path):
 
 
 @pytest.mark.usefixtures("protocol_door")
+@pytest.mark.slow
 def test_pysc2_reads_panels_last_actions_and_errors():
     agent_format = features.AgentInterfaceFormat(features.Dimensions(84, 64), use_raw_units=True)
     with launch(load_scenario("CollectMineralsAndGas"), agent_format, 8, 0) as env:
@@ -100,3 +123,47 @@ def test_pysc2_reads_panels_last_actions_and_errors():
         seen = after(actions.FUNCTIONS.Train_SCV_quick("now"))
         assert seen.last_actions.tolist() == [actions.FUNCTIONS.Train_SCV_quick.id]
         assert (seen.single_select[0].unit_type, seen.build_queue[0].unit_type) == (18, 45)
+
+
+def test_pysc2_plays_a_scenario_by_raw_actions_and_sees_all_that_its_units_have():
+    agent_format = features.AgentInterfaceFormat(
+        features.Dimensions(48, 42),
+        action_space=actions.ActionSpace.RAW,
+        use_raw_units=True,
+        use_feature_units=True,
+        raw_resolution=21,
+    )
+    scenario = parse_scenario(SKIRMISH.encode(), "skirmish.toml")
+    with launch(scenario, agent_format, 8, 0, backend="sim") as env:
+        seen = env.reset()[0].observation
+        for table in (seen.feature_units, seen.raw_units):
+            vitals = {u.unit_type: (u.health, u.shield, u.energy > 0) for u in table}
+            assert vitals[OWN_TYPE] == (500, 30, False)
+            assert (vitals[ZEALOT], vitals[MEDIVAC][2]) == ((100, 50, False), True)
+        assert [u.unit_type for u in env.raw_observation.raw_data.units if u.is_flying] == [MEDIVAC]
+        assert env.static_data().units[OWN_TYPE] == "Guard"
+        screen = seen.feature_screen
+        assert set(screen.unit_shields.flat) == {0, 30, 50}
+        assert set(screen.height_map.flat) == {0, 128, 255}
+        assert screen.unit_energy.any()
+        assert seen.feature_minimap.pathable[20, 18:26].tolist() == [1, 1, 0, 0, 0, 0, 1, 1]
+        tags = {unit.unit_type: unit.tag for unit in seen.raw_units}
+        steps = env.step([actions.RAW_FUNCTIONS.Attack_unit("now", tags[OWN_TYPE], tags[ZEALOT])])
+        while not steps[-1].last():
+            steps += env.step([actions.RAW_FUNCTIONS.no_op()])
+        assert sum(step.reward for step in steps) in (4, 5)  # 0.03 for each of 150 points.
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("protocol_door")
+def test_pysc2_plays_in_real_time():
+    allow_unparsed_flags()
+    view = features.AgentInterfaceFormat(features.Dimensions(16, 16))
+    players = [sc2_env.Agent(sc2_env.Race.terran)]
+    options = {"players": players, "agent_interface_format": view, "realtime": True}
+    with sc2_env.SC2Env(map_name="MoveToBeacon", **options) as env:
+        assert env.reset()[0].observation.game_loop == 0
+        env.step([actions.FUNCTIONS.select_army("select")])
+        seen = env.step([actions.FUNCTIONS.Move_screen("now", (8, 8))])[0].observation
+        assert seen.game_loop >= 16
+        assert seen.last_actions.tolist() == [actions.FUNCTIONS.Move_screen.id]

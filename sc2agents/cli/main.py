@@ -7,7 +7,7 @@ import shutil
 import sys
 import textwrap
 
-from sc2agents.cli import bench, doctor, eval, install_maps, install_sim, plot, train, watch
+from sc2agents.cli import bench, doctor, eval, install_maps, install_sim, play, plot, train, watch
 from sc2agents.errors import GameError, UsageError, choose
 from sc2agents.version import VERSION
 
@@ -15,6 +15,7 @@ COMMANDS = {
     "train": train.COMMAND,
     "eval": eval.COMMAND,
     "watch": watch.COMMAND,
+    "play": play.COMMAND,
     "plot": plot.COMMAND,
     "doctor": doctor.COMMAND,
     "install_maps": install_maps.COMMAND,

@@ -143,7 +143,7 @@ class GuardedEnv(sc2_env.SC2Env):  # type: ignore[misc]
         super()._launch_game()
 
     @contextlib.contextmanager
-    def _explaining(self, doing: str, *advice: str) -> Iterator[None]:
+    def explaining(self, doing: str, *advice: str) -> Iterator[None]:
         try:
             yield
         except GameError:
@@ -154,7 +154,7 @@ class GuardedEnv(sc2_env.SC2Env):  # type: ignore[misc]
             raise GameError("\n".join([cause, *words, *advice])) from None
 
     def _create_join(self) -> None:
-        with self._explaining("loading the map", _MAP_ADVICE):
+        with self.explaining("loading the map", _MAP_ADVICE):
             try:
                 super()._create_join()
             except remote_controller.RequestError as error:
@@ -162,11 +162,11 @@ class GuardedEnv(sc2_env.SC2Env):  # type: ignore[misc]
             self.version = str(self.controller.ping().game_version)
 
     def reset(self) -> Any:
-        with self._explaining("beginning an episode"):
+        with self.explaining("beginning an episode"):
             return super().reset()
 
     def step(self, actions: Any, step_mul: int | None = None) -> Any:
-        with self._explaining("playing"):
+        with self.explaining("playing"):
             return super().step(actions, step_mul)
 
     def begin_afresh(self, seed: int) -> None:

@@ -9,7 +9,7 @@ from sc2agents.algorithms.actor_critic import flattened
 from sc2agents.algorithms.algorithm import Batch, Metrics
 from sc2agents.algorithms.configs import IMPALAConfig
 from sc2agents.networks.graphs import Tensor
-from sc2agents.rl.returns import Floats, v_trace
+from sc2agents.rl.returns import Floats, standardized_under_weights, v_trace
 from sc2agents.rl.rollouts import Rollout
 from sc2agents.spec.batches import concatenate
 
@@ -42,20 +42,19 @@ class IMPALA(A3C):
         values, log_probs = (each.reshape(rollout.rewards.shape) for each in self._evaluate(batch))
         # In a teacher's game, the stored probability is of an action that was not played.
         log_ratios = np.where(rollout.on_policy, log_probs - rollout.extras["log_probs"], 0)
+        weights = np.exp(np.minimum(log_ratios, 0))
         advantages, returns = v_trace(
             rollout.rewards,
             values,
             self.next_values(rollout, values),
             rollout.terminated,
             rollout.truncated,
-            np.exp(np.minimum(log_ratios, 0)),
+            weights,
             self.config.gamma,
             self.config.gae_lambda,
         )
-        # Scaled, but never shifted. The actions come from an older policy, so a constant that is
-        # added after the importance weights does not cancel out, as a baseline would.
         if self.config.normalize_advantage:
-            advantages /= np.sqrt(np.mean(advantages[rollout.on_policy] ** 2)) + 1e-6
+            advantages = standardized_under_weights(advantages, weights, rollout.on_policy)
         return advantages, returns
 
     def _values_and_log_probs(self, batch: Batch) -> tuple[Tensor, Tensor]:

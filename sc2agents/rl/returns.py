@@ -71,3 +71,14 @@ def standardized(values: Floats, counted: Flags) -> Floats:
     """To mean 0 and deviation 1 over the counted entries. A single one is left as it is."""
     sample = values[counted]
     return (values - sample.mean()) / (sample.std() + 1e-6) if sample.size > 1 else values
+
+
+def standardized_under_weights(advantages: Floats, weights: Floats, counted: Flags) -> Floats:
+    """For advantages that hold their importance `weights`, which a baseline must stay inside.
+
+    Clipped weights turn any offset into a push along the policy's latest change, or against it.
+    Subtracting the plain mean leaves such a push, and so does leaving the critic's offset in.
+    """
+    baseline = advantages[counted].sum() / (weights[counted].sum() + 1e-6)
+    centred = advantages - baseline * weights
+    return np.asarray(centred / (centred[counted].std() + 1e-6), np.float32)

@@ -162,11 +162,3 @@ def test_impala_never_learns_from_a_policy_older_than_its_cap(max_lag):
         history = [impala.iterate() for _ in range(40)]
     assert max(metrics["policy_lag"] for metrics in history) == max_lag
     assert history[-1]["dropped_rollouts"] > 0
-
-
-def test_v_traces_advantages_are_scaled_but_never_shifted():
-    options = {"algorithm": "impala", "normalize_advantage": True, "normalize_reward": False}
-    with learning(env=probe("Ending"), **options) as impala:
-        advantages, _ = impala.advantages_and_returns(impala.collect()[0])
-    assert advantages.min() > 0  # Every step pays more than a new critic expects.
-    assert np.mean(advantages**2) == pytest.approx(1, abs=1e-3)

@@ -151,8 +151,9 @@ def test_a_collapse_to_no_op_is_warned_of_once(capsys):
 
 
 @pytest.mark.parametrize(("score", "collapsed"), [(0, True), (25, False)])
-def test_lost_entropy_is_a_collapse_only_if_the_score_has_not_risen(score, collapsed, capsys):
-    history = [{"entropy": 1.5, "learner_score": 1}, {"entropy": 0.01, "learner_score": score}]
+@pytest.mark.parametrize("name", ["entropy", "entropy/screen"])
+def test_lost_entropy_is_a_collapse_only_if_the_score_has_not_risen(name, score, collapsed, capsys):
+    history = [{name: 1.5, "learner_score": 1}, {name: 0.01, "learner_score": score}]
     assert warns_of_collapse(capsys, [(0, each) for each in history]) == [False, collapsed]
 
 

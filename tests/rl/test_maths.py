@@ -13,6 +13,7 @@ from sc2agents.rl.returns import (
     generalized_advantages,
     n_step_returns,
     standardized,
+    standardized_under_weights,
     v_trace,
 )
 
@@ -122,6 +123,14 @@ def test_v_trace_by_hand():
     assert targets.ravel().tolist() == [2 - 0.28125, 4 - 3.125, 1.75]
     # The paper's: the clipped ratio times (reward + discount * the next target - value).
     assert advantages.ravel().tolist() == [0.5 * (1 + 0.4375 - 2), 0.875 - 4, 0.25 * (4 - 1)]
+
+
+def test_a_baseline_under_importance_weights_removes_any_offset_of_the_critic():
+    weights, errors, counted = column(1, 0.5, 0), column(0, 3, 7), flags(1, 1, 1)
+    centred = column(-1, 0.5 * 2, 0)  # The weighted mean is 1.
+    for offset in (0, -40):
+        found = standardized_under_weights(weights * (errors + offset), weights, counted)
+        np.testing.assert_allclose(found, centred / centred.std(), atol=1e-3)
 
 
 def test_v_trace_gives_n_step_returns_on_policy():

@@ -10,6 +10,7 @@ MOST_SKIPPED_UPDATES = 20
 WINDOW = 10_000  # Steps. BuildMarines' script waits much, but never for a tenth of this.
 _IDLE_SHARE = 0.995
 _ENTROPY_LEFT = 0.1  # Of the first update's.
+_ENTROPIES = {"entropy": "its entropy", "entropy/screen": "the entropy of its clicks"}
 
 
 class Health(Callback):
@@ -45,12 +46,15 @@ class Health(Callback):
     def _sign_of_collapse(self, now: Metrics) -> str:
         if self._no_ops >= _IDLE_SHARE * self._steps:
             return f"it chose no_op in {self._no_ops:,} of its last {self._steps:,} steps"
-        if now["imitation_weight"] or not {"entropy", "learner_score"} <= now.keys():
+        if now["imitation_weight"] or "learner_score" not in now:
             return ""  # A teacher makes it certain, and rightly so.
-        entropy, score = self._first["entropy"], self._first["learner_score"]
-        if now["entropy"] < _ENTROPY_LEFT * entropy and now["learner_score"] <= score:
-            return (
-                f"its entropy fell from {entropy:.2f} to {now['entropy']:.2f}, and it scores "
-                f"{now['learner_score']:.1f}, no more than in its first episodes"
-            )
+        if (score := now["learner_score"]) > self._first["learner_score"]:
+            return ""
+        for name, what in _ENTROPIES.items():
+            first = self._first.get(name, 0)
+            if now.get(name, first) < _ENTROPY_LEFT * first:
+                return (
+                    f"{what} fell from {first:.2f} to {now[name]:.2f}, and it scores {score:.1f}, "
+                    "no more than in its first episodes"
+                )
         return ""

@@ -40,9 +40,8 @@ class Stateful(sc2agents.Network):
 
 
 class Plain(sc2agents.Network):
-    def __init__(self, interface):
-        super().__init__(interface)
-        self.hidden = keras.layers.Dense(16, activation="tanh")
+    def build(self, shapes):
+        self.hidden = keras.layers.Dense(5 * shapes["observation"][-1], activation="tanh")
 
     def call(self, inputs):
         return self.hidden(inputs["observation"])
@@ -70,6 +69,32 @@ def test_any_keras_layer_is_trained_saved_and_restored(name, tmp_path):
     restored = kind(match(), Stateful, config).load(tmp_path / "mine.npz")
     assert_same(after, restored.get_weights())
     assert answers(restored.agent(greedy=True)) == [1, 0]
+
+
+def test_attention_over_the_unit_list_and_a_keras_cell_make_a_recurrent_network():
+    class Mine(sc2agents.Network):
+        memory_shape = (8,)
+
+        def __init__(self, interface):
+            super().__init__(interface)
+            self.attention = keras.layers.MultiHeadAttention(2, 4)
+            self.cell = keras.layers.GRUCell(8)
+
+        def read(self, observation):
+            return super().read(observation) | {"units": observation["units"]}
+
+        def call(self, inputs):
+            units = tf.math.asinh(tf.cast(inputs["units"], tf.float32)) / 8
+            pooled = tf.reduce_mean(self.attention(units, units), axis=1)
+            state, memory = self.unroll(self.cell, pooled, inputs)
+            return sc2agents.Encoding(state, memory=memory)
+
+    with sc2agents.PPO(make_env("MoveToBeacon", 2, layers="none"), Mine) as ppo:
+        before, after = ppo.get_weights(), ppo.learn(32).get_weights()
+        with pytest.raises(UsageError, match="has no minimap layers"):
+            ppo.network.image({}, "minimap")
+    kernels = [key for key in before if key.startswith("keras/") and key.endswith("kernel")]
+    assert [(before[key] != after[key]).any() for key in kernels] == [True] * 6
 
 
 def test_acktr_trains_plain_layers_and_refuses_others_by_name():

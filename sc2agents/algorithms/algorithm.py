@@ -64,7 +64,8 @@ class Algorithm(ABC):
         self.config = config = config or self.config_class()
         if not isinstance(config, self.config_class):
             raise UsageError(f"{type(self).__name__} needs a {self.config_class.__name__}.")
-        self.env, self.teacher = as_vec_env(env, config.seed), teacher
+        self.env = as_vec_env(env, config.seed)
+        self.teacher = None if teacher == "none" else teacher
         self.counters, self.progress = Counters(), 0.0  # From 0 to 1 over `learn`.
         self.random = np.random.default_rng(derive_seeds(config.seed, Purpose.LEARNER, 4))
         self.network_maker = (
@@ -263,8 +264,8 @@ class Algorithm(ABC):
         }
         for stray in (each for each in tape.watched_variables() if id(each) not in known):
             raise UsageError(
-                f"The loss uses {stray.name}, which would be neither trained nor saved. Make its "
-                "layer part of the network, and call it in the network's call or in build."
+                f"The loss uses {stray.name}, which would be neither trained nor saved. Make it "
+                "with a Keras layer or add_weight in the network's __init__, and use it in call."
             )
         gradients = tape.gradient(loss, sources, unconnected_gradients="zero")
         return list(map(tf.convert_to_tensor, gradients))  # An Embedding's are sparse.

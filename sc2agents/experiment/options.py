@@ -156,8 +156,8 @@ class Experiment:
         from sc2agents.networks.graphs import use_device
 
         use_device(self.run.device)
-        teacher = None if self.run.teacher == "none" else self.run.teacher
-        return algorithm_class(self.run.algorithm)(env, self.run.network, self.config, teacher)
+        kind = algorithm_class(self.run.algorithm)
+        return kind(env, self.run.network, self.config, self.run.teacher)
 
     def make_player(self, interface: Interface | GymInterface, device: str) -> "Algorithm":
         """Without a teacher or a game, which another machine may lack."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sc2agents.algorithms.configs import CONFIGS
+from sc2agents.algorithms.configs import CONFIGS, Config
 from sc2agents.envs.gym.outside_envs import find_env, interface_of, is_atari
 from sc2agents.envs.sc2.agent_env import import_agent_class
 from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map
@@ -176,7 +176,8 @@ def _presets_for(
     if not game_map:
         spec = find_env(chosen["env"])
         if spec.namespace == "sc2agents":
-            raise UsageError(f"Use --map {spec.name} in place of --env {spec.id}.")
+            name = spec.kwargs.get("map") or "FILE.toml"
+            raise UsageError(f"Use --map {name} in place of --env {spec.id}.")
         interface = interface_of(spec, 1, 1)
         if not isinstance(interface, Interface):
             kinds = {"images": interface.is_image, "vectors": not interface.is_image}
@@ -201,11 +202,11 @@ def _presets_for(
 
 def _own_defaults(algorithm: str) -> Values:
     """Where a user's config class has a default of its own, that beats our tuning."""
-    ours = options_of(CONFIGS[family]) if (family := family_of(algorithm)) else {}
+    ours = options_of(CONFIGS.get(family_of(algorithm), Config))
     return {
         name: entry.default
         for name, entry in options_of(config_class(algorithm)).items()
-        if ours and (name not in ours or entry.default != ours[name].default)
+        if name not in ours or entry.default != ours[name].default
     }
 
 

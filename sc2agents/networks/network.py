@@ -3,7 +3,8 @@
 import math
 import random
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import keras
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError
 from sc2agents.networks.graphs import Compiled, Tensor, Variables, has_xla
-from sc2agents.networks.inputs import flatten, image_planes, pixel_inputs
+from sc2agents.networks.inputs import flatten, image_keys, image_planes, pixel_inputs
 from sc2agents.rl.normalization import normalized
 from sc2agents.spec.batches import Arrays, Nested, map_arrays
 from sc2agents.spec.gym_interface import GymInterface
@@ -51,6 +52,7 @@ class Network(keras.Model):  # type: ignore[misc]
         self.named_layers: dict[str, keras.layers.Layer] = {}
         self.layer_seed, self.observation_sums = 0, None
         self.built = True  # Or Keras would lock it after `call`, before the heads add their layers.
+        self._awaits_build = type(self).build is not keras.Model.build
 
     def read(self, observation: Nested) -> Arrays:
         """From a batch of observations to `call`'s inputs, in NumPy. On a map, keep `vector`."""
@@ -72,6 +74,8 @@ class Network(keras.Model):  # type: ignore[misc]
 
     def image(self, inputs: dict[str, Tensor], key: str = "screen") -> Tensor:
         """The screen or minimap as [batch, row, column, plane] in 0..1, with one-hot categories."""
+        if key not in image_keys(self.interface):
+            raise UsageError(f"This env has no {key} layers. Ask for them, as with --layers all.")
         return tf.transpose(image_planes(inputs, key, self.interface), [0, 2, 3, 1])
 
     def point_logits(self, encoding: Encoding, name: str, context: Tensor) -> Tensor:
@@ -155,6 +159,10 @@ class Network(keras.Model):  # type: ignore[misc]
             inputs = inputs | {"observation": tf.cast(inputs["observation"], tf.float32) / 255}
         elif (sums := self.observation_sums) is not None:
             inputs = inputs | {"observation": normalized(inputs["observation"], sums)}
+        if self._awaits_build:  # Keras' own wrapper of `build` would lock the model.
+            self._awaits_build = False
+            with tf.init_scope():
+                type(self).build(self, {key: tuple(each.shape) for key, each in inputs.items()})
         result = self(inputs, training=training)
         encoding = result if isinstance(result, Encoding) else Encoding(result)
         self._check(encoding)
@@ -176,10 +184,11 @@ class Network(keras.Model):  # type: ignore[misc]
         """Runs `forward` on the inputs of one step, which makes the weights that it uses."""
         inputs = self.read(map_arrays(np.ones_like, self.interface.empty_observation(1)))
         example = map_arrays(tf.constant, self.with_memory(inputs, np.ones(1, bool)))
-        if self.run_eagerly:
-            forward(example)
-        else:
-            tf.function(forward, autograph=False).get_concrete_function(example)
+        with _seeding_keras(self.layer_seed + 1):
+            if self.run_eagerly:
+                forward(example)
+            else:
+                tf.function(forward, autograph=False).get_concrete_function(example)
 
     def as_graph(self, function: Callable[..., Any], xla: bool = True) -> Compiled:
         xla = xla and self.use_xla and has_xla() and all(each.supports_jit for each in self.layers)
@@ -195,15 +204,27 @@ def kind_of(interface: Interface | GymInterface) -> str:
     return "images" if interface.is_image else "vectors"
 
 
+@contextmanager
+def _seeding_keras(seed: int) -> Iterator[None]:
+    """Its initialisers and dropout layers draw their seeds from Python's generator."""
+    outer = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(outer)
+
+
 def make_network(maker: NetworkMaker, interface: Any, seed: int, eager: bool = False) -> Network:
     if keras.backend.backend() != "tensorflow":
         raise UsageError("Keras is running on another backend. Import sc2agents before keras.")
-    outer = random.getstate()
-    random.seed(seed)  # Where Keras' initialisers and dropout layers get their seeds.
-    try:
+    if isinstance(maker, keras.Model):
+        raise UsageError(
+            "Give the network's class, a subclass of sc2agents.Network, rather than an instance: "
+            "workers and target networks need copies."
+        )
+    with _seeding_keras(seed):
         network = maker(interface)
-    finally:
-        random.setstate(outer)
     if not isinstance(network, Network):
         raise UsageError(f"A network must be a subclass of sc2agents.Network, not {network!r}.")
     for name in vars(network).keys() & vars(Network).keys():

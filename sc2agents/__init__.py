@@ -116,10 +116,10 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-for _map in _MINI_GAMES:
+for _name in (*_MINI_GAMES, "Scenario"):  # That one takes map="FILE.toml".
     gymnasium.register(
-        f"sc2agents/{_map}-v0",
+        f"sc2agents/{_name}-v0",
         entry_point="sc2agents.envs.gym.minigames:MiniGameEnv",
         vector_entry_point="sc2agents.envs.gym.minigames:MiniGameVectorEnv",
-        kwargs={"map": _map},
+        kwargs={"map": _name if _name in _MINI_GAMES else None},
     )

@@ -20,6 +20,7 @@ from sc2agents.experiment.resolving import resolve, resumed
 from sc2agents.experiment.run_folder import RunFolder, default_name
 from sc2agents.files import write_json
 from sc2agents.shell import command_line, quoted
+from sc2agents.sim.warm_up import start_compiling
 from sc2agents.spec.actions import ALL_FUNCTIONS
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.seeds import Purpose, derive_seeds
@@ -98,6 +99,8 @@ def _algorithm_of(
     if updates:  # Games that cannot go on where they were meet new episodes, not their first ones.
         env.seed = derive_seeds(env.seed, Purpose.TRAINING, 1, updates)[0]
     check_memory(experiment, env.interface)
+    if env.game_map and env.is_batched:
+        start_compiling()  # While TensorFlow loads.
     algorithm = experiment.make_algorithm(env)
     if run.replay_dir != RunOptions.replay_dir and (run.save_replay or run.replay_every):
         replay_folder(run.replay_dir)  # Now, rather than after the training.

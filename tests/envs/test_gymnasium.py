@@ -167,3 +167,16 @@ def test_without_autoreset_a_finished_game_takes_no_step():
     assert envs.step(envs.action_space.sample())[3].all()
     with pytest.raises(ResetNeeded, match="reset_mask"):
         envs.step(envs.action_space.sample())
+
+
+def test_a_scenario_file_is_an_env_whose_score_keeps_its_fractions(tmp_path):
+    path = tmp_path / "half.toml"
+    group = '[[groups]]\ntype = "Marine"\nowner = "agent"\nat = [4, 4]'
+    trigger = '[[triggers]]\non = "time"\nafter = 2\ndo = [{ score = 0.5 }]'
+    path.write_text(f"format = 2\nsize = [8, 8]\ntime_limit = 5\n{group}\n{trigger}")
+    env = gymnasium.make("sc2agents/Scenario-v0", map=path)
+    env.reset(seed=0)
+    steps = [env.step(0 * env.action_space.sample()) for _ in range(6)]
+    assert sum(step[1] for step in steps) == steps[-1][-1]["map_score"] == 0.5
+    with pytest.raises(UsageError, match="Name the scenario's file"):
+        gymnasium.make("sc2agents/Scenario-v0")

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sc2agents import GameError, UsageError, evaluate, load_agent, train
 from sc2agents.experiment.checkpoints import Checkpoint
 from sc2agents.sim import RULES_VERSION
-from tests.helpers import ROOT, assert_same, folder_contents, probe, read_csv
+from tests.helpers import ROOT, assert_same, folder_contents, probe, read_csv, slow_but
 
 
 @pytest.fixture(scope="module")
@@ -141,14 +141,18 @@ def test_a_failing_worker_stops_the_run_with_the_cause_and_a_checkpoint(tmp_path
 
 
 @pytest.mark.usefixtures("without_xla")
-def test_a_scenario_file_trains(tmp_path):
+@pytest.mark.parametrize("name", slow_but(["defence"], ["defence", "kiting", "maze", "my_game"]))
+def test_a_scenario_file_trains_and_only_a_variation_has_a_teacher(name, tmp_path):
     options = {"resolution": 8, "step_mul": 160, "num_agents": 2, "timesteps": 64, "episodes": 1}
     train(
-        map=ROOT / "maps" / "my_game.toml",
+        map=ROOT / "maps" / f"{name}.toml",
         network="mlp",
         run_dir=tmp_path,
         eval_every=10**6,
         **options,
     )
     assert Checkpoint.load(tmp_path / "latest.npz").state.counters.steps >= 64
-    assert evaluate(run_dir=tmp_path, episodes=1).map == "my_game.toml"
+    assert json.loads((tmp_path / "evaluation.json").read_text())["learned_from_script"] == (
+        name == "my_game"
+    )
+    assert evaluate(run_dir=tmp_path, episodes=1).map == f"{name}.toml"

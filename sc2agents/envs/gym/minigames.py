@@ -55,6 +55,8 @@ class _Simulated:
         count: int = 1,
         threads: int = 1,
     ) -> None:
+        if not map:
+            raise UsageError('Name the scenario\'s file, as in map="maps/maze.toml".')
         if vary_rules not in (False, True):
             raise UsageError(f"vary_rules must be True or False, not {vary_rules!r}.")
         self.scenario = load_scenario(map)
@@ -146,7 +148,7 @@ class MiniGameEnv(_Simulated, gymnasium.Env[Observation, Actions]):
         games = self._games
         games.step_async([action])
         observation, reward = games.play()
-        info = {"map_score": int(games.games.scores[0])}
+        info = {"map_score": float(games.games.scores[0])}
         return take(observation, 0), float(reward[0]), bool(games.games.over[0]), False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -235,7 +237,7 @@ class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]
             for row in np.flatnonzero(done).tolist():
                 last = {
                     "final_obs": take(final, row),
-                    "final_info": {"map_score": int(scores[row])},
+                    "final_info": {"map_score": float(scores[row])},
                 }
                 info = self._add_info(info, last, row)
         return observation, reward, terminated, truncated, info

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.fidelity import battle, frames, pickups, policies, recordings, timings
+from benchmarks.fidelity import banelings, battle, frames, pickups, policies, recordings, timings
 
 
 def failures(rows):
@@ -17,11 +17,14 @@ def test_the_simulator_matches_the_recordings(rows):
     assert not failures(rows())
 
 
-def test_rates_and_durations_match_the_real_game():
-    assert not failures(timings.timings())
+@pytest.mark.parametrize("rows", [timings.timings, banelings.recorded_episode])
+def test_the_simulator_matches_published_measurements(rows):
+    assert not failures(rows())
 
 
-@pytest.mark.parametrize("name", ["MoveToBeacon", "CollectMineralShards"])
+EPISODES = {"DefeatZerglingsAndBanelings": 1200, "CollectMineralsAndGas": 30, "BuildMarines": 30}
+
+
+@pytest.mark.parametrize("name", policies.RANDOM)
 def test_random_play_scores_as_on_the_real_game(name):
-    real = policies.RANDOM[name][0]
-    assert policies.scores_of(name, scripted=False).mean() == pytest.approx(real, rel=0.1, abs=1)
+    assert not failures([policies.random_play_on(name, EPISODES.get(name, 90))])

@@ -1,17 +1,18 @@
-"""Measures every row and rewrites the table in docs/fidelity.md. Takes a few minutes.
+"""Measures every row and rewrites the tables in docs/fidelity.md. Takes a few minutes.
 
 Name groups to measure only those. Rows that are not measured keep their stored figures.
 """
 
 import sys
 
-from benchmarks.fidelity import battle, frames, pickups, policies, recordings, timings
+from benchmarks.fidelity import banelings, battle, frames, pickups, policies, recordings, timings
 from benchmarks.fidelity.rows import Row
 from benchmarks.records import Results, write_table
 
 WITHOUT_RECORDINGS = {
     "random": policies.random_play,
     "scripted": policies.scripted_play,
+    "banelings": banelings.recorded_episode,
     "timings": timings.timings,
 }
 WITH_RECORDINGS = {
@@ -22,7 +23,8 @@ WITH_RECORDINGS = {
 
 
 def main(chosen: list[str]) -> None:
-    results, lines, groups = Results("fidelity"), [], WITHOUT_RECORDINGS | WITH_RECORDINGS
+    results, groups = Results("fidelity"), WITHOUT_RECORDINGS | WITH_RECORDINGS
+    lines: dict[bool, list[list[str]]] = {False: [], True: []}
     if set(chosen) - set(groups):
         sys.exit(f"The groups are: {', '.join(groups)}.")
     for name, measure in groups.items():
@@ -36,12 +38,10 @@ def main(chosen: list[str]) -> None:
             verdict = ("yes" if row.holds else "**no**") + (
                 " (skipped: figure kept)" if skipped else ""
             )
-            lines.append([*row[:-1], verdict])
-    print(
-        write_table(
-            "fidelity.md", "table", ["Check", "Real game", "Simulator", "Allowed", "Holds"], lines
-        )
-    )
+            lines[row.fitted].append([row.what, row.real, row.simulated, row.allowed, verdict])
+    header = ["Check", "Real game", "Simulator", "Allowed", "Holds"]
+    for table, fitted in ("independent", False), ("fitted", True):
+        print(write_table("fidelity.md", table, header, lines[fitted]))
 
 
 if __name__ == "__main__":

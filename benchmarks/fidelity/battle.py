@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.fidelity import recordings
-from benchmarks.fidelity.rows import Row, below, near
+from benchmarks.fidelity.rows import Row, below, fitted, near
 from benchmarks.fidelity.stage import Kind, Stage, kind_of
 from sc2agents.sim.abilities import COMMAND_OF_ABILITY, general_ability
 
@@ -82,15 +82,12 @@ def recorded_battle() -> Iterator[Row]:
     errors = [
         error for seed in range(3) for step in steps for error in _position_errors(*step, seed)
     ]
-    yield below(
-        "DefeatRoaches, 8 loops from each recorded state: median position error",
-        np.median(errors),
-        0.15,
-    )
-    yield below("The same: 90th percentile", np.percentile(errors, 90), 0.6)
     episode = frames[: next(index for index, frame in enumerate(frames) if frame.player_result) + 1]
     lengths = [_length(episode, seed) for seed in range(SEEDS)]
-    real = episode[-1].observation.game_loop
-    yield near(
-        f"That battle replayed whole: loops, median of {SEEDS} seeds", real, np.median(lengths), 0.2
+    stepped = "DefeatRoaches, 8 loops from each recorded state: median position error"
+    whole = f"That battle replayed whole: loops, median of {SEEDS} seeds"
+    yield from fitted(
+        below(stepped, np.median(errors), 0.15),
+        below("The same: 90th percentile", np.percentile(errors, 90), 0.6),
+        near(whole, episode[-1].observation.game_loop, np.median(lengths), 0.2),
     )

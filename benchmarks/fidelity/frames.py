@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.fidelity import recordings
-from benchmarks.fidelity.rows import Row
+from benchmarks.fidelity.rows import Row, fitted
 from benchmarks.fidelity.stage import TYPES, Kind, Stage, kind_of
 from sc2agents.sim.enums import Task
 from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Observation
@@ -118,5 +118,7 @@ def _rows(name: str, pairs: list[Pair], least: float, cover_tolerance: int) -> I
 
 
 def redrawn_frames() -> Iterator[Row]:
-    yield from _rows("DefeatRoaches", list(_roach_pairs()), 0.99, COVER_TOLERANCE)
-    yield from _rows("BuildMarines", list(_marine_pairs()), 0.90, COVER_TOLERANCE_FROM_PIXELS)
+    yield from fitted(
+        *_rows("DefeatRoaches", list(_roach_pairs()), 0.99, COVER_TOLERANCE),
+        *_rows("BuildMarines", list(_marine_pairs()), 0.90, COVER_TOLERANCE_FROM_PIXELS),
+    )

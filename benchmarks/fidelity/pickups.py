@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.fidelity import recordings
-from benchmarks.fidelity.rows import Row, near
+from benchmarks.fidelity.rows import Row, fitted, near
 from benchmarks.fidelity.stage import Kind, Stage
 from sc2agents.sim.enums import NEUTRAL, Command
 from sc2agents.spec.interface import ALL_SCREEN_LAYERS
@@ -56,16 +56,9 @@ def pickups() -> Iterator[Row]:
     ours = [
         distance for seed, run in enumerate(runs) for distance in _distances(_replayed(*run, seed))
     ]
-    yield near(
-        "25 recorded runs on CollectMineralShards, replayed: shards collected",
-        len(real),
-        len(ours),
-        0.1,
-    )
-    yield near(
-        "The same: mean distance to the Marine as a shard vanishes",
-        np.mean(real),
-        np.mean(ours),
-        0.1,
-        digits=2,
+    collected = "25 recorded runs on CollectMineralShards, replayed: shards collected"
+    distance = "The same: mean distance to the Marine as a shard vanishes"
+    yield from fitted(
+        near(collected, len(real), len(ours), 0.1),
+        near(distance, np.mean(real), np.mean(ours), 0.1, digits=2),
     )

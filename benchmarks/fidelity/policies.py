@@ -36,7 +36,9 @@ SCRIPTED = {
     ("DefeatRoaches", 64): (108, 97),
 }
 EPISODES = 300
-GAMES = 30  # Ten episodes each: like the real runs, most follow a reset.
+# Random play on the map that comes nearest to its limit needs a smaller error.
+MORE_EPISODES = {"DefeatZerglingsAndBanelings": 3000}
+GAMES = 30
 
 
 class ScreenReaders:
@@ -87,9 +89,14 @@ def compare(what: str, real: tuple[float, ...], scores: Any) -> Row:
     return Row(what, figures, f"{mean:.1f} ± {error:.1f}", f"{min(allowed):.1f}", holds)
 
 
+def random_play_on(name: str, episodes: int) -> Row:
+    row = compare(f"{name}: random play", RANDOM[name], scores_of(name, False, episodes=episodes))
+    return row._replace(fitted=name == "BuildMarines")  # It chose the card of a mixed selection.
+
+
 def random_play() -> Iterator[Row]:
-    for name, real in RANDOM.items():
-        yield compare(f"{name}: random play", real, scores_of(name, scripted=False))
+    for name in RANDOM:
+        yield random_play_on(name, MORE_EPISODES.get(name, EPISODES))
 
 
 def scripted_play() -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """One line of the fidelity table."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 
@@ -9,6 +10,11 @@ class Row(NamedTuple):
     simulated: str
     allowed: str
     holds: bool
+    fitted: bool = False  # A rule or constant was chosen to match it, so it is no test of them.
+
+
+def fitted(*rows: Row) -> Iterator[Row]:
+    return (row._replace(fitted=True) for row in rows)
 
 
 def near(what: str, real: float, simulated: float, share: float, digits: int = 0) -> Row:

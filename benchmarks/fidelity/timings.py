@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.fidelity.rows import Row, near
+from benchmarks.fidelity.rows import Row, fitted, near
 from benchmarks.fidelity.stage import Kind, Stage
 from sc2agents.sim.enums import NEUTRAL, Command, Task
 
@@ -59,29 +59,22 @@ def _walk_home() -> int:
 
 
 def timings() -> Iterator[Row]:
+    def loops(what: str, real: int, simulated: int) -> Row:
+        return near(f"Loops to {what}", real, simulated, TOLERANCE)
+
     for workers, real in ((11, 7.50), (12, 8.13)):
         rate = np.mean([_mining_rate(workers, seed) for seed in range(16)])
-        yield near(
-            f"BuildMarines: minerals per 16 loops from {workers} SCVs",
-            real,
-            rate,
-            TOLERANCE,
-            digits=2,
-        )
-    loops = {
-        "build a Supply Depot": (480, _build_time(Kind.SupplyDepot, Command.BUILD_SUPPLY_DEPOT)),
-        "build a Barracks": (1040, _build_time(Kind.Barracks, Command.BUILD_BARRACKS)),
-        "train the next Marine": (
-            399,
-            _training_interval(Kind.Barracks, Command.TRAIN_MARINE, Kind.Marine),
-        ),
-        "train the next SCV": (
-            271,
-            _training_interval(Kind.CommandCenter, Command.TRAIN_SCV, Kind.SCV),
-        ),
-        "walk 10 units, Marine": (73, _walk(Kind.Marine)),
-        "walk 10 units, SCV": (74, _walk(Kind.SCV)),
-        "carry a load home from a field 6.5 away": (26, _walk_home()),
-    }
-    for what, (real, simulated) in loops.items():
-        yield near(f"Loops to {what}", real, simulated, TOLERANCE)
+        what = f"BuildMarines: minerals per 16 loops from {workers} SCVs"
+        yield from fitted(near(what, real, rate, TOLERANCE, digits=2))
+    marines = _training_interval(Kind.Barracks, Command.TRAIN_MARINE, Kind.Marine)
+    workers = _training_interval(Kind.CommandCenter, Command.TRAIN_SCV, Kind.SCV)
+    yield from fitted(
+        loops("train the next Marine", 399, marines),
+        loops("train the next SCV", 271, workers),
+        loops("carry a load home from a field 6.5 away", 26, _walk_home()),
+    )
+    depot = _build_time(Kind.SupplyDepot, Command.BUILD_SUPPLY_DEPOT)
+    yield loops("build a Supply Depot", 480, depot)
+    yield loops("build a Barracks", 1040, _build_time(Kind.Barracks, Command.BUILD_BARRACKS))
+    yield loops("walk 10 units, Marine", 73, _walk(Kind.Marine))
+    yield loops("walk 10 units, SCV", 74, _walk(Kind.SCV))

@@ -4,10 +4,10 @@ import pytest
 from benchmarks.fidelity.stage import Kind, Stage
 from sc2agents import evaluate
 from sc2agents.scripted import make_expert
-from tests.helpers import MAPS, open_map
+from tests.helpers import MAPS, open_map, slow_but
 
 
-@pytest.mark.parametrize("resolution", [32, "48x64"])
+@pytest.mark.parametrize("resolution", slow_but([32], [32, "48x64"]))
 @pytest.mark.parametrize(
     ("name", "episodes", "least"),
     [
@@ -15,7 +15,7 @@ from tests.helpers import MAPS, open_map
         ("CollectMineralShards", 16, 135),
         ("FindAndDefeatZerglings", 8, 40),
         ("DefeatRoaches", 64, 110),
-        ("DefeatZerglingsAndBanelings", 32, 120),
+        ("DefeatZerglingsAndBanelings", 32, 200),
         ("CollectMineralsAndGas", 2, 6500),
         ("BuildMarines", 1, 130),
     ],

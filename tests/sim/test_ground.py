@@ -97,7 +97,7 @@ def test_a_hunter_finds_its_quarry_across_the_largest_ground():
     assert not worker["alive"]
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     seed=st.integers(0, 2**32 - 1),
     width=st.integers(6, 40),

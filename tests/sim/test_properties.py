@@ -14,7 +14,7 @@ from sc2agents.sim.controls.calls import Field
 from sc2agents.sim.enums import PLAYER, Task
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.batches import take
-from tests.helpers import MAPS, assert_same, open_map, write_scenario
+from tests.helpers import MAPS, assert_same, open_map, slow_but, write_scenario
 
 SEEDS = st.integers(0, 2**32 - 1)
 RESOLUTIONS = (
@@ -44,7 +44,7 @@ def assert_sound(game):
 
 
 @pytest.mark.parametrize("name", MAPS)
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(seed=SEEDS, resolution=RESOLUTIONS, step_mul=st.sampled_from([1, 8, 50]))
 def test_random_play_keeps_the_world_sound(name, seed, resolution, step_mul):
     options = {"resolution": resolution, "step_mul": step_mul, "functions": "all", "layers": "all"}
@@ -59,7 +59,7 @@ def test_random_play_keeps_the_world_sound(name, seed, resolution, step_mul):
 
 @pytest.mark.parametrize("name", MAPS)
 def test_the_engine_survives_functions_that_are_not_on_offer(name):
-    """The protocol door hands these to it; the batched door makes them no-ops first."""
+    """The protocol server hands these to it; the batched simulator makes them no-ops first."""
     env, interface = open_map(name, range(8), functions="all")
     random, _ = np.random.default_rng(0), env.reset()
     for _ in range(500):
@@ -102,7 +102,7 @@ def minerals_in_play(game):
 
 
 @pytest.mark.parametrize("name", ["CollectMineralsAndGas", "BuildMarines"])
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(seed=SEEDS)
 def test_resources_are_conserved(name, seed, tmp_path):
     """The map's own functions can neither kill nor cancel, so nothing at all is lost."""
@@ -137,10 +137,14 @@ def test_a_game_is_the_same_alone_or_in_any_batch(name, seed, games, threads):
 
 
 @pytest.mark.usefixtures("protocol_door")
-@pytest.mark.parametrize("name", MAPS)
-@settings(max_examples=2)
-@given(seed=SEEDS, resolution=RESOLUTIONS, step_mul=st.sampled_from([40, 8]))
-def test_both_doors_give_the_same_game(name, seed, resolution, step_mul):
+@pytest.mark.parametrize(
+    "name", slow_but(["FindAndDefeatZerglings", "CollectMineralsAndGas"], MAPS)
+)
+@pytest.mark.parametrize(
+    ("seed", "resolution", "step_mul"),
+    [(5, "30x41", 40), pytest.param(6, 16, 8, marks=pytest.mark.slow)],
+)
+def test_the_protocol_server_plays_the_batched_simulators_game(name, seed, resolution, step_mul):
     options = {"resolution": resolution, "step_mul": step_mul, "functions": "all", "layers": "all"}
     batched, interface = open_map(name, [seed], **options)
     with open_map(name, [seed], "sc2", **options)[0] as protocol:

@@ -70,6 +70,14 @@ def test_zealots_come_round_the_wall_and_the_rewards_add_up(wall):
     assert total == pytest.approx(10 * (3 - left[2]) - 0.5 * (5 - left[1]) + 0.01 * damage)
 
 
+def test_the_manuals_examples_make_one_scenario():
+    first, *rest = re.findall(
+        r"```toml\n(.*?)```", (ROOT / "docs/scenarios.md").read_text(), re.DOTALL
+    )
+    assert first == WALL
+    assert_plays(parse_scenario("\n".join([first, *rest]).encode(), "manual.toml"), 20)
+
+
 def test_functions_layers_and_unit_types_follow_from_the_file(wall):
     def derived(path):
         interface = make_interface(load_scenario(path))
@@ -92,7 +100,7 @@ def test_functions_layers_and_unit_types_follow_from_the_file(wall):
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_plays_in_gymnasium_and_is_evaluated(path):
-    with gymnasium.make("sc2agents/DefeatRoaches-v0", map=path) as env:
+    with gymnasium.make("sc2agents/Scenario-v0", map=path) as env:
         check_env(env.unwrapped, skip_render_check=True)
     assert len({*evaluate(map=str(path), agent="random", episodes=8).scores}) > 1
     with pytest.raises(UsageError, match="have a script"):
@@ -164,6 +172,8 @@ def trigger(text):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
+        ((WALL, "# Nothing yet."), "This file is empty"),
+        (("format = 2", 'format = "2"'), "Write format = 2, with no quotes"),
         (("walls", "wall"), "key 'wall'. Did you mean walls?"),
         (("size = [22, 16]", ""), "The key size is missing. Add size = [22, 16]."),
         (("[22, 16]", "[22, 999]"), "size must be a whole number from 4 to 256, not 999"),

@@ -40,7 +40,7 @@ def full_disk():
         (f"watch {LONG}.sc2rec", "too long"),
         (f"watch {LONG}.SC2Replay", "too long"),
         ("watch a\0.sc2rec", "null"),
-        ("watch folder.gif", "no file"),
+        ("watch folder.gif", "Give a recording or a run"),
         (f"watch SAMPLE --out {NO_HOME}/a.gif", "user who is unknown"),
         (f"watch SAMPLE --out {LONG}.html", "too long"),
         (f"watch SAMPLE --out {LONG}/a.mp4", "too long"),

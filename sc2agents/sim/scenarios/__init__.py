@@ -41,11 +41,13 @@ def parse_scenario(content: bytes, source: str) -> Scenario:
         text = content.decode("utf-8-sig")
         typed = read_toml(text)
         keys = {key.strip().casefold(): value for key, value in typed.items()}
-        version = keys.get("format", 2 if "groups" in keys else 1)
+        if not keys:
+            raise UsageError("This file is empty. Start from a copy of one in maps/.")
+        version = keys.get("format", 2 if keys.keys() & {"groups", "size", "ground"} else 1)
         if isinstance(version, bool) or version not in [*_READERS]:
             raise UsageError(
                 f"format is {shown(version)}, but this release reads formats 1 and 2. "
-                "Correct it, or upgrade sc2agents."
+                "Write format = 2, with no quotes, or upgrade sc2agents."
             )
         if version == 2 and "base" in keys:
             raise UsageError("Only format 1 has a base. Write format = 1, or remove base.")

@@ -1,7 +1,7 @@
 """`python -m benchmarks.engine_cost OTHER_CHECKOUT [steps] [armies] [compiling]`
 
 Measures this checkout's simulator and another's in turns, in CPU time on one core, and rewrites
-the tables in docs/simulator.md. `compiling` takes a few minutes, and needs a quiet machine.
+the tables in docs/simulator.md. `compiling` takes a few minutes.
 """
 
 import json
@@ -26,6 +26,7 @@ from sc2agents.spec.minigames import MINI_GAMES
 
 ROUNDS = 5  # The median counts.
 ARMIES = (10, 20, 50, 100)
+RANGES = (20, 5)  # Of the Marines' weapon: one that needs no walking, and their own.
 _COMPILE = "from sc2agents.sim.warm_up import compile_engine; compile_engine()"
 
 
@@ -64,10 +65,14 @@ def _steps(other: Path) -> Iterator[list[str]]:
 
 
 def _armies(_: Path) -> Iterator[list[str]]:
-    battles = [armies.battle(units, side) for units in ARMIES for side in (5, units // 2)]
+    battles = [armies.battle(units, reach) for units in ARMIES for reach in RANGES]
     rounds = [armies.seconds_per_step(battles) for _ in range(ROUNDS)]
-    for units, pair in zip(ARMIES, 1e6 * np.median(rounds, axis=0).reshape(-1, 2), strict=True):
-        yield [str(units), *(f"{each:.1f} ({each / units:.2f})" for each in pair)]
+    micros = 1e6 * np.median(rounds, axis=0).reshape(len(ARMIES), len(RANGES))
+    for units, row in zip(ARMIES, micros, strict=True):
+        yield [
+            str(units),
+            *(text for each in row for text in (f"{each:.1f}", f"{each / units:.2f}")),
+        ]
 
 
 def _compiling(other: Path) -> Iterator[list[str]]:
@@ -79,10 +84,13 @@ def _compiling(other: Path) -> Iterator[list[str]]:
         yield [label, f"{time.monotonic() - start:.0f}", f"{sum(os.times()[2:4]) - used:.0f}"]
 
 
-_SPEED = "Speed, as a multiple of the first release's"
+_SPEED = "Times the first release's speed"
 TABLES = {
     "steps": (_steps, ["Map", "µs a step", _SPEED, "µs with no layers", _SPEED]),
-    "armies": (_armies, ["Units", "In fights of 5 against 5: µs a step (a unit)", "In one crowd"]),
+    "armies": (
+        _armies,
+        ["Units", "All in range: µs a step", "A unit", "Jostling: µs a step", "A unit"],
+    ),
     "compiling": (_compiling, ["Compiling", "Seconds", "CPU seconds"]),
 }
 

@@ -14,29 +14,20 @@ GAMES = 32
 STEPS = 200
 SLICE = 20
 # Nobody dies, so that the count stays as it is.
-_FIELD = """
+_BATTLE = """
 format = 2
 size = [24, 24]
 time_limit = 20
-units.Marine.health = 10000
-"""
-_GROUP = """
-[[groups]]
-type = "Marine"
-owner = "{owner}"
-count = {count}
-at = [{start}, {y}]
-attack = [{goal}, {y}]
+units.Marine = {{ health = 10000, range = {reach} }}
+groups = [
+    {{ type = "Marine", owner = "agent", count = {side}, at = [5, 12], attack = [19, 12] }},
+    {{ type = "Marine", owner = "enemy", count = {side}, at = [19, 12], attack = [5, 12] }},
+]
 """
 
 
-def battle(units: int, side: int) -> Scenario:
-    """Rows of `side` Marines against as many, who attack-move at each other."""
-    rows, text = units // (2 * side), _FIELD
-    for y in (np.arange(rows) + 0.5) * 24 / rows:
-        text += _GROUP.format(owner="agent", count=side, start=5, goal=19, y=y)
-        text += _GROUP.format(owner="enemy", count=side, start=19, goal=5, y=y)
-    return parse_scenario(text.encode(), "battle.toml")
+def battle(units: int, reach: int) -> Scenario:
+    return parse_scenario(_BATTLE.format(side=units // 2, reach=reach).encode(), "battle.toml")
 
 
 def seconds_per_step(battles: list[Scenario]) -> Any:

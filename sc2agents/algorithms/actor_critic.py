@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.algorithms.algorithm import Algorithm, Batch
@@ -30,6 +31,7 @@ class PolicyOutput(NamedTuple):
     entropy: Tensor
     values: Tensor
     head_entropies: dict[str, Tensor]
+    barrier: Tensor
 
 
 def flattened(batch: Batch) -> Batch:
@@ -112,10 +114,11 @@ class ActorCritic(Algorithm):
     def forward(self, batch: Batch, training: bool = True) -> PolicyOutput:
         encoding = self.network.encode(batch["inputs"], training)
         following = Following(batch["actions"], self.config.epsilon)
-        _, log_probs, entropy, by_head = self.policy.decide(encoding, batch["inputs"], following)
-        return PolicyOutput(
-            encoding, log_probs, entropy, self.policy.value(encoding), by_head or {}
+        _, log_probs, entropy, by_head, barrier = self.policy.decide(
+            encoding, batch["inputs"], following
         )
+        values = self.policy.value(encoding)
+        return PolicyOutput(encoding, log_probs, entropy, values, by_head or {}, barrier)
 
     def loss(self, batch: Batch, output: PolicyOutput) -> tuple[Tensor, dict[str, Tensor]]:
         """A teacher's own games count only for imitation: they say nothing about this policy."""
@@ -124,6 +127,8 @@ class ActorCritic(Algorithm):
         value_loss = losses.value_loss(output.values, batch["returns"], weights)
         entropy = losses.weighted_sum(output.entropy, weights)
         loss = policy_loss + config.vf_coef * value_loss - config.ent_coef * entropy
+        if config.barrier_coef:  # Unlike the entropy's, its gradient outlasts a saturated softmax.
+            loss += config.barrier_coef * tf.reduce_sum(output.barrier * weights)
         loss *= config.rl_weight
         metrics = {
             "policy_loss": policy_loss,

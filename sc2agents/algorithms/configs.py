@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sc2agents.options import Options, option
 from sc2agents.spec.seeds import MAX_SEED
 
@@ -46,6 +48,12 @@ class Config(Options):
         limits=(0.0, 1.0),
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.lr == 0:
+            drawn = 10 ** np.random.default_rng(self.seed).uniform(-5, -3)
+            object.__setattr__(self, "lr", float(f"{drawn:.3g}"))
+
     def learning_rate(self, progress: float, imitates: bool) -> float:
         rate = self.lr * (1 - progress) if self.lr_decay == "linear" else self.lr
         if progress < self.lr_warm_up:
@@ -79,6 +87,11 @@ class PolicyConfig(Config):
     )
     normalize_advantage: bool = option(True, "Standardise the advantages of each rollout.")
     ent_coef: float = option(0.003, "Weight of the entropy bonus.", limits=(0.0, 10.0))
+    barrier_coef: float = option(
+        0.0,
+        "Weight of a log barrier that keeps each head's choices in play.",
+        limits=(0.0, 10.0),
+    )
     vf_coef: float = option(0.5, "Weight of the value loss.", limits=(0.0, 100.0))
     rl_weight: float = option(
         1.0, "Weight of all but the imitation loss; 0 leaves imitation alone.", limits=(0.0, 1e3)

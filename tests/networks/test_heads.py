@@ -98,6 +98,16 @@ def test_points_are_drawn_by_their_probabilities_with_x_along_a_row():
     assert float(clicked.log_prob[0]) == pytest.approx(math.log(0.3))
 
 
+def test_the_barrier_still_pulls_where_the_entropy_no_longer_does():
+    logits, clicked = tf.constant([[60.0, 0, 0, 0]]), Following(np.zeros((1, 2), np.int32))
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(logits)
+        decision = distributions.point(logits, Argument("screen", 0, (2, 2)), clicked)
+    assert float(decision.barrier[0]) == 45
+    assert tape.gradient(decision.barrier, logits)[0].numpy().tolist() == [0.75, *[-0.25] * 3]
+    assert np.abs(tape.gradient(decision.entropy, logits)).max() < 1e-20
+
+
 def test_exploration_is_part_of_the_probability():
     logits = tf.constant([[math.log(9), 0, -np.inf]])
     mixed = tf.nn.softmax(distributions.with_exploration(logits, 0.2))[0].numpy()

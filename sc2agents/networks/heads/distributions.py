@@ -18,6 +18,7 @@ class Decision(NamedTuple):
     log_prob: Tensor  # [batch]
     entropy: Tensor  # [batch]. Of each head given the choices before it, summed over those in use.
     head_entropies: dict[str, Tensor] | None = None  # Each head's mean, over the rows that use it.
+    barrier: Tensor = 0.0  # [batch]. Minus a head's mean log-probability, summed likewise.
 
 
 def masked(logits: Tensor, available: Tensor) -> Tensor:
@@ -44,7 +45,9 @@ def categorical(logits: Tensor, head: Argument, choose: Chooser) -> Decision:
     chosen, log_probs = choose.index(logits, head), tf.nn.log_softmax(logits)
     finite = tf.where(tf.math.is_inf(log_probs), 0.0, log_probs)
     entropy = -tf.reduce_sum(tf.exp(log_probs) * finite, axis=1)
-    return Decision(chosen, chosen_entries(log_probs, chosen), entropy)
+    choices = tf.reduce_sum(tf.cast(tf.math.is_finite(log_probs), tf.float32), axis=1)
+    barrier = -tf.reduce_sum(finite, axis=1) / choices
+    return Decision(chosen, chosen_entries(log_probs, chosen), entropy, barrier=barrier)
 
 
 def gaussian(means: Tensor, log_deviations: Tensor, choose: Chooser) -> Decision:

@@ -64,15 +64,16 @@ class Policy:
         for column, size in enumerate(interface.choices):
             logits = dense(f"logits_{column}", state, size, OUTPUT_GAIN)
             decisions.append(categorical(logits, Argument("choice", column, (size,)), choose))
-        actions, log_probs, entropies, _ = zip(*decisions, strict=True)
-        return Decision(tf.stack(actions, axis=1), tf.add_n(log_probs), tf.add_n(entropies))
+        actions, log_probs, entropies, _, barriers = zip(*decisions, strict=True)
+        log_prob, entropy, barrier = map(tf.add_n, (log_probs, entropies, barriers))
+        return Decision(tf.stack(actions, axis=1), log_prob, entropy, barrier=barrier)
 
     def _function_call(self, encoding: Encoding, inputs: Nested, choose: Chooser) -> Decision:
         """A PySC2 function, then its arguments. Any that it doesn't take add nothing, and are 0."""
         interface, context = self.network.interface, encoding.state
         layout, head = interface.actions, Argument("function", 0, (len(interface.functions),))
         logits = masked(self._logits(head, context), available_functions(inputs, interface))
-        function, log_prob, entropy, _ = categorical(logits, head, choose)
+        function, log_prob, entropy, _, barrier = categorical(logits, head, choose)
         context += self._embedding(head, [function], context)
         columns, means = [function], {"function": tf.reduce_mean(entropy)}
         for index, head in enumerate(layout.arguments.values()):
@@ -84,6 +85,7 @@ class Policy:
                 decision = categorical(self._logits(head, seen), head, choose)
             log_prob += tf.where(used, decision.log_prob, 0.0)
             entropy += tf.where(used, decision.entropy, 0.0) * (POINT_ENTROPY if is_point else 1)
+            barrier += tf.where(used, decision.barrier, 0.0)
             users = tf.cast(used, tf.float32)
             means[head.name] = tf.math.divide_no_nan(
                 tf.reduce_sum(users * decision.entropy), tf.reduce_sum(users)
@@ -93,7 +95,7 @@ class Policy:
             columns += values
             if layout.uses[layout.uses[:, index], index + 1 :].any():  # Some later head needs it.
                 context += tf.where(used[:, None], self._embedding(head, values, context), 0.0)
-        return Decision(tf.stack(columns, axis=1), log_prob, entropy, means)
+        return Decision(tf.stack(columns, axis=1), log_prob, entropy, means, barrier)
 
     def _logits(self, head: Argument, context: Tensor) -> Tensor:
         return self.network.named_dense(f"{head.name}_logits", context, head.sizes[0], OUTPUT_GAIN)

@@ -5,11 +5,9 @@ from benchmarks.records import ROOT
 from sc2agents.spec.minigames import MINI_GAMES
 
 FOLDER = ROOT / "runs" / "benchmarks"
-# Imitation levels off within these steps, so it gets no more. It is run where the
-# learner has passed its script.
+# Imitation levels off within these steps, so it gets no more.
 IMITATION_STEPS = {
     "DefeatRoaches": 800_000,
-    "DefeatZerglingsAndBanelings": 400_000,
     "BuildMarines": 300_000,
 }
 _ALONE = "--rl_weight 0 --imitation_fraction 1000 --label_noise 0 --eval_every 10000000"

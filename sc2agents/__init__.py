@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from sc2agents import compat as compat
-from sc2agents import networks as networks  # It chooses Keras' backend, so it must load first.
 from sc2agents.errors import GameError, UsageError
 from sc2agents.spec.minigames import MINI_GAMES as _MINI_GAMES
 from sc2agents.version import VERSION

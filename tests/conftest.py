@@ -51,7 +51,7 @@ def simulator_folder(tmp_path_factory):
 
 
 @pytest.fixture
-def protocol_door(monkeypatch, simulator_folder, _no_game_installed):
+def protocol_server(monkeypatch, simulator_folder, _no_game_installed):
     """PySC2 finds the simulator as its game."""
     monkeypatch.setenv("SC2PATH", str(simulator_folder))
 

@@ -51,6 +51,13 @@ def test_the_citation_names_this_version():
     assert f"version: {sc2agents.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
+def test_only_the_trainer_changes_keras_backend(monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "torch")
+    show = "print(os.environ['KERAS_BACKEND'])"
+    program = f"import os, sc2agents; sc2agents.make_env; {show}; sc2agents.PPOConfig; {show}"
+    assert run_python("-c", program).stdout.split() == ["torch", "tensorflow"]
+
+
 def test_help_and_scripted_play_do_not_load_tensorflow():
     program = (
         "import sys; from sc2agents.cli.main import main; main(['--help']); "

@@ -25,6 +25,7 @@ class Stateful(sc2agents.Network):
 
     def __init__(self, interface):
         super().__init__(interface)
+        self.frozen = keras.layers.Dense(4, trainable=False)
         self.embedding = keras.layers.Embedding(2, 4)
         self.body = keras.Sequential(
             [
@@ -36,7 +37,7 @@ class Stateful(sc2agents.Network):
 
     def call(self, inputs, training=False):
         cue = tf.cast(inputs["observation"][:, 0], tf.int32)
-        return self.body(self.embedding(cue), training=training)
+        return self.body(self.frozen(self.embedding(cue)), training=training)
 
 
 class Plain(sc2agents.Network):
@@ -62,11 +63,11 @@ def test_any_keras_layer_is_trained_saved_and_restored(name, tmp_path):
     with kind(match(), Stateful, config) as algorithm:
         before = algorithm.get_weights()
         after = algorithm.learn(2000).get_weights()
-        algorithm.save(tmp_path / "mine.npz")
+        algorithm.save(tmp_path / "new" / "mine.npz")
     own = [key for key in before if key.startswith("keras/")]
-    assert len(own) == 8
-    assert [key for key in own if (before[key] == after[key]).all()] == []
-    restored = kind(match(), Stateful, config).load(tmp_path / "mine.npz")
+    assert len(own) == 10
+    assert [key for key in own if (before[key] == after[key]).all()] == own[:2]  # The frozen one's.
+    restored = kind(match(), Stateful, config).load(tmp_path / "new" / "mine.npz")
     assert_same(after, restored.get_weights())
     assert answers(restored.agent(greedy=True)) == [1, 0]
 
@@ -155,7 +156,7 @@ def test_eager_runs_python_at_every_call_and_computes_what_graphs_do():
         np.testing.assert_allclose(eager[name], array, atol=1e-5)
 
 
-def test_callbacks_see_metrics_change_the_env_and_stop_a_run():
+def test_callbacks_see_metrics_change_the_env_and_stop_a_run(tmp_path):
     events = []
 
     class Mine(sc2agents.Callback):
@@ -165,6 +166,7 @@ def test_callbacks_see_metrics_change_the_env_and_stop_a_run():
         def on_update(self, algorithm, metrics):
             events.append(algorithm.activity.episodes[-1].length)
             assert {"policy_loss", "learner_score"} <= metrics.keys()
+            metrics |= {"mine": len(events), "note": "text"}
             if len(events) == 2:
                 with pytest.raises(UsageError, match="must have 8 games"):
                     algorithm.set_env(match(games=3))
@@ -176,7 +178,8 @@ def test_callbacks_see_metrics_change_the_env_and_stop_a_run():
             events.append("end")
 
     with sc2agents.A2C(match(), Plain) as a2c:
-        a2c.learn(10**6, [Mine()])
+        a2c.learn(10**6, [Mine(), sc2agents.Logger(tmp_path, tensorboard=False)])
+    assert [row["mine"] for row in read_csv(tmp_path / "progress.csv")] == ["2.0", "3.0"]
     assert events == ["start", 1, 3, "end"]
 
 

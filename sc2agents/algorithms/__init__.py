@@ -1,5 +1,7 @@
 """Learning algorithms, one file each. `configs` and this table load without TensorFlow."""
 
+from sc2agents import networks as networks  # It chooses Keras' backend, so it must load first.
+
 ALGORITHMS = {
     "a2c": "sc2agents.algorithms.a2c.A2C",
     "ppo": "sc2agents.algorithms.ppo.PPO",

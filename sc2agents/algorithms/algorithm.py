@@ -259,9 +259,8 @@ class Algorithm(ABC):
 
     def gradients_of(self, loss: Tensor, tape: tf.GradientTape) -> list[Tensor]:
         sources = [weight.value for weight in self.weights]
-        known = {id(each) for each in sources} | {
-            id(getattr(each, "value", each)) for each in self.training_variables.values()
-        }
+        kept = self.network.named_variables | self.training_variables
+        known = {id(getattr(each, "value", each)) for each in kept.values()}
         for stray in (each for each in tape.watched_variables() if id(each) not in known):
             raise UsageError(
                 f"The loss uses {stray.name}, which would be neither trained nor saved. Make it "
@@ -309,7 +308,9 @@ class Algorithm(ABC):
 
     def save(self, path: str | Path) -> None:
         """Writes `state` to one `.npz` file."""
-        self.state().save(typed_path(path))
+        path = typed_path(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.state().save(path)
 
     def load(self, path: str | Path) -> Self:
         """Restores what `save` wrote, or a run folder's checkpoint."""

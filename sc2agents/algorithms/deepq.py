@@ -1,5 +1,7 @@
 """Double DQN with n-step returns, learning from a replay memory (arXiv 1312.5602, 1710.02298)."""
 
+from typing import Any
+
 from sc2agents.algorithms.algorithm import Batch, Metrics, mean_metrics
 from sc2agents.algorithms.configs import DeepQConfig
 from sc2agents.algorithms.q_learning import QLearning
@@ -59,6 +61,10 @@ class DeepQ(QLearning):
                 f"A buffer_size of {self.config.buffer_size:,} is too small for "
                 f"{self.env.num_envs:,} games. Use at least {least:,}."
             )
+
+    def set_env(self, env: Any) -> None:
+        super().set_env(env)
+        self.replay.break_off()
 
     def state(self) -> State:
         state = super().state()

@@ -89,4 +89,5 @@ def inherited_options(start: Checkpoint, asked: Values) -> Values:
             f"The checkpoint's {algorithms[0]} has {has}, and {algorithms[1]} needs {needs}. "
             "Leave algorithm out."
         )
-    return {name: stored[name] for name in (*_BINDING, *_ADVISED) if name in stored}
+    kept = (*_BINDING, *_ADVISED, *["map"] * ("map" not in asked))
+    return {name: stored[name] for name in kept if name in stored}

@@ -29,6 +29,7 @@ from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Nested, stack
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Interface
+from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.seeds import MAX_SEED
 
 PYSC2_SCREEN, PYSC2_MINIMAP = Size(84, 84), Size(64, 64)
@@ -116,6 +117,8 @@ class LoadedAgent(PySC2Agent):
         self._greedy = greedy
         super().__init__(self._agents(greedy), player.interface)
         self.env_options = env_options(player.interface)  # For `gymnasium.make`.
+        if player.checkpoint and player.checkpoint.experiment.name not in MINI_GAMES:
+            self.env_options["map"] = player.checkpoint.experiment.run.map
 
     def predict(
         self,

@@ -6,12 +6,10 @@ from dataclasses import Field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sc2agents.algorithms.configs import CONFIGS, Config
 from sc2agents.envs.gym.outside_envs import find_env, interface_of, is_atari
 from sc2agents.envs.sc2.agent_env import import_agent_class
-from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map
+from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map, needs_of
 from sc2agents.envs.tasks import EnvOptions, backend_for
 from sc2agents.errors import UsageError, choose
 from sc2agents.experiment import checkpoints, presets
@@ -67,10 +65,6 @@ def checked_options(typed: Values, algorithm: Any = None) -> Values:
     return given
 
 
-def _drawn_rate(seed: int) -> float:
-    return float(f"{10 ** np.random.default_rng(seed).uniform(-5, -3):.3g}")
-
-
 def resolve(typed: Values) -> tuple[Experiment, Checkpoint | None]:
     """Also gives the checkpoint that the run starts from, if any."""
     typed = dict(typed)
@@ -124,10 +118,8 @@ def _learner(asked: Values, game_map: GameMap | None) -> Values:
         return {"algorithm": RunOptions.algorithm} | {
             name: asked[name] for name in ("algorithm", "network") if name in asked
         }
-    reads_pixels = isinstance(game_map, RealMap) or asked.get("layers", "map") not in (
-        "map",
-        "none",
-    )
+    layers = asked.get("layers", "map")
+    reads_pixels = _needs_pixels(game_map) if layers == "map" else layers != "none"
     plain = "algorithm" in asked or reads_pixels
     network = asked.get("network", "fullyconv-fast" if plain else "entity")
     if network == "entity" and (isinstance(game_map, RealMap) or asked.get("layers") == "all"):
@@ -137,6 +129,14 @@ def _learner(asked: Values, game_map: GameMap | None) -> Values:
         )
     algorithm = asked.get("algorithm", "ppo" if network == "entity" else "a2c")
     return {"algorithm": algorithm, "network": network}
+
+
+def _needs_pixels(game_map: GameMap) -> bool:
+    """The unit list shows neither the ground nor what lies off the screen."""
+    needs = needs_of(game_map)
+    has_ground = not {"pathable", "height_map"}.isdisjoint(needs.screen_layers)
+    is_own = not game_map.base and (has_ground or bool(needs.minimap_layers))
+    return is_own or isinstance(game_map, RealMap)
 
 
 def _teacher(
@@ -214,8 +214,6 @@ def _fitted(values: Values, given: Values, game_map: GameMap | None) -> Values:
     """A preset's counts give way where the user's own, or the machine, would clash with them."""
     if values["teacher"] == "none":
         values |= {"num_scripts": 0, "imitation_weight": 0.0}
-    if values.get("lr") == 0:
-        values["lr"] = _drawn_rate(values["seed"])
     if game_map:  # A file's path, so that the run can be repeated from any folder.
         path = typed_path(values.get("map", game_map.name))
         is_file = Path(game_map.name).suffix and path.is_file()
@@ -265,7 +263,7 @@ def resumed(stored: Experiment, typed: Values) -> Experiment:
     if given.get("backend") == "auto":
         del given["backend"]
     if given.get("lr") == 0:
-        given["lr"] = _drawn_rate(stored.config.seed)
+        given["lr"] = replace(stored.config, lr=0).lr
     for name, value in given.items():
         if name not in _MAY_CHANGE_ON_RESUME and value != kept.get(name):
             raise UsageError(

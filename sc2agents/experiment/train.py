@@ -128,6 +128,7 @@ def _run(
     with closing(watching), algorithm:
         if latest:
             algorithm.restore(latest.state)
+            algorithm.counters.best_score = None  # If it is lost, the next evaluation replaces it.
             with suppress(UsageError):  # The best can be newer than the one that we resume from.
                 algorithm.counters.best_score = folder.load("best").state.counters.best_score
         algorithm.start()

@@ -217,7 +217,7 @@ def _seeding_keras(seed: int) -> Iterator[None]:
 
 def make_network(maker: NetworkMaker, interface: Any, seed: int, eager: bool = False) -> Network:
     if keras.backend.backend() != "tensorflow":
-        raise UsageError("Keras is running on another backend. Import sc2agents before keras.")
+        raise UsageError("Keras is running on another backend. Set KERAS_BACKEND=tensorflow.")
     if isinstance(maker, keras.Model):
         raise UsageError(
             "Give the network's class, a subclass of sc2agents.Network, rather than an instance: "

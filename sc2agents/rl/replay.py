@@ -124,7 +124,6 @@ class Replay:
         return state
 
     def restore(self, state: Arrays, games_go_on: bool = False) -> None:
-        """If the games start afresh, the newest inputs stay as places where play broke off."""
         if not state:
             return
         self._steps, self._inputs = section("steps", state), section("vectors", state)
@@ -133,5 +132,11 @@ class Replay:
         self.priorities = Priorities(state["priorities"])
         self.priorities.highest = float(state["highest"])
         self._ring = len(state["priorities"]) // len(state["heads"])
-        self._heads = state["heads"] if games_go_on else self._after(state["heads"])
-        self._continues = games_go_on
+        self._heads, self._continues = state["heads"], True
+        if not games_go_on:
+            self.break_off()
+
+    def break_off(self) -> None:
+        """The games start afresh, so the newest inputs stay as places where play broke off."""
+        if self._continues:
+            self._heads, self._continues = self._after(self._heads), False

@@ -6,7 +6,7 @@ import pytest
 from sc2agents.algorithms import ALGORITHMS
 from tests.helpers import MAPS, learning, slow_but
 
-pytestmark = pytest.mark.usefixtures("protocol_door", "without_xla")
+pytestmark = pytest.mark.usefixtures("protocol_server", "without_xla")
 BRIEF = {"map": "MoveToBeacon", "resolution": 8, "step_mul": 160, "num_agents": 1, "seed": 1}
 
 

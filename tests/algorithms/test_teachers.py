@@ -73,7 +73,7 @@ def test_any_object_that_acts_on_a_batch_can_teach():
         ("CollectMineralShards", 8, 135),
         ("FindAndDefeatZerglings", 8, 45),
         ("DefeatRoaches", 48, 120),
-        ("DefeatZerglingsAndBanelings", 24, 300),
+        ("DefeatZerglingsAndBanelings", 48, 250),
         ("CollectMineralsAndGas", 1, 6000),
         ("BuildMarines", 1, 120),
     ],
@@ -87,7 +87,7 @@ def test_the_pretrained_agents_are_small():
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 def test_fine_tuning_through_pysc2_starts_from_the_weights_and_remembers_the_script(tmp_path):
     options = {
         "num_agents": 1,
@@ -122,7 +122,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused_with_the_difference(options, 
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 def test_a_script_is_an_ordinary_pysc2_agent():
     from pysc2.env import run_loop
 

@@ -20,7 +20,7 @@ def test_one_import_makes_pysc2_load_and_leaves_the_standard_library_alone():
     assert run_python("-c", program).stdout == "True 8\nFalse VideoWriter\n"
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 def test_pysc2s_own_program_plays_with_its_defaults_and_is_told_that_there_is_no_replay():
     agent = "pysc2.agents.scripted_agent.MoveToBeacon"
     flags = ["--map", "MoveToBeacon", "--agent", agent, "--max_episodes", 1, "--step_mul", 192]
@@ -30,7 +30,7 @@ def test_pysc2s_own_program_plays_with_its_defaults_and_is_told_that_there_is_no
     assert "Traceback" not in log
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 @pytest.mark.slow
 def test_pysc2s_program_for_people_opens_with_its_defaults():
     flags = ["--map", "MoveToBeacon", "--max_game_steps", 5]  # It asks for cropping and RGB.
@@ -39,7 +39,7 @@ def test_pysc2s_program_for_people_opens_with_its_defaults():
     assert "Traceback" not in result.stderr
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 @pytest.mark.slow
 @pytest.mark.parametrize("module", ["easy_scripted_test", "step_mul_override_test"])
 def test_pysc2s_own_tests_pass_unmodified(module):

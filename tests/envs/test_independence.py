@@ -16,7 +16,7 @@ def minerals(observation):
     return units[units[:, FeatureUnit.unit_type] == MINERAL_FIELD, FeatureUnit.mineral_contents]
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 def test_fields_that_were_mined_out_come_back_alike_on_both_backends(tmp_path):
     path = write_scenario(tmp_path, "BuildMarines", "time_limit = 1280\n[units]\nscvs = 24")
     beginnings = []

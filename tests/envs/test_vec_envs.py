@@ -50,7 +50,7 @@ def test_a_time_limit_is_marked_as_one():
     assert [info.get("TimeLimit.truncated") for info in infos] == [None, None, True]
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 def test_a_map_is_the_same_in_pysc2_processes_and_leaves_none_behind():
     before = set(psutil.Process().children(recursive=True))
     options = {"num_envs": 1, "seed": 3, "resolution": 16}

@@ -7,7 +7,8 @@ import pytest
 from sc2agents import UsageError
 from sc2agents.algorithms import ALGORITHMS
 from sc2agents.experiment.options import Experiment
-from tests.helpers import learning, probe, resolved
+from sc2agents.networks.entity.inputs import entity_inputs
+from tests.helpers import ROOT, learning, probe, resolved
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,7 @@ def test_a_users_preset_lies_over_the_maps_own_and_under_typed_options(tmp_path)
         ("gamma = 5", "from 0 to 1"),
         ("[Beacon]\ngamma = 0.5", "Did you mean MoveToBeacon"),
         ('[ppo]\nnetwork = "mlp"', "Move it above the first table"),
+        ("[ppo]\nnum_scripts = 0", "set teacher above the tables"),
         ("gamma: 0.5", "line 1"),
     ],
 )
@@ -86,12 +88,21 @@ def test_a_map_alone_gets_the_best_learner_and_naming_a_part_gets_the_plain_rest
     assert (run.algorithm, run.network) == learner
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 def test_an_installed_game_is_taken_with_a_thriftier_preset_that_flags_override():
     real, simulated = resolved(), resolved(backend="sim")
     assert (real.env.backend, real.games) == ("sc2", 4)
     assert real.run.timesteps <= 250_000 < simulated.run.timesteps
     assert resolved(nsteps=3).config.nsteps == 3
+
+
+def test_a_scenario_gets_pixels_where_the_unit_list_would_miss_something(tmp_path):
+    wide = tmp_path / "wide.toml"
+    wide.write_text((ROOT / "maps" / "kiting.toml").read_text().replace("[24, 24]", "[64, 64]"))
+    paths = [ROOT / "maps" / "kiting.toml", ROOT / "maps" / "maze.toml", wide]
+    assert [resolved(map=path).run.network for path in paths] == ["entity", *["fullyconv-fast"] * 2]
+    with resolved(map=wide, network="entity", num_agents=1).make_env() as env:
+        assert entity_inputs(env.reset(), env.interface)["units"].any()
 
 
 def test_a_rate_of_0_is_drawn_from_the_seed():
@@ -123,6 +134,7 @@ def test_every_preset_is_valid_and_what_a_run_stores_repeats_it():
         ({"env": "no_such_module:Env-v0"}, "Cannot import"),
         ({"env": ""}, "Unknown env"),
         ({"env": probe("Picture"), "normalize_obs": True}, "is for vectors"),
+        ({"env": "CartPole-v1", "ar": False}, "ar is for maps"),
         ({"nstack": 4}, "is for Gymnasium envs"),
         ({"prioritized": True}, "no effect on ppo"),
         ({"algorithm": "acktr", "optimizer": "adam"}, "no effect on acktr"),

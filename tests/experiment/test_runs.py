@@ -46,7 +46,7 @@ def test_a_run_learns_and_keeps_the_scripts_scores_apart(beacon_run):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("protocol_door", "without_xla")
+@pytest.mark.usefixtures("protocol_server", "without_xla")
 def test_a_checkpoint_plays_through_pysc2_and_in_a_users_own_loop(beacon_run):
     folder = beacon_run.run_dir
     batched, through_pysc2 = (
@@ -156,3 +156,4 @@ def test_a_scenario_file_trains_and_only_a_variation_has_a_teacher(name, tmp_pat
         name == "my_game"
     )
     assert evaluate(run_dir=tmp_path, episodes=1).map == f"{name}.toml"
+    assert load_agent(tmp_path).env_options["map"] == str(ROOT / "maps" / f"{name}.toml")

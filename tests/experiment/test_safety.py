@@ -188,6 +188,15 @@ def test_the_advice_for_damaged_checkpoints_names_only_a_whole_one(folder):
         evaluate(run_dir=folder.path)
 
 
+def test_a_resumed_run_replaces_a_damaged_best_checkpoint(folder):
+    latest = folder.load("latest")
+    latest.state.counters.best_score = 99
+    latest.save(folder.latest)
+    folder.best.write_bytes(b"PK")
+    train(run_dir=folder.path, resume=True, timesteps=1280)
+    assert folder.load("best").state.counters.steps == 1280
+
+
 def test_logs_as_people_leave_them_do_not_block_a_resume(folder):
     folder.progress.write_text(semicolons := folder.progress.read_text().replace(",", ";"))
     folder.monitor.write_text("")

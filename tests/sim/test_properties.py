@@ -136,7 +136,7 @@ def test_a_game_is_the_same_alone_or_in_any_batch(name, seed, games, threads):
             assert (reward[-1], done[-1]) == (single.reward[0], single.done[0])
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 @pytest.mark.parametrize(
     "name", slow_but(["FindAndDefeatZerglings", "CollectMineralsAndGas"], MAPS)
 )

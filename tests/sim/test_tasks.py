@@ -107,7 +107,7 @@ def test_an_example_plays_in_gymnasium_and_is_evaluated(path):
         evaluate(map=str(path), agent="scripted", episodes=1)
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 @pytest.mark.parametrize(
     "path",
     [EXAMPLES[2], *(pytest.param(path, marks=pytest.mark.slow) for path in EXAMPLES[:2])],

@@ -45,7 +45,7 @@ def test_each_replay_is_the_games_own_bytes_from_a_game_created_for_it(fake_game
         assert str(path) in printed
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 def test_both_backends_record_the_same_and_neither_makes_a_replay(tmp_path, capsys):
     for backend in ("sim", "sc2"):
         evaluate(

@@ -45,6 +45,7 @@ class _Simulated:
     game = SIMULATOR
     metadata: dict[str, Any]
     np_random: Any
+    _opened: SimVecEnv | None = None  # Not before it is needed: it may have to compile.
 
     def _configure(
         self,
@@ -65,7 +66,6 @@ class _Simulated:
         self.metadata = self.metadata | {"render_fps": LOOPS_PER_SECOND / self.interface.step_mul}
         self._count, self._threads = count, threads
         self._conditions = Conditions(vary_rules=vary_rules)
-        self._opened: SimVecEnv | None = None  # Not before it is needed: it may have to compile.
 
     def _open(self) -> SimVecEnv:
         if self._opened is None:

@@ -27,9 +27,10 @@ class Health(Callback):
         if self._steps >= WINDOW:
             sign = self._sign_of_collapse(metrics)
             if sign and not self._has_warned:
+                more = "exploration_fraction" if "epsilon" in metrics else "ent_coef"
                 warn(
                     f"The policy has probably collapsed: {sign}. Start again with a higher "
-                    "--ent_coef, a lower --lr, or more --num_agents."
+                    f"--{more}, a lower --lr, or more --num_agents."
                 )
             self._has_warned, self._steps, self._no_ops = bool(sign), 0, 0
 

@@ -7,6 +7,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ class Logger(Callback):
         for name, value in metrics.items():
             if name.endswith("_score"):  # These are means already.
                 self._metrics[name].clear()
-            self._metrics[name] += [value] * math.isfinite(value)
+            self._metrics[name] += [value] * (isinstance(value, Real) and math.isfinite(value))
         is_due = seconds - self._since[1] >= _SECONDS_BETWEEN_ROWS
         if is_due or self._is_first or "eval_score" in metrics:
             self.flush()

@@ -21,6 +21,7 @@ TABLES = (
     "sim", "sc2", "vectors", "images", "continuous", "ale",
 )  # fmt: skip
 _CHOOSE_TABLES = ("map", "env", "algorithm", "network", "teacher", "backend", "init_from")
+_COUNT_AS_A_SWITCH = ("num_scripts", "imitation_weight")
 _DEEPEST = 8
 
 
@@ -73,6 +74,8 @@ def load(typed: str | Path, check: Callable[[Values, Any], Values], algorithm: A
         within = Preset({}, preset.tables).for_run(set(TABLES))
         for key in within.keys() & _CHOOSE_TABLES:
             raise UsageError(f"{key} decides which tables apply. Move it above the first table.")
+        if "teacher" not in preset.options and 0 in map(within.get, _COUNT_AS_A_SWITCH):
+            raise UsageError("With a 0 for imitation in a table, set teacher above the tables.")
     except (ValueError, RecursionError) as error:  # UsageError is one, as is TOML's own.
         raise UsageError(f"In the preset {path}: {error}") from None
     return preset

@@ -40,6 +40,7 @@ def entity_inputs(observation: Observation, interface: Interface) -> dict[str, N
         dots = _on_minimap(_minimap(observation, "player_relative", interface))
         far_rows, _ = describe(dots, kinds, _span(size, _MAP_WIDTH), _ROWS // 2)
         rows = np.concatenate([rows, far_rows], axis=1)
+    if "visibility_map" in interface.minimap_layers:
         parts.append(_explored(_minimap(observation, "visibility_map", interface)))
     if not set(_BUILDINGS).isdisjoint(interface.unit_types):
         parts += _building_work(units, size)

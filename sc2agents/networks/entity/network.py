@@ -39,7 +39,7 @@ class EntityNetwork(Network):
 
     def describe_inputs(self) -> str:
         helped = not {SHARD, SCV}.isdisjoint(self.interface.unit_types)
-        hints = ", with figures that our script for this map decides by" * helped
+        hints = ", with figures that our scripts decide by" * helped
         return f"the unit list and the player's figures{hints}"
 
     def call(self, inputs: dict[str, Tensor]) -> Encoding:

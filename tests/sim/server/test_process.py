@@ -106,7 +106,7 @@ def test_installing_leaves_a_folder_in_use_alone(tmp_path):
     assert [path.name for path in tmp_path.rglob("*")] == ["Versions"]
 
 
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 @pytest.mark.slow
 def test_pysc2_reads_panels_last_actions_and_errors():
     agent_format = features.AgentInterfaceFormat(features.Dimensions(84, 64), use_raw_units=True)
@@ -155,7 +155,7 @@ def test_pysc2_plays_a_scenario_by_raw_actions_and_sees_all_that_its_units_have(
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("protocol_door")
+@pytest.mark.usefixtures("protocol_server")
 def test_pysc2_plays_in_real_time():
     allow_unparsed_flags()
     view = features.AgentInterfaceFormat(features.Dimensions(16, 16))

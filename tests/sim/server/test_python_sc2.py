@@ -18,7 +18,7 @@ DECOY = '[[groups]]\ntype = "Decoy"\nowner = "enemy"\nat = [18.5, 2.5]\n'
 
 pytestmark = [
     pytest.mark.skipif(not os.environ.get(VARIABLE), reason=f"{VARIABLE} is not set"),
-    pytest.mark.usefixtures("protocol_door"),
+    pytest.mark.usefixtures("protocol_server"),
 ]
 
 

@@ -72,6 +72,7 @@ def test_any_keras_layer_is_trained_saved_and_restored(name, tmp_path):
     assert answers(restored.agent(greedy=True)) == [1, 0]
 
 
+@pytest.mark.slow
 def test_attention_over_the_unit_list_and_a_keras_cell_make_a_recurrent_network():
     class Mine(sc2agents.Network):
         memory_shape = (8,)

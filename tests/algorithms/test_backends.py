@@ -22,8 +22,9 @@ def assert_trains(backend, **options):
     assert (after["value/bias"] != before["value/bias"]).any()
 
 
-@pytest.mark.parametrize("backend", slow_but(["sim"], ["sim", "sc2"]))
-@pytest.mark.parametrize("name", slow_but(["FindAndDefeatZerglings"], MAPS))
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["sim", "sc2"])
+@pytest.mark.parametrize("name", MAPS)
 def test_a2c_trains_on_every_map(name, backend):
     assert_trains(
         backend, map=name, algorithm="a2c", network="mlp", num_scripts=0, imitation_weight=1

@@ -9,7 +9,7 @@ from sc2agents.algorithms.actor_critic import flattened
 from sc2agents.experiment.checkpoints import pretrained_path
 from sc2agents.experiment.run_folder import RunFolder
 from sc2agents.rl.labels import blurred
-from tests.helpers import MAPS, first_observation, learning, probe, resolved
+from tests.helpers import MAPS, first_observation, learning, probe, resolved, slow_but
 
 pytestmark = pytest.mark.usefixtures("without_xla")
 
@@ -66,19 +66,20 @@ def test_any_object_that_acts_on_a_batch_can_teach():
     assert agent.act(np.float32([[1, 0, 0], [0, 1, 0]]), np.ones(2, bool)).tolist() == [[0], [1]]
 
 
-@pytest.mark.parametrize(
-    ("name", "episodes", "least"),
-    [
-        ("MoveToBeacon", 8, 24),
-        ("CollectMineralShards", 8, 135),
-        ("FindAndDefeatZerglings", 8, 45),
-        ("DefeatRoaches", 48, 120),
-        ("DefeatZerglingsAndBanelings", 48, 250),
-        ("CollectMineralsAndGas", 1, 6000),
-        ("BuildMarines", 1, 120),
-    ],
-)
-def test_the_pretrained_agents_play_well_even_with_varied_rules(name, episodes, least):
+EPISODES_AND_LEAST_SCORE = {
+    "MoveToBeacon": (8, 24),
+    "CollectMineralShards": (8, 135),
+    "FindAndDefeatZerglings": (8, 45),
+    "DefeatRoaches": (48, 120),
+    "DefeatZerglingsAndBanelings": (48, 250),
+    "CollectMineralsAndGas": (1, 6000),
+    "BuildMarines": (1, 120),
+}
+
+
+@pytest.mark.parametrize("name", slow_but(["DefeatRoaches"], MAPS))
+def test_the_pretrained_agents_play_well_even_with_varied_rules(name):
+    episodes, least = EPISODES_AND_LEAST_SCORE[name]
     assert evaluate(map=name, agent="Pretrained", episodes=episodes, vary_rules=True).mean > least
 
 

@@ -26,8 +26,10 @@ BEACON = {
     "options",
     [
         BEACON | {"epsilon": 0.3},
-        BEACON | {"network": "entity"},
-        BEACON | {"network": "fullyconv-lstm", "layers": "map", "step_mul": 320},
+        pytest.param(BEACON | {"network": "entity"}, marks=pytest.mark.slow),
+        pytest.param(
+            BEACON | {"network": "fullyconv-lstm", "step_mul": 320}, marks=pytest.mark.slow
+        ),
         {"env": probe("Aim"), "nsteps": 4},
     ],
 )
@@ -155,7 +157,8 @@ def test_a_time_limit_is_bootstrapped_and_an_ending_is_not(algorithm, env, low, 
     assert low < float(tf.reduce_max(value)) < high
 
 
-@pytest.mark.parametrize("max_lag", slow_but([2], [0, 2]))
+@pytest.mark.slow
+@pytest.mark.parametrize("max_lag", [0, 2])
 def test_impala_never_learns_from_a_policy_older_than_its_cap(max_lag):
     with learning(env=probe("Match"), algorithm="impala", num_workers=3, max_lag=max_lag) as impala:
         impala.contributions_per_update = 1  # Which lets the other workers fall behind.

@@ -73,6 +73,7 @@ def test_repeated_failure_stops_with_the_cause():
     assert failure.match(r"(?s)failed 4 times without finishing an episode.*in the env")
 
 
+@pytest.mark.slow
 def test_a_launch_is_tried_again_and_then_shows_the_games_own_words(fake_game):
     for number in range(5):
         (fake_game / f"refuse{number}").touch()
@@ -142,6 +143,7 @@ def talker():
         request = yield Unreadable() if request == "garbage" else len(request)
 
 
+@pytest.mark.slow
 def test_a_worker_that_talks_garbage_or_stalls_in_a_long_message_is_lost():
     workers = LocalWorkers([talker], timeout=1, start_timeout=300)
     try:

@@ -64,6 +64,7 @@ def test_a_checkpoint_plays_through_pysc2_and_in_a_users_own_loop(beacon_run):
     assert agent.reward > 15
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("without_xla")
 def test_resuming_drops_the_rows_written_after_the_checkpoint(copied_run):
     rows, episodes = (read_csv(copied_run / name) for name in ("progress.csv", "monitor.csv"))

@@ -34,7 +34,9 @@ ON_A_MAP = BRIEF | {
     "options",
     [
         {"algorithm": "ppo", "vary_rules": True, "stagger": True, "normalize_reward": True},
-        {"algorithm": "deepq", "learning_starts": 8, "train_freq": 8},
+        pytest.param(
+            {"algorithm": "deepq", "learning_starts": 8, "train_freq": 8}, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_run_that_is_stopped_and_resumed_ends_as_an_unbroken_one(options, tmp_path):

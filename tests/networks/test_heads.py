@@ -121,7 +121,8 @@ def test_the_gaussian_head_by_hand():
     assert float(decision.entropy[0]) == pytest.approx(math.log(2) + math.log(2 * math.pi * math.e))
 
 
-@pytest.mark.parametrize("dueling", slow_but([True], [True, False]))
+@pytest.mark.slow
+@pytest.mark.parametrize("dueling", [True, False])
 def test_q_values_cover_each_function_and_pixel_and_every_weight_gets_a_gradient(dueling):
     with make_env("FindAndDefeatZerglings", 1, resolution="12x8") as env:
         network = DeepQ(env, "fullyconv-fast", DeepQConfig(dueling=dueling)).online

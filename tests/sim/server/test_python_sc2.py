@@ -40,6 +40,7 @@ def play(bot, played, *launcher, **options):
     return json.loads(result.stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("installed_last")
 def test_a_bot_builds_a_base_and_trains_marines():
     seen = play("Builder", "BuildMarines", game_time_limit=200)

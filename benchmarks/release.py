@@ -13,10 +13,10 @@ from pathlib import Path
 from benchmarks.learning.running import watch
 from benchmarks.records import ROOT, Results, write_table
 
-TURNS = 3
+TURNS = 2
 RUNS = {
-    "fullyconv-fast": "--algorithm a2c --timesteps 30000",
-    "entity": "--network entity --timesteps 100000",
+    "fullyconv-fast": "--algorithm a2c --timesteps 20000",
+    "entity": "--network entity --timesteps 70000",
 }
 _BRIEF = "--map CollectMineralShards --backend sim --seed 1 --episodes 1 --eval_every 1000000000"
 _COMPILE = "eval --map MoveToBeacon --backend sim --agent random --episodes 1"

@@ -22,8 +22,7 @@ SHARDS = "--map CollectMineralShards"
 BEACON = "--map MoveToBeacon --teacher none"
 BEACON_SEEDS = {
     "impala": (72, 1, 2, 3, 4),
-    **dict.fromkeys(("deepq", "async-q", "deepq-4way"), (1, 2, 3)),
-    **dict.fromkeys(("a2c", "ppo", "acktr", "a3c"), (1, 2)),
+    **dict.fromkeys(("deepq", "async-q", "deepq-4way", "a2c", "ppo", "acktr", "a3c"), (1, 2, 3)),
 }
 NETWORK_STOPS = {"fullyconv": 21, "fullyconv-lstm": 21, "atari": 22}
 

@@ -199,6 +199,7 @@ def test_a_run_finds_its_own_network_again_or_names_the_missing_module(tmp_path,
         evaluate(run_dir=folder)
 
 
+@pytest.mark.slow
 def test_a_runs_stored_options_repeat_it_and_it_says_what_it_learned_from(tmp_path, capsys):
     options = {"map": "MoveToBeacon", "network": "mlp", "resolution": 8, "step_mul": 160}
     options |= {"num_agents": 2, "timesteps": 64, "episodes": 2, "save_replay": False}

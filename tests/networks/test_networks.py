@@ -105,7 +105,9 @@ def test_xla_computes_what_plain_tensorflow_does(monkeypatch):
         np.testing.assert_allclose(results[0][name], results[1][name], atol=1e-4)
 
 
-@pytest.mark.parametrize("network", sorted(NETWORKS.keys() - {"nature"}))
+@pytest.mark.parametrize(
+    "network", slow_but(["entity", "fullyconv-fast"], sorted(NETWORKS.keys() - {"nature"}))
+)
 def test_stored_weights_keep_their_names_and_shapes(network):
     """Users' checkpoints depend on these. A changed network needs a new name, or a migration."""
     env = make_env("FindAndDefeatZerglings", resolution=16, layers="all")

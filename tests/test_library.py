@@ -214,6 +214,7 @@ def test_a_runs_stored_options_repeat_it_and_it_says_what_it_learned_from(tmp_pa
     assert all((first[key] == again[key]).all() for key in first if key.startswith("model/"))
 
 
+@pytest.mark.slow
 def test_seeds_end_with_a_table_and_its_file(tmp_path, capsys):
     line = f"--env {probe('Match')} --timesteps 256 --episodes 20 --log stdout --seeds 1,2,3"
     assert main([*line.split(), "--run_dir", str(tmp_path)]) == 0
@@ -225,6 +226,7 @@ def test_seeds_end_with_a_table_and_its_file(tmp_path, capsys):
     assert "95% bootstrap interval" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_wrapped_game_trains_with_the_game_networks_and_keeps_the_maps_scores():
     envs = gymnasium.make_vec("sc2agents/MoveToBeacon-v0", 4, resolution=8, step_mul=160)
     envs = gymnasium.wrappers.vector.TransformReward(envs, lambda rewards: rewards - 100)

@@ -66,6 +66,7 @@ def test_options_learn(env, algorithm, options, tmp_path):
     assert trained(tmp_path, env, algorithm, **options).scores.mean > 0.9
 
 
+@pytest.mark.slow
 def test_epsilon_explores_in_training_but_not_in_evaluation(tmp_path):
     trained(tmp_path, "Match", "a2c", epsilon=0.5)
     scores = [float(row["r"]) for row in read_csv(tmp_path / "monitor.csv")[-1000:]]

@@ -73,6 +73,7 @@ def test_unused_arguments_get_no_gradient():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("autoregressive", [True, False])
 def test_a_click_depends_on_earlier_arguments_unless_the_heads_are_independent(autoregressive):
     policy, observation, layout = shards_policy(1, autoregressive)

@@ -11,4 +11,9 @@ ALGORITHMS = {
     "deepq": "sc2agents.algorithms.deepq.DeepQ",
     "deepq-4way": "sc2agents.algorithms.deepq.FourWayDeepQ",
     "async-q": "sc2agents.algorithms.async_q.AsyncQ",
+    "qmix": "sc2agents.algorithms.teams.q_learning.QMIX",
+    "vdn": "sc2agents.algorithms.teams.q_learning.VDN",
+    "iql": "sc2agents.algorithms.teams.q_learning.IQL",
+    "mappo": "sc2agents.algorithms.teams.ppo.MAPPO",
+    "ippo": "sc2agents.algorithms.teams.ppo.IPPO",
 }

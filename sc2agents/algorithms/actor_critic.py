@@ -44,9 +44,12 @@ def flattened(batch: Batch) -> Batch:
 
 class ActorCritic(Algorithm):
     def make_heads(self) -> None:
-        self.policy = Policy(self.network, self.config.ar, self.config.epsilon)
+        self.policy = self.make_policy()
         self._memory: NDArray[np.float32] | None = None
         self._bonus_left = tf.Variable(1.0, trainable=False)
+
+    def make_policy(self) -> Policy:
+        return Policy(self.network, self.config.ar, self.config.epsilon)
 
     def follow_schedule(self) -> Metrics:
         if self.config.ent_decay == "linear":

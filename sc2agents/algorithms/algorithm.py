@@ -13,7 +13,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.algorithms.collector import Activity, Collector, RecentScores
-from sc2agents.algorithms.configs import Config
+from sc2agents.algorithms.configs import Config, check_players
 from sc2agents.algorithms.state import Counters, State
 from sc2agents.algorithms.teachers import with_teacher
 from sc2agents.compat.allocator import keep_freed_memory
@@ -74,6 +74,7 @@ class Algorithm(ABC):
             raise UsageError(f"{type(self).__name__} needs a {self.config_class.__name__}.")
         keep_freed_memory()
         self.env = as_vec_env(env, config.seed)
+        check_players(type(self).__name__, type(config), kind_of(self.env.interface) == "teams")
         self.teacher = None if teacher == "none" else teacher
         self.counters, self.progress = Counters(), 0.0  # From 0 to 1 over `learn`.
         self.random = np.random.default_rng(derive_seeds(config.seed, Purpose.LEARNER, 4))

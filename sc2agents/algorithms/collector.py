@@ -30,6 +30,7 @@ class Episode(NamedTuple):
     score: float
     length: int
     by_teacher: bool
+    won: bool | None = None  # In a team task.
 
 
 class Activity(NamedTuple):
@@ -64,8 +65,10 @@ class RecentScores:
         self._scores = defaultdict[str, deque[float]](lambda: deque(maxlen=max(games, 32)))
 
     def after(self, episodes: list[Episode]) -> dict[str, float]:
-        for score, _, by_teacher in episodes:
+        for score, _, by_teacher, won in episodes:
             self._scores["script_score" if by_teacher else "learner_score"].append(score)
+            if won is not None:
+                self._scores["learner_win_rate"].append(won)
         return {name: statistics.fmean(scores) for name, scores in self._scores.items()}
 
 
@@ -119,7 +122,8 @@ class Collector:
             moments += info.first_game(actions)
             for game in np.flatnonzero(info.scored) if info.final_observation is not None else ():
                 score, steps_taken = float(info.scores[game]), int(info.lengths[game])
-                episodes.append(Episode(score, steps_taken, not own[game]))
+                won = None if info.wins is None else bool(info.wins[game])
+                episodes.append(Episode(score, steps_taken, not own[game], won))
             if info.truncated.any():
                 cut_inputs[step] = self._inputs_before_restart(info)
         arrays = steps.arrays | states.arrays

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sc2agents.errors import UsageError
 from sc2agents.options import Options, option
 from sc2agents.spec.seeds import MAX_SEED
 
@@ -192,6 +193,51 @@ class AsyncQConfig(WorkerConfig, QConfig):
     """The hyperparameters of `AsyncQ`."""
 
 
+@dataclass(frozen=True)
+class TeamConfig(Config):
+    """What marks an algorithm as one for teams."""
+
+    gamma: float = option(0.99, "Discount per step.", limits=(0.0, 1.0))
+    pool_size: int = option(
+        4, "With --opponent self: the latest checkpoints that play the enemies.", limits=(1, 64)
+    )
+    pool_every: float = option(
+        0.05, "The share of the run after which another joins them.", limits=(1e-6, 1.0)
+    )
+
+
+@dataclass(frozen=True)
+class TeamPPOConfig(TeamConfig, PPOConfig):
+    """The hyperparameters of `MAPPO` and `IPPO`."""
+
+
+@dataclass(frozen=True)
+class TeamQConfig(TeamConfig, OptimizerConfig):
+    """The hyperparameters of `QMIX`, `VDN` and `IQL`."""
+
+    td_lambda: float = option(
+        0.6, "The targets' lambda; 0 looks one step ahead.", limits=(0.0, 1.0)
+    )
+    exploration_fraction: float = option(
+        0.2, "The share of the run over which random actions die down.", limits=(0.0, 1.0)
+    )
+    exploration_steps: int = option(
+        0, "The steps over which random actions die down, in place of a share.", limits=(1, 10**12)
+    )
+    exploration_final_eps: float = option(
+        0.05, "The chance of a random action after that.", limits=(0.0, 1.0)
+    )
+    buffer_episodes: int = option(2000, "Episodes in the replay memory.", limits=(1, 10**7))
+    buffer_megabytes: int = option(
+        400, "The replay memory keeps fewer episodes if they take more.", limits=(1, 10**6)
+    )
+    batch_episodes: int = option(32, "Replayed episodes per update.", limits=(1, 4096))
+    episodes_per_update: int = option(8, "Episodes played per update.", limits=(1, 10**6))
+    target_update_episodes: int = option(
+        200, "Episodes between copies to the target network.", limits=(1, 10**9)
+    )
+
+
 CONFIGS: dict[str, type[Config]] = {
     "a2c": A2CConfig,
     "ppo": PPOConfig,
@@ -201,4 +247,22 @@ CONFIGS: dict[str, type[Config]] = {
     "deepq": DeepQConfig,
     "deepq-4way": DeepQConfig,
     "async-q": AsyncQConfig,
+    "qmix": TeamQConfig,
+    "vdn": TeamQConfig,
+    "iql": TeamQConfig,
+    "mappo": TeamPPOConfig,
+    "ippo": TeamPPOConfig,
 }
+
+
+def check_players(algorithm: str, config: type[Config], is_team_task: bool) -> None:
+    if is_team_task and not issubclass(config, TeamConfig):
+        raise UsageError(
+            f"{algorithm} trains a single agent, and in this task each unit is one. "
+            "Use mappo, ippo, qmix, vdn or iql."
+        )
+    if issubclass(config, TeamConfig) and not is_team_task:
+        raise UsageError(
+            f"{algorithm} trains teams, and this is a task for a single agent. Use ppo, or one of "
+            "SMAC's maps such as 3m, or a battle's file with a [team] table."
+        )

@@ -37,7 +37,9 @@ COMMAND = Command(
         "run_dir": Flag(str, "The run's folder; by default a new one under runs/."),
         "resume": Flag(bool, "Continue the run in --run_dir."),
         "seeds": Flag(str, "Runs several seeds, as in 0,1,2, each into a folder of its own."),
-        "preset": Flag(str, "Options over the map's own and under typed flags. [sc2le|FILE.toml]"),
+        "preset": Flag(
+            str, "Options over the map's own and under typed flags. [sc2le|pymarl|FILE.toml]"
+        ),
     }
     | {name: flag_of(option) for name, option in ALL_OPTIONS.items()}
     | {

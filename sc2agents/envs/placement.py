@@ -42,6 +42,10 @@ class Placement(NamedTuple):
 
     def join_slow(self, shards: Sequence[Shard], game_timeout: float) -> VecEnv:
         """For games that each need a process. An actor runs several, since a call to it is dear."""
+        shards = [
+            shard._replace(delay=row % _LAUNCHES_IN_TURN * _SECONDS_BETWEEN_LAUNCHES)
+            for row, shard in enumerate(shards)
+        ]
         if not self.on_ray:
             return self.join(shards, game_timeout)
         from sc2agents.distributed.ray_workers import nodes_with_cpus
@@ -109,11 +113,7 @@ class MapGames(NamedTuple):
         shards += shards_of(partial(in_turn, demonstration), seeds[own:], 1)
         if self.backend == "sim":
             return placement.join(shards, self.conditions.timeout)
-        staggered = [
-            shard._replace(delay=row % _LAUNCHES_IN_TURN * _SECONDS_BETWEEN_LAUNCHES)
-            for row, shard in enumerate(shards)
-        ]
-        return placement.join_slow(staggered, self.conditions.timeout)
+        return placement.join_slow(shards, self.conditions.timeout)
 
     @property
     def _is_self_play(self) -> bool:

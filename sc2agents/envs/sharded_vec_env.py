@@ -13,6 +13,7 @@ from sc2agents.distributed.group import Job, JobMaker, Recovery, WorkerGroup, Wo
 from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
 from sc2agents.spec.batches import Nested, concatenate
 from sc2agents.spec.seeds import Purpose, derive_seeds
+from sc2agents.spec.team_interface import TeamInterface
 
 
 class Shard(NamedTuple):
@@ -83,6 +84,8 @@ class ShardedVecEnv(VecEnv):
         if most_steps := getattr(self.traits.interface, "most_order_steps", 0):
             no_rewards = np.zeros((count, most_steps), np.float32)
             info = replace(info, durations=nothing + 1, step_rewards=no_rewards)
+        if isinstance(self.traits.interface, TeamInterface):
+            info = replace(info, wins=~cut)
         return Step(self._started(row), nothing.astype(np.float32), cut, info)
 
     def close(self) -> None:
@@ -108,11 +111,11 @@ def _joined(steps: Sequence[Step]) -> Step:
                 for observation, info in zip(observations, infos, strict=True)
             ]
         )
-    terminated, truncated, scores, lengths, *about_orders = (
-        concatenate([getattr(info, name) for info in infos])
-        for name in ("terminated", "truncated", "scores", "lengths", "durations", "step_rewards")
-        if getattr(infos[0], name) is not None
-    )
+    arrays = {
+        name: concatenate([getattr(info, name) for info in infos])
+        for name, value in vars(infos[0]).items()
+        if isinstance(value, np.ndarray) and name != "final_observation"
+    }
     extras = [extra for info in infos for extra in info.extras or [{}] * len(info)]
-    info = StepInfo(terminated, truncated, scores, lengths, final, extras, *about_orders)
+    info = StepInfo(**arrays, final_observation=final, extras=extras)
     return Step(concatenate(observations), concatenate(rewards), done, info)

@@ -35,6 +35,11 @@ class GameStates(NamedTuple):
     memory: NDArray[np.float32]  # What orders keep of the episode so far.
 
 
+def engine_of(games: Games) -> int:
+    """Games that were stored under another engine cannot be played on."""
+    return zlib.crc32(f"{RULES_VERSION} {games.state.dtype}".encode())
+
+
 class SimVecEnv(VecEnv):
     """A function that is not available is a no-op. Episodes are independent of each other.
 
@@ -196,17 +201,13 @@ class SimVecEnv(VecEnv):
         for name in GameStates._fields:
             getattr(self.states, name)[rows] = getattr(states, name)
 
-    def _engine(self) -> int:
-        """Games that were stored under another engine cannot be played on."""
-        return zlib.crc32(f"{RULES_VERSION} {self.games.state.dtype}".encode())
-
     def snapshot(self) -> dict[str, NDArray[Any]]:
         games = np.frombuffer(zlib.compress(self.states.games.tobytes(), 1), np.uint8)
         copies = {name: getattr(self.states, name).copy() for name in GameStates._fields[1:]}
-        return {"engine": np.array(self._engine()), "games": games} | copies
+        return {"engine": np.array(engine_of(self.games)), "games": games} | copies
 
     def resume(self, snapshot: dict[str, NDArray[Any]]) -> Observation | None:
-        if snapshot.get("engine") != self._engine():
+        if snapshot.get("engine") != engine_of(self.games):
             return None
         games = np.frombuffer(zlib.decompress(snapshot["games"].data), np.uint8)
         snapshot = {"memory": self._memory} | snapshot  # Earlier releases stored none.

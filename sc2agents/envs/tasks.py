@@ -18,23 +18,30 @@ from sc2agents.envs.factory import MAX_GAMES, MAX_PROCESSES, VEC_ENVS
 from sc2agents.envs.gym.outside_envs import NSTACKS, find_env, interface_of, learners_view
 from sc2agents.envs.placement import MapGames, Placement, in_turn, shards_of
 from sc2agents.envs.sc2 import installation, real_maps
-from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map
+from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, as_team_task, load_map
 from sc2agents.envs.sc2.self_play import SIDES
-from sc2agents.envs.vec_env import GYMNASIUM, Step, Traits, VecEnv
+from sc2agents.envs.teams.battles import blank_interface
+from sc2agents.envs.teams.opening import TeamGames, check_equal_sides, team_backend, team_interface
+from sc2agents.envs.vec_env import GYMNASIUM, AnyInterface, Step, Traits, VecEnv
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.options import Options, option, options_of
 from sc2agents.sim import SIMULATOR
+from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.batches import Arrays, Nested
 from sc2agents.spec.coordinates import parse_resolution
 from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.interface import Interface
 from sc2agents.spec.orders import MOST_ORDER_STEPS
 from sc2agents.spec.seeds import MAX_SEED, Purpose, derive_seeds
+from sc2agents.spec.team_interface import TeamInterface
 
 FOR_MAPS = (
     "backend", "resolution", "step_mul", "functions", "layers", "actions", "order_steps",
     "stagger", "vary_rules", *PLAYER_CHOICES,
 )  # fmt: skip
+NOT_FOR_TEAMS = (
+    "resolution", "functions", "layers", "actions", "order_steps", "stagger", "vary_rules",
+)  # fmt: skip
+TEAM_GAMES = 256  # In an evaluation, at once.
 FOR_GYMNASIUM = ("nstack", "action_repeat")
 
 
@@ -73,7 +80,9 @@ class EnvOptions(Options):
     vary_rules: bool = option(False, "Vary the simulator's uncertain constants in each episode.")
     race: str = option(RealMap.race, "The learner's, on a melee map.", choices=real_maps.RACES)
     opponent: str = option(
-        "", "The computer's race there, or self to play both sides.", choices=real_maps.OPPONENTS
+        "",
+        "The computer's race there, or self: both sides, or for a team its earlier selves.",
+        choices=real_maps.OPPONENTS,
     )
     difficulty: str = option(RealMap.difficulty, "The computer's.", choices=real_maps.DIFFICULTIES)
     nstack: int = option(1, "How many of an env's latest frames the network sees.", limits=NSTACKS)
@@ -132,6 +141,7 @@ class TaskEnv(VecEnv):
             demonstrations=0,
             stagger=False,
             vary_rules=False,
+            opponent="" if self.team_task else self.options.opponent,
             ray_address="" if self.is_batched else self.options.ray_address,
         )
 
@@ -144,6 +154,15 @@ class TaskEnv(VecEnv):
     @property
     def game_map(self) -> GameMap | None:
         return None if isinstance(self.source, EnvSpec) else self.source
+
+    @property
+    def team_task(self) -> Scenario | None:
+        return as_team_task(self.source)
+
+    @property
+    def shown_interface(self) -> Any:
+        """For painting its games."""
+        return blank_interface(self.team_task) if self.team_task else self.interface
 
     @property
     def name(self) -> str:
@@ -160,7 +179,7 @@ class TaskEnv(VecEnv):
     @property
     def pace(self) -> Pace:
         if self.is_batched:
-            return Pace(128, 8, 64)
+            return Pace(TEAM_GAMES, 8, TEAM_GAMES) if self.team_task else Pace(128, 8, 64)
         is_light = not self.game_map and not getattr(self.interface, "is_image", False)
         return Pace(20, 8, 20) if is_light and self.options.vec_env == "dummy" else Pace(2, 2, 10)
 
@@ -186,13 +205,14 @@ class TaskEnv(VecEnv):
         return connected(self.options.ray_address, partial(_check_node, self.source, self.options))
 
     @property
-    def map_games(self) -> MapGames:
+    def _conditions(self) -> Conditions:
         options = self.options
+        return Conditions(self.watched, options.game_timeout, options.stagger, options.vary_rules)
+
+    @property
+    def map_games(self) -> MapGames:
         assert self.game_map
-        conditions = Conditions(
-            self.watched, options.game_timeout, options.stagger, options.vary_rules
-        )
-        return MapGames(self.game_map, self.interface, options.backend, conditions)
+        return MapGames(self.game_map, self.interface, self.options.backend, self._conditions)
 
     @property
     def seeds(self) -> list[int]:
@@ -202,6 +222,9 @@ class TaskEnv(VecEnv):
     def _open(self, seeds: Sequence[int]) -> VecEnv:
         options = self.options
         placement = Placement(options.vec_env == "dummy", bool(options.ray_address))
+        if self.team_task:
+            playing = options.step_mul, options.backend, bool(options.opponent), self._conditions
+            return TeamGames(self.team_task, *playing).open(seeds, placement)
         if not isinstance(self.source, EnvSpec):
             return self.map_games.open(seeds, placement, self.demonstrator, self.demonstrations)
         view = options.nstack, options.action_repeat, isinstance(self.interface, GymInterface)
@@ -252,6 +275,9 @@ def _check_node(source: GameMap | EnvSpec, options: EnvOptions) -> None:
 
 
 def backend_for(game_map: GameMap, options: EnvOptions) -> str:
+    team_task = as_team_task(game_map)
+    if team_task and (options.opponent or not team_task.base):
+        return team_backend(options.backend, team_task, bool(options.opponent))
     if options.ray_address and options.backend == "sc2":  # It is the nodes that need the game.
         return "sc2"
     needs_simulator = options.backend == "auto" and (options.stagger or options.vary_rules)
@@ -263,7 +289,7 @@ def task_env(
     options: EnvOptions,
     num_envs: int = 1,
     seed: int = 0,
-    interface: Interface | GymInterface | None = None,
+    interface: AnyInterface | None = None,
     as_arrays: bool = False,
 ) -> TaskEnv:
     """A checkpoint's `interface` wins over today's defaults for the map."""
@@ -273,6 +299,10 @@ def task_env(
         if interface not in (None, found):
             raise UsageError(f"The checkpoint was made for {interface}; {source.id} has {found}.")
         interface, in_processes = found, options.vec_env == "subproc"
+    elif team_task := as_team_task(source):
+        options = replace(options, backend=backend_for(source, options))
+        interface = _team_interface(team_task, options, interface)
+        in_processes = options.backend == "sc2"
     else:
         options = replace(options, backend=backend_for(source, options))
         view = options.resolution, options.step_mul, options.functions, options.layers
@@ -285,6 +315,20 @@ def task_env(
     if env.num_envs % env.rows_per_game:
         raise UsageError("In self-play a game has two agents. Make num_agents a multiple of 2.")
     return env
+
+
+def _team_interface(
+    scenario: Scenario, options: EnvOptions, trained: AnyInterface | None
+) -> TeamInterface:
+    for name in NOT_FOR_TEAMS:
+        if getattr(options, name) != getattr(EnvOptions, name):
+            raise UsageError(f"{name} has no effect on a team task. Leave it out.")
+    if options.opponent:
+        check_equal_sides(scenario)
+    found = team_interface(scenario, options.step_mul)
+    if trained not in (None, found):
+        raise UsageError(f"The checkpoint was trained with other units than {scenario.name} has.")
+    return found
 
 
 def make_env(name: str | Path, num_envs: int = 32, seed: int = 0, **options: Any) -> TaskEnv:

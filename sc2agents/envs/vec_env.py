@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from sc2agents.spec.batches import Nested, take
 from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
+from sc2agents.spec.team_interface import TeamInterface
 from sc2agents.spec.view import Moment, View
 
+AnyInterface = Interface | GymInterface | TeamInterface
 GYMNASIUM = "Gymnasium"
 ORDER_KEYS = ("steps", "step_rewards")  # In an info dict, for `durations` and `step_rewards`.
 
@@ -31,6 +33,7 @@ class StepInfo(Sequence[dict[str, Any]]):
     # With orders: the game's steps that each one took, and their rewards as [env, step].
     durations: NDArray[np.int64] | None = None
     step_rewards: NDArray[np.float32] | None = None
+    wins: NDArray[np.bool_] | None = None  # Of a team task.
 
     @property
     def scored(self) -> NDArray[np.bool_]:
@@ -73,20 +76,20 @@ class Traits(NamedTuple):
 
     observation_space: Space[Any]
     action_space: Space[Any]
-    interface: Interface | GymInterface | None
+    interface: AnyInterface | None
 
     @classmethod
     def of(cls, observation_space: Space[Any], action_space: Space[Any], claimed: Any) -> "Traits":
         """A `claimed` interface holds only if no wrapper has changed its spaces."""
         holds = (
-            isinstance(claimed, Interface | GymInterface)
+            isinstance(claimed, AnyInterface)
             and claimed.observation_space() == observation_space
             and claimed.action_space() == action_space
         )
         return cls(observation_space, action_space, claimed if holds else None)
 
     @classmethod
-    def of_interface(cls, interface: Interface | GymInterface) -> "Traits":
+    def of_interface(cls, interface: AnyInterface) -> "Traits":
         return cls(interface.observation_space(), interface.action_space(), interface)
 
     @classmethod
@@ -103,7 +106,7 @@ class VecEnv(ABC):
     action_space: Space[Any]
     game: str  # What produces the scores: "simulator", the game's version, or "Gymnasium".
     # What a network needs to know. Envs on a map have it, and `as_vec_env` gives any other one.
-    interface: Interface | GymInterface
+    interface: AnyInterface
 
     @abstractmethod
     def reset(self) -> Nested: ...

@@ -1,6 +1,7 @@
 """Plays whole episodes."""
 
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 
@@ -18,6 +19,7 @@ def play_episodes(
     """Each game plays a fixed share. Taking the first to finish would favour short episodes."""
     shares = [len(range(game, episodes, env.num_envs)) for game in range(env.num_envs)]
     scores: list[list[float]] = [[] for _ in shares]
+    wins: list[list[bool]] = [[] for _ in shares]
     observation, done, missing = env.reset(), np.ones(env.num_envs, bool), episodes
     while missing:
         actions = agent.act(observation, done)
@@ -27,5 +29,6 @@ def play_episodes(
         for game in np.flatnonzero(info.scored):
             if len(scores[game]) < shares[game]:
                 scores[game].append(float(info.scores[game]))
+                wins[game] += [] if info.wins is None else [bool(info.wins[game])]
                 missing -= 1
-    return Scores(name, env.game, tuple(score for played in scores for score in played))
+    return Scores(name, env.game, tuple(chain(*scores)), tuple(chain(*wins)))

@@ -2,14 +2,18 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from sc2agents.algorithms.state import DamagedError, State
 from sc2agents.envs.sc2.real_maps import GameMap, RealMap
+from sc2agents.envs.vec_env import AnyInterface
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.scores import rules_version_of
 from sc2agents.experiment.options import Experiment, Values, family_of
 from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
+from sc2agents.spec.smac_maps import SMAC_MAPS
+from sc2agents.spec.team_interface import TeamInterface
 from sc2agents.version import VERSION
 
 PRETRAINED = "pretrained"
@@ -20,13 +24,23 @@ _BINDING = (
 )  # fmt: skip
 # and the values that they predict are in these terms.
 _ADVISED = ("algorithm", "gamma", "reward_scale", "clip_reward", "env", "order_steps")
-_HEADS = {"deepq": "Q-values", "async-q": "Q-values", "deepq-4way": "four Q-values"}
+_HEADS = {
+    "deepq": "Q-values",
+    "async-q": "Q-values",
+    "deepq-4way": "four Q-values",
+    "qmix": "a mixer",
+    "vdn": "Q-values that add up",
+    "iql": "each agent's Q-values",
+    "mappo": "a central critic",
+    "ippo": "each agent's critic",
+}
+_INTERFACES = {"shape": GymInterface, "n_agents": TeamInterface}  # By a field of their own.
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     experiment: Experiment
-    interface: Interface | GymInterface
+    interface: AnyInterface
     game: str
     state: State
 
@@ -44,7 +58,8 @@ class Checkpoint:
     def load(cls, path: Path) -> "Checkpoint":
         state, stored = State.load(path)
         try:
-            kind = GymInterface if "shape" in stored["interface"] else Interface
+            kinds = (kind for key, kind in _INTERFACES.items() if key in stored["interface"])
+            kind: Any = next(kinds, Interface)
             interface = kind.from_json(stored["interface"])
             return cls(Experiment.from_json(stored), interface, stored["game"], state)
         except (LookupError, TypeError):
@@ -58,6 +73,9 @@ def pretrained_path(map_name: str) -> Path:
 def load_pretrained(game_map: GameMap) -> Checkpoint:
     if not game_map.base:
         raise UsageError(f"Only the seven mini-games have a pretrained agent, not {game_map.name}.")
+    if not pretrained_path(game_map.base).exists():
+        teams = ", ".join(name for name in SMAC_MAPS if pretrained_path(name).exists())
+        raise UsageError(f"{game_map.name} has no pretrained team. Train one, or play {teams}.")
     return Checkpoint.load(pretrained_path(game_map.base))
 
 

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import psutil
 
-from sc2agents.algorithms.configs import DeepQConfig, PPOConfig, WorkerConfig
+from sc2agents.algorithms.configs import DeepQConfig, PPOConfig, TeamQConfig, WorkerConfig
 from sc2agents.envs.sc2.installation import real_game_folder
+from sc2agents.envs.vec_env import AnyInterface
 from sc2agents.errors import UsageError
 from sc2agents.experiment.options import Experiment
 from sc2agents.sim.layout import game_bytes
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
+from sc2agents.spec.team_interface import TeamInterface
 
 _GB = 10**9
 _LEARNER = 1.2 * _GB  # TensorFlow and a compiled network.
@@ -19,6 +20,7 @@ _PROCESS = 0.15 * _GB
 _REAL_GAME = 0.9 * _GB  # An estimate for a mini-game: we have not measured it.
 _COPIES_IN_A_ROLLOUT = 3  # As collected, stacked and shuffled.
 _COPIES_OF_A_WEIGHT = 5  # With its gradient, the optimiser's two, and one being saved.
+_PER_REPLAYED_BYTE = 8  # Roughly, with the network's activations.
 _REPLAY_SHRINKS = 10  # At least, by compression.
 # For each pixel, roughly: the floats that learning holds for one sample, and the weights.
 _PER_PIXEL = {
@@ -46,7 +48,7 @@ def game_processes_that_fit() -> int:
     return max(int((0.75 * machine_bytes() - _LEARNER) / _game_process_bytes()), 0)
 
 
-def estimate(experiment: Experiment, interface: Interface | GymInterface) -> dict[str, float]:
+def estimate(experiment: Experiment, interface: AnyInterface) -> dict[str, float]:
     """Bytes on this machine, by what takes them and the flags that set it."""
     config, games, on_ray = experiment.config, experiment.games, experiment.env.ray_address
     floats_per_pixel, weights_per_pixel = _PER_PIXEL.get(experiment.run.network, (16, 200))
@@ -55,6 +57,8 @@ def estimate(experiment: Experiment, interface: Interface | GymInterface) -> dic
         sample = observation["screen"].nbytes + observation["minimap"].nbytes
         sample += interface.max_units * _POLAR_ROW * (experiment.run.network == "polar")
         pixels = interface.screen_size.pixels
+    elif isinstance(interface, TeamInterface):
+        sample, pixels = sum(each.nbytes for each in interface.empty_observation().values()), 0
     else:
         sample = interface.empty_observation().nbytes
         pixels = sample if interface.is_image else 0
@@ -66,6 +70,13 @@ def estimate(experiment: Experiment, interface: Interface | GymInterface) -> dic
         steps, batch = games, config.batch_size
         parts["the replay memory (--buffer_size)"] = config.buffer_size * (
             sample / _REPLAY_SHRINKS + 200
+        )
+    if isinstance(config, TeamQConfig) and isinstance(interface, TeamInterface):
+        episode = sample * interface.episode_limit
+        kept = min(config.buffer_megabytes << 20, config.buffer_episodes * episode)
+        parts["the replay memory (--buffer_megabytes)"] = 2 * kept  # A copy is made for saving.
+        parts["a replayed batch (--batch_episodes)"] = (
+            _PER_REPLAYED_BYTE * config.batch_episodes * episode
         )
     learners = 1
     if isinstance(config, WorkerConfig) and config.workers == "processes" and not on_ray:
@@ -87,7 +98,7 @@ def _bytes_per_game(experiment: Experiment) -> float:
     return _game_process_bytes()
 
 
-def check_memory(experiment: Experiment, interface: Interface | GymInterface) -> None:
+def check_memory(experiment: Experiment, interface: AnyInterface) -> None:
     parts, room = estimate(experiment, interface), machine_bytes()
     if sum(parts.values()) > room:
         largest = max(parts, key=parts.__getitem__)

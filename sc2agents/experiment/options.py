@@ -10,13 +10,20 @@ from sc2agents.algorithms import ALGORITHMS
 from sc2agents.algorithms.configs import CONFIGS, Config
 from sc2agents.envs.factory import MAX_GAMES
 from sc2agents.envs.gym.outside_envs import find_env
-from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap
-from sc2agents.envs.tasks import FOR_GYMNASIUM, FOR_MAPS, EnvOptions, TaskEnv, task_env
+from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, as_team_task
+from sc2agents.envs.tasks import (
+    FOR_GYMNASIUM,
+    FOR_MAPS,
+    NOT_FOR_TEAMS,
+    EnvOptions,
+    TaskEnv,
+    task_env,
+)
+from sc2agents.envs.vec_env import AnyInterface
 from sc2agents.networks import NETWORKS, prepare_tensorflow
 from sc2agents.options import Options, find_class, name_or_path, option, options_of
 from sc2agents.sim.scenarios import parse_scenario
-from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.smac_maps import SMAC_MAPS
 
 if TYPE_CHECKING:
     from sc2agents.algorithms.algorithm import Algorithm
@@ -40,7 +47,7 @@ def _algorithm(typed: Any) -> str:
 class RunOptions(Options):
     map: str = option(
         "CollectMineralShards",
-        "A mini-game or scenario file; on the real game, any map or .SC2Map.",
+        "A mini-game, one of SMAC's maps or a scenario file; on the real game, any map or .SC2Map.",
     )
     env: str = option("", "In place of --map: a Gymnasium id, or module:id.")
     algorithm: str = option(
@@ -65,7 +72,9 @@ class RunOptions(Options):
     )
     minutes: float = option(0.0, "Stops after this much training time.", limits=(0.001, 1e6))
     stop_score: float | None = option(
-        None, "Stops early once an evaluation reaches this score.", limits=(-1e12, 1e12)
+        None,
+        "Stops early once an evaluation reaches this score, or a team this win rate.",
+        limits=(-1e12, 1e12),
     )
     eval_every: int = option(
         0, "Steps between the evaluations that choose the best checkpoint.", limits=(1, 10**12)
@@ -138,7 +147,9 @@ class Experiment:
         values = asdict(self.run) | asdict(self.env) | asdict(self.config)
         values["script"] = "" if self.run.teacher in ("none", "script") else self.run.teacher
         left_out: tuple[str, ...] = ENV_OPTIONS if self.game_map else MAP_OPTIONS
-        if not getattr(self.game_map, "opponent", ""):
+        if as_team_task(self.game_map):
+            left_out += (*NOT_FOR_TEAMS, "race", "difficulty")
+        elif not getattr(self.game_map, "opponent", ""):
             left_out += ("opponent", "difficulty") if self.is_real_map else tuple(PLAYER_CHOICES)
         return {name: value for name, value in values.items() if name not in left_out}
 
@@ -146,7 +157,7 @@ class Experiment:
     def is_real_map(self) -> bool:
         return isinstance(self.game_map, RealMap)
 
-    def make_env(self, interface: Interface | GymInterface | None = None) -> TaskEnv:
+    def make_env(self, interface: AnyInterface | None = None) -> TaskEnv:
         source = self.game_map or find_env(self.run.env)
         arrays = self.config.normalize_obs
         return task_env(source, self.env, self.games, self.config.seed, interface, arrays)
@@ -159,10 +170,11 @@ class Experiment:
         kind = algorithm_class(self.run.algorithm)
         return kind(env, self.run.network, self.config, self.run.teacher)
 
-    def make_player(self, interface: Interface | GymInterface, device: str) -> "Algorithm":
+    def make_player(self, interface: AnyInterface, device: str) -> "Algorithm":
         """Without a teacher or a game, which another machine may lack."""
         run, config = replace(self.run, teacher="none", device=device), self.config
-        env = TaskEnv(self.game_map or EnvSpec("unopened"), self.env, interface, self.games, 0)
+        alone = replace(self.env, opponent="")
+        env = TaskEnv(self.game_map or EnvSpec("unopened"), alone, interface, self.games, 0)
         return replace(self, run=run, config=replace(config, num_scripts=0)).make_algorithm(env)
 
     def to_json(self) -> dict[str, Any]:
@@ -182,6 +194,7 @@ class Experiment:
             played = RealMap(**played["real_map"])
         elif played:
             played = parse_scenario(played["text"].encode(), played["name"])
+            played = replace(played, base=played.name) if played.name in SMAC_MAPS else played
         teacher = values.get("script") or ("script" if values["imitation_weight"] else "none")
         return cls.of(
             {"teacher": teacher} | values, played, stored.get("inherited_a_script", False)

@@ -6,11 +6,19 @@ from dataclasses import Field, replace
 from pathlib import Path
 from typing import Any
 
-from sc2agents.algorithms.configs import CONFIGS, Config, PolicyConfig
+from sc2agents.algorithms.configs import CONFIGS, Config, PolicyConfig, TeamConfig, check_players
 from sc2agents.envs.gym.outside_envs import find_env, interface_of, is_atari
 from sc2agents.envs.sc2.agent_env import import_agent_class
-from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, load_map, needs_of
-from sc2agents.envs.tasks import EnvOptions, backend_for
+from sc2agents.envs.sc2.real_maps import (
+    PLAYER_CHOICES,
+    GameMap,
+    RealMap,
+    as_team_task,
+    load_map,
+    needs_of,
+    with_players,
+)
+from sc2agents.envs.tasks import NOT_FOR_TEAMS, EnvOptions, backend_for
 from sc2agents.errors import UsageError, choose
 from sc2agents.experiment import checkpoints, presets
 from sc2agents.experiment.checkpoints import Checkpoint
@@ -29,7 +37,7 @@ from sc2agents.experiment.options import (
 from sc2agents.experiment.run_folder import load_start
 from sc2agents.files import typed_path
 from sc2agents.options import checked, class_path, options_of
-from sc2agents.sim.scenarios import Scenario
+from sc2agents.sim.scenarios import Scenario, load_team_scenario
 from sc2agents.spec.interface import Interface
 
 _MAY_CHANGE_ON_RESUME = (
@@ -37,6 +45,9 @@ _MAY_CHANGE_ON_RESUME = (
     "device", "vec_env", "game_timeout", "ray_address", "save_every", "save_replay",
     "replay_every", "replay_dir", "render", "eager",
 )  # fmt: skip
+_BEST_TEAM_LEARNER = {"algorithm": "mappo", "network": "sets"}
+_NOT_FOR_A_TEAM = ("ar", "wound_reward", "worth_reward")
+_RECURRENT = ("fullyconv-lstm", "sets-gru", "rnn")
 
 
 def known_options(algorithm: Any = None) -> dict[str, Field[Any]]:
@@ -105,7 +116,12 @@ def resolve(typed: Values) -> tuple[Experiment, Checkpoint | None]:
 def _game_and_start(asked: Values) -> tuple[GameMap | None, Checkpoint | None]:
     players = {name: asked[name] for name in PLAYER_CHOICES if asked.get(name)}
     names_a_map = "map" in asked and "env" not in asked
-    game_map = load_map(asked["map"], **players) if names_a_map else None
+    is_for_teams = issubclass(config_class(asked.get("algorithm", "a2c")), TeamConfig)
+    game_map: GameMap | None = None
+    if names_a_map and is_for_teams and asked["map"].lower().endswith(".toml"):
+        game_map = with_players(load_team_scenario(asked["map"]), players)
+    elif names_a_map:
+        game_map = load_map(asked["map"], **players)
     start = load_start(asked["init_from"], game_map) if asked.get("init_from") else None
     if not game_map and "env" not in asked:
         game_map = start.experiment.game_map if start else load_map(RunOptions.map, **players)
@@ -116,6 +132,11 @@ def _game_and_start(asked: Values) -> tuple[GameMap | None, Checkpoint | None]:
 
 def _learner(asked: Values, game_map: GameMap | None, teacher: str) -> Values:
     """With neither algorithm nor network named, the pair that scores best with this teacher."""
+    is_team_task = bool(as_team_task(game_map))
+    if "algorithm" in asked:
+        check_players(asked["algorithm"], config_class(asked["algorithm"]), is_team_task)
+    if is_team_task:
+        return {name: asked.get(name, best) for name, best in _BEST_TEAM_LEARNER.items()}
     if not game_map:
         return {"algorithm": RunOptions.algorithm} | {
             name: asked[name] for name in ("algorithm", "network") if name in asked
@@ -162,7 +183,7 @@ def _teacher(
     given: Values, preset: Values, algorithm: str, game_map: GameMap | None, fine_tunes: bool
 ) -> str:
     """Without the switch, `num_scripts` and `imitation_weight` say whether there is one."""
-    has_script = bool(game_map and game_map.base)
+    has_script = bool(game_map and game_map.base) and not as_team_task(game_map)
     # In fine-tuning, the script would undo what the checkpoint has gained.
     imitates = has_script and not fine_tunes and family_of(algorithm) != "deepq-4way"
     teacher = "script" if imitates else "none"
@@ -176,6 +197,10 @@ def _teacher(
         raise UsageError("With --teacher none, leave out num_scripts and imitation_weight.")
     if teacher != "none" and given.get("imitation_weight") == 0:
         raise UsageError("With imitation_weight 0 a teacher's games teach nothing: --teacher none.")
+    if teacher != "none" and as_team_task(game_map):
+        raise UsageError(
+            "Teams learn without one. Leave out teacher, num_scripts and imitation_weight."
+        )
     if teacher == "script" and not has_script:
         name = game_map.name if game_map else "A Gymnasium env"
         raise UsageError(
@@ -206,6 +231,10 @@ def _presets_for(
             chosen.get("network", "")
         }
     backend, network = chosen["backend"], chosen["network"]
+    if as_team_task(game_map):
+        # The algorithms of a kind share their tuning.
+        kind = "mappo" if issubclass(config_class(chosen["algorithm"]), PolicyConfig) else "qmix"
+        return [f"teams-{kind}"], tables | {backend, network, game_map.base or "scenario"}
     files = {
         "maps": True,
         "networks": True,
@@ -247,12 +276,12 @@ def _fitted(values: Values, given: Values, game_map: GameMap | None) -> Values:
         room = game_processes_that_fit() - values["num_scripts"]
         sides = 2 if values.get("opponent") == "self" else 1
         values["num_agents"] = max(min(values["num_agents"], room) // sides, 1) * sides
-    if "num_workers" not in given:
-        values["num_workers"] = min(values["num_workers"], values["num_agents"])
-    elif "num_agents" not in given:
+    if "num_workers" in given and "num_agents" not in given:
         values["num_agents"] = max(values["num_workers"], values["num_agents"])
+    elif "num_workers" in values and "num_workers" not in given:
+        values["num_workers"] = min(values["num_workers"], values["num_agents"])
     if "minibatches" in values and "minibatches" not in given:
-        steps = 1 if values["network"] == "fullyconv-lstm" else values["nsteps"]
+        steps = 1 if values["network"] in _RECURRENT else values["nsteps"]
         samples = (values["num_agents"] + values["num_scripts"]) * steps
         values["minibatches"] = min(values["minibatches"], samples)
     return values
@@ -264,6 +293,17 @@ def _idle_options(values: Values, game_map: GameMap | None) -> Iterator[tuple[st
     records = values.get("save_replay", True) or values.get("replay_every")
     for applies, names, reason in (
         (game_map, ENV_OPTIONS, "is for Gymnasium envs (--env), not for maps"),
+        (
+            as_team_task(game_map),
+            (*NOT_FOR_TEAMS, *_NOT_FOR_A_TEAM),
+            "has no effect on a team task",
+        ),
+        (not values.get("opponent"), ["pool_size", "pool_every"], "is for --opponent self"),
+        (
+            values.get("exploration_steps"),
+            ["exploration_fraction"],
+            "gives way to exploration_steps",
+        ),
         (not game_map, MAP_OPTIONS, "is for maps, and has no effect with --env"),
         (values["teacher"] == "none", FOR_IMITATION, "has no effect without imitation"),
         (values.get("actions") != "orders", ["order_steps"], "is for --actions orders"),

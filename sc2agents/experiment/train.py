@@ -24,6 +24,7 @@ from sc2agents.sim.warm_up import start_compiling
 from sc2agents.spec.actions import ALL_FUNCTIONS
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.seeds import Purpose, derive_seeds
+from sc2agents.spec.team_interface import TeamInterface
 from sc2agents.version import VERSION
 
 if TYPE_CHECKING:
@@ -166,6 +167,9 @@ def setting_of(experiment: Experiment, algorithm: "Algorithm") -> dict[str, str]
         if interface.orders:
             verbs = ", ".join(verb.name for verb in interface.orders.verbs)
             actions = f"orders ({verbs}), carried out in {actions}"
+    elif isinstance(interface, TeamInterface):
+        agents, loops = interface.n_agents, experiment.env.step_mul
+        actions = f"SMAC's, one for each of {agents} agents every {loops} game loops"
     else:
         actions = f"the env's, as {interface.action_space()}"
     if teacher == "script":
@@ -173,6 +177,8 @@ def setting_of(experiment: Experiment, algorithm: "Algorithm") -> dict[str, str]
     if experiment.inherited_a_teacher:
         teacher += ", after starting from weights that had a teacher"
     setting = {"sees": algorithm.network.describe_inputs(), "actions": actions, "teacher": teacher}
+    if isinstance(interface, TeamInterface) and experiment.env.opponent:
+        setting["enemies"] = "its earlier checkpoints in training, and the map's own in evaluation"
     rewards = {name: getattr(experiment.config, name) for name in ("wound_reward", "worth_reward")}
     shaping = ", ".join(f"{name} {reward:g}" for name, reward in rewards.items() if reward)
     return setting | ({"shaping": f"{shaping}, in learning only"} if shaping else {})

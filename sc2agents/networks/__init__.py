@@ -17,6 +17,9 @@ NETWORKS = {
     "atari": "sc2agents.networks.fullyconv.AtariNet",
     "mlp": "sc2agents.networks.simple.MLP",
     "nature": "sc2agents.networks.simple.NatureCNN",
+    "sets": "sc2agents.networks.teams.sets.SetNetwork",
+    "sets-gru": "sc2agents.networks.teams.sets.RecurrentSetNetwork",
+    "rnn": "sc2agents.networks.teams.flat.FlatRNN",
 }
 _FASTER_UNDER_ONEDNN = ("fullyconv", "fullyconv-sc2le", "fullyconv-lstm", "nature")
 

@@ -5,6 +5,7 @@ import random
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import keras
@@ -23,11 +24,14 @@ from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.orders import GROUPS, legal_whats
+from sc2agents.spec.team_interface import OWN_KEYS, TeamInterface
 from sc2agents.threads import threads_for
 
 RELU_GAIN = math.sqrt(2)
 SPARSE_GAIN = 4.0  # For layers whose inputs are mostly zero.
 OUTPUT_GAIN = 0.01  # Policies start out nearly uniform.
+_USUAL_NETWORKS = {"maps": "fullyconv-fast", "teams": "sets", "vectors": "mlp", "images": "nature"}
+_MOST_STEPS_UNROLLED = 32  # More take too long to compile, and become a loop.
 
 
 class Encoding(NamedTuple):
@@ -43,10 +47,11 @@ class Network(keras.Model):  # type: ignore[misc]
     """A torso. Make Keras layers in `__init__` and use them in `call`; the algorithm adds heads.
 
     `call(inputs)` returns an `Encoding`, or just its `state`. On a map, `inputs` has `vector`, and
-    the layers that `image` reads. In a Gymnasium env it has `observation`.
+    the layers that `image` reads. In a Gymnasium env it has `observation`. In a team task a row
+    is one agent, with its `observation`, `available`, `recent_actions`, `agent` and `vector`.
     """
 
-    fits: tuple[str, ...] = ("maps", "vectors", "images")  # The last two are Gymnasium's.
+    fits: tuple[str, ...] = ("maps", "teams", "vectors", "images")  # The last two are Gymnasium's.
     use_xla = True  # On a CPU, large convolutions run faster without it.
     clicks_units = True  # Whether it soon learns to hit a unit of one pixel.
     splits_batches = False  # Among the cores, for operations too small to be shared out singly.
@@ -64,6 +69,8 @@ class Network(keras.Model):  # type: ignore[misc]
         """From a batch of observations to `call`'s inputs, in NumPy. On a map, keep `vector`."""
         if isinstance(self.interface, GymInterface):
             return {"observation": observation}
+        if isinstance(self.interface, TeamInterface):
+            return dict(observation)
         return pixel_inputs(observation, self.interface)
 
     def describe_inputs(self) -> str:
@@ -72,6 +79,8 @@ class Network(keras.Model):  # type: ignore[misc]
             return f"what {type(self).__name__}.read takes from the observation"
         if isinstance(self.interface, GymInterface):
             return f"the env's {kind_of(self.interface)}, of shape {self.interface.shape}"
+        if isinstance(self.interface, TeamInterface):
+            return "each agent its own SMAC observation, its number and its last actions"
         screen, minimap = self.interface.screen_layers, self.interface.minimap_layers
         return (
             f"pixels ({len(screen)} screen and {len(minimap)} minimap layers at resolution "
@@ -80,6 +89,8 @@ class Network(keras.Model):  # type: ignore[misc]
 
     def image(self, inputs: dict[str, Tensor], key: str = "screen") -> Tensor:
         """The screen or minimap as [batch, row, column, plane] in 0..1, with one-hot categories."""
+        if kind_of(self.interface) == "teams":
+            raise UsageError('A team\'s agents see no image. Read inputs["vector"].')
         if key not in image_keys(self.interface):
             raise UsageError(f"This env has no {key} layers. Ask for them, as with --layers all.")
         return tf.transpose(image_planes(inputs, key, self.interface), [0, 2, 3, 1])
@@ -120,6 +131,10 @@ class Network(keras.Model):  # type: ignore[misc]
         clicks = dense_logits(self.point_logits(encoding, "where", context))
         return at_places(clicks, places, self.interface.screen_size)
 
+    def action_values(self, encoding: Encoding, inputs: dict[str, Tensor]) -> Tensor:
+        """In a team task: [agent, action] of logits or Q-values, before the mask."""
+        return self.named_dense("actions", encoding.state, self.interface.n_actions, OUTPUT_GAIN)
+
     def critic_features(self, encoding: Encoding) -> Tensor:
         """What the value head reads."""
         return encoding.state
@@ -131,13 +146,20 @@ class Network(keras.Model):  # type: ignore[misc]
 
         Returns all outputs, and the last memory, which belongs in the `Encoding`.
         """
-        memory, outputs = inputs["memory"], []
-        steps = inputs["first"].shape[0] // memory.shape[0]
+        steps = inputs["first"].shape[0] // inputs["memory"].shape[0]
         firsts = tf.reshape(inputs["first"], [steps, -1, *[1] * len(self.memory_shape)])
-        for step, first in zip(tf.split(features, steps), tf.unstack(firsts), strict=True):
-            output, memory = cell(step, tf.where(first, 0.0, memory))
-            outputs.append(output)
-        return tf.concat(outputs, axis=0), memory
+        sequence = tf.reshape(features, [steps, -1, *features.shape[1:]]), firsts
+
+        def advance(before: tuple[Tensor, Tensor], now: Any) -> tuple[Tensor, Tensor]:
+            return cell(now[0], tf.where(now[1], 0.0, before[1]))
+
+        if steps <= _MOST_STEPS_UNROLLED:
+            each_step = zip(*map(tf.unstack, sequence), strict=True)
+            _, *results = accumulate(each_step, advance, initial=(None, inputs["memory"]))
+            return tf.concat([output for output, _ in results], axis=0), results[-1][1]
+        blank = tf.zeros_like(cell(sequence[0][0], inputs["memory"])[0])
+        outputs, memories = tf.scan(advance, sequence, (blank, inputs["memory"]))
+        return tf.reshape(outputs, [-1, *outputs.shape[2:]]), memories[-1]
 
     def named_dense(self, name: str, inputs: Tensor, units: int, gain: float = RELU_GAIN) -> Tensor:
         """Applies the linear layer of this name, which is made on first use."""
@@ -175,7 +197,8 @@ class Network(keras.Model):  # type: ignore[misc]
         if not self.memory_shape:
             return inputs
         if memory is None:
-            memory = np.zeros((len(first), *self.memory_shape), np.float32)
+            agents = [self.interface.n_agents] if kind_of(self.interface) == "teams" else []
+            memory = np.zeros((len(first), *agents, *self.memory_shape), np.float32)
         return inputs | {"first": first, "memory": memory}
 
     def encode(self, inputs: dict[str, Tensor], training: bool = False) -> Encoding:
@@ -222,7 +245,9 @@ NetworkMaker = Callable[[Any], Network]
 
 
 def inputs_for(network: Network, observation: Nested) -> Arrays:
-    """What the network reads, and what the heads for orders need."""
+    """What the network reads, and what the heads for orders or teams need."""
+    if isinstance(network.interface, TeamInterface):
+        return _team_inputs(network, observation)
     inputs = network.read(observation)
     if not getattr(network.interface, "orders", None):
         return inputs
@@ -230,6 +255,14 @@ def inputs_for(network: Network, observation: Nested) -> Arrays:
         key: observation[key] for key in ("legal_who", "legal_where", "places", "areas")
     }
     return inputs | about_orders | {"legal_what": legal_whats(observation["legal_who"])}
+
+
+def _team_inputs(network: Network, observation: Nested) -> Arrays:
+    """`read` gets a row for each agent, and never the state."""
+    shape = observation["available"].shape[:2]
+    rows = {key: observation[key].reshape(math.prod(shape), -1) for key in OWN_KEYS}
+    read = {key: each.reshape(shape + each.shape[1:]) for key, each in network.read(rows).items()}
+    return dict(observation | read)
 
 
 def runs_under_xla(network: Network) -> bool:
@@ -242,7 +275,9 @@ def parts_for(network: Network, rows: int) -> int:
     return math.gcd(threads_for(rows), rows) if splits else 1
 
 
-def kind_of(interface: Interface | GymInterface) -> str:
+def kind_of(interface: Interface | GymInterface | TeamInterface) -> str:
+    if isinstance(interface, TeamInterface):
+        return "teams"
     if isinstance(interface, Interface):
         return "maps"
     return "images" if interface.is_image else "vectors"
@@ -275,7 +310,7 @@ def make_network(maker: NetworkMaker, interface: Any, seed: int, eager: bool = F
         if callable(vars(Network)[name]):
             raise UsageError(f"self.{name} hides a method of Network. Give it another name.")
     if (kind := kind_of(interface)) not in network.fits:
-        other = {"maps": "fullyconv-fast", "vectors": "mlp", "images": "nature"}[kind]
+        other = _USUAL_NETWORKS[kind]
         raise UsageError(f"The network {type(network).__name__} does not read {kind}. Use {other}.")
     network.layer_seed, network.run_eagerly = seed, eager
     return network

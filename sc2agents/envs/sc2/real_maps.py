@@ -9,7 +9,7 @@ from pysc2.lib import units
 
 from sc2agents.errors import UsageError, choose
 from sc2agents.files import typed_path
-from sc2agents.sim.scenarios import Scenario, load_scenario
+from sc2agents.sim.scenarios import Scenario, load_any_scenario
 from sc2agents.spec.actions import ALL_FUNCTIONS
 from sc2agents.spec.minigames import GEYSER, MINERAL_FIELD, MINI_GAMES, MiniGame
 from sc2agents.spec.smac_maps import SMAC_MAPS
@@ -65,10 +65,20 @@ def load_map(name_or_path: str | Path, **players: str) -> GameMap:
             raise UsageError("difficulty has no effect without an opponent. Add --opponent random.")
         path = _map_file(typed)
         return RealMap(path.name, str(path), **players)
-    scenario = load_scenario(typed)
-    for key in players:
-        raise UsageError(f"{key} is for melee maps, and has no effect on {scenario.name}.")
+    return with_players(load_any_scenario(typed), players)
+
+
+def with_players(scenario: Scenario, players: dict[str, str]) -> Scenario:
+    """A scenario says itself who plays. Only a team can take over its enemies."""
+    for key, value in players.items():
+        if not (scenario.team and (key, value) == ("opponent", "self")):
+            raise UsageError(f"{key} is for melee maps, and has no effect on {scenario.name}.")
     return scenario
+
+
+def as_team_task(game_map: Any) -> Scenario | None:
+    """The map itself, if each of its units is an agent."""
+    return game_map if isinstance(game_map, Scenario) and game_map.team else None
 
 
 def _map_file(typed: str) -> Path:

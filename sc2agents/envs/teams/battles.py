@@ -15,11 +15,18 @@ from sc2agents.sim.enums import ENEMY, PLAYER
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.sim.teams.tables import FIRST_TARGET
+from sc2agents.spec.batches import Arrays
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.view import Moment, View
 
 _PLAIN_ACTIONS = ("dead", "stop", "north", "south", "east", "west")
+
+
+def blank_interface(scenario: Scenario) -> Interface:
+    """A team has no screen and no functions. The engine and the viewer each need some."""
+    loops = scenario.time_limit * LOOPS_PER_SECOND
+    return Interface(Size(8, 8), Size(8, 8), (), (), (0,), (), 1, 8, loops)
 
 
 class Battles(ABC):
@@ -28,9 +35,7 @@ class Battles(ABC):
     def __init__(self, scenario: Scenario, options: TeamOptions, games: int, sides: int) -> None:
         self.scenario, self.options = scenario, options
         self.teams = [Team(scenario, options, owner, games) for owner in (PLAYER, ENEMY)[:sides]]
-        # A team has no screen and no functions. The engine and the viewer each need some.
-        loops = scenario.time_limit * LOOPS_PER_SECOND
-        self.interface = Interface(Size(8, 8), Size(8, 8), (), (), (0,), (), 1, 8, loops)
+        self.interface = blank_interface(scenario)
 
     @abstractmethod
     def start(self, seeds: Sequence[int | None]) -> None:
@@ -50,6 +55,18 @@ class Battles(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def restart_games(self, games: Sequence[int]) -> None:
+        """The next episode of those games, which have ended."""
+        self.restart()
+
+    def snapshot(self) -> Arrays:
+        """As a vec-env's."""
+        return {}
+
+    def resume(self, snapshot: Arrays) -> bool:
+        """Whether the games go on from there."""
+        return False
 
     def save_replay(self, folder: str | Path, prefix: str) -> Path:
         raise UsageError("Only the real game makes a .SC2Replay.")

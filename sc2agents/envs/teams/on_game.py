@@ -39,9 +39,10 @@ class BattleOnGame(Battles):
         difficulty: int = api.VeryHard,
         version: str | None = None,
         window_size: tuple[int, int] = (1920, 1200),
+        timeout: float = GAME_TIMEOUT,
     ) -> None:
         super().__init__(scenario, options, 1, 1)
-        self._difficulty, self._window_size = difficulty, window_size
+        self._difficulty, self._window_size, self._timeout = difficulty, window_size, timeout
         self._process: GameProcess | None = None
         try:
             self.run_config = run_configs.get(version=version)
@@ -70,7 +71,7 @@ class BattleOnGame(Battles):
         self.close()
         installation.prepare_backend("sc2")
         self._process = start_game(
-            self.run_config, GAME_TIMEOUT, window_size=self._window_size, want_rgb=False
+            self.run_config, self._timeout, window_size=self._window_size, want_rgb=False
         )
         with self._explaining("loading the map"):
             try:

@@ -1,8 +1,14 @@
 """Any number of battles in the batched simulator."""
 
 import secrets
+import zlib
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from sc2agents.envs.sim_vec_env import engine_of
 from sc2agents.envs.teams.battles import Battles
 from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.envs.views import view_of_first
@@ -12,6 +18,7 @@ from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.server.raw_frame import RawFrame
 from sc2agents.sim.teams import playing
 from sc2agents.sim.warm_up import compile_once
+from sc2agents.spec.batches import Arrays
 from sc2agents.spec.view import View
 from sc2agents.threads import for_each_share, shares_of, threads_for
 
@@ -40,12 +47,36 @@ class SimulatedBattles(Battles):
         self.teams[0].arrays.reports["decided"] = True
         self.step()
 
+    def restart_games(self, games: Sequence[int]) -> None:
+        for game in games:
+            self._play(slice(game, game + 1))
+
     def step(self) -> None:
         for_each_share(self._play, self._shares)
 
     def _play(self, share: slice) -> None:
         both, loops = (self.teams[0].arrays, self.teams[-1].arrays), self.options.step_mul
         playing.play(self.games.memory, both, len(self.teams), loops, share.start, share.stop)
+
+    def _changing(self) -> list[NDArray[Any]]:
+        """Views of all that play changes."""
+        names = "fighters", "reports", "obs", "state", "avail_actions"
+        arrays = [getattr(team.arrays, name) for team in self.teams for name in names]
+        arrays += [team.history for team in self.teams]
+        return [self.games.changing, *(each.view(np.uint8) for each in arrays)]
+
+    def snapshot(self) -> Arrays:
+        packed = (zlib.compress(each.tobytes(), 1) for each in self._changing())
+        arrays = {str(number): np.frombuffer(each, np.uint8) for number, each in enumerate(packed)}
+        return arrays | {"engine": np.array(engine_of(self.games))}
+
+    def resume(self, snapshot: Arrays) -> bool:
+        if snapshot.get("engine") != engine_of(self.games):
+            return False
+        for number, array in enumerate(self._changing()):
+            stored = np.frombuffer(zlib.decompress(snapshot[str(number)].data), np.uint8)
+            array[:] = stored.reshape(array.shape)
+        return True
 
     def view(self) -> View:
         return view_of_first(self.games)

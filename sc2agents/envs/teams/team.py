@@ -14,6 +14,8 @@ from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.server.raw_frame import reported_area
 from sc2agents.sim.teams import playing
 from sc2agents.sim.teams.tables import FIRST_TARGET, Fighter, Report, Side, TeamArrays
+from sc2agents.spec.batches import Arrays
+from sc2agents.spec.team_interface import RECENT_ACTIONS, TeamInterface
 
 _STEPS_PER_SECOND = 2  # At the usual step_mul. As in SMAC, the limit stays in steps at any other.
 _MOST_BYTES = 2**34
@@ -61,6 +63,18 @@ class Team:
         if options.reward_scale and not self.max_reward:
             raise UsageError("These rewards add up to 0, which cannot be scaled. Change one.")
         self.arrays = self._new_arrays(games)
+        self.history = np.zeros((games, self.n_agents, RECENT_ACTIONS), np.int32)  # Newest first.
+        ally, enemy = map(len, self.state_features)
+        rest = self.arrays.state.shape[1] - self.n_agents * ally - self.n_enemies * enemy
+        self.interface = TeamInterface(
+            self.n_agents,
+            self.n_enemies,
+            self.n_actions,
+            self.block_sizes,
+            (ally, enemy, rest),
+            tuple(np.flatnonzero(_are_healers(allies)).tolist()),
+            self.episode_limit,
+        )
         self.scale_rewards()
 
     def type_name(self, kind: int) -> str:
@@ -173,6 +187,7 @@ class Team:
                 f"{what}: Agent {agent} of game {game} cannot take action {actions[game, agent]}. "
                 f"Choose one of {np.flatnonzero(arrays.avail_actions[game, agent]).tolist()}."
             )
+        self.history[..., 1:], self.history[..., 0] = self.history[..., :-1], actions
 
     @property
     def state(self) -> NDArray[np.float32]:
@@ -181,6 +196,17 @@ class Team:
             obs.reshape(len(obs), -1) if self.options.obs_instead_of_state else self.arrays.state
         )
         return np.asarray(state)
+
+    def observation(self, games: Any = slice(None)) -> Arrays:
+        """A copy of what `interface` describes."""
+        arrays = self.arrays
+        has_happened = np.arange(RECENT_ACTIONS) < arrays.reports["steps"][games, None, None]
+        return {
+            "observation": arrays.obs[games].copy(),
+            "available": arrays.avail_actions[games].copy(),
+            "recent_actions": np.where(has_happened, self.history[games], NONE),
+            "state": arrays.state[games].copy(),
+        }
 
     def seen(self, copy: bool = True) -> TeamStep:
         arrays, reports = self.arrays, self.arrays.reports

@@ -12,6 +12,7 @@ class Evaluation(Callback):
 
     The agent plays alone, on the same unseen episodes each time, in the env that `learn` began
     with. For 0, the task's speed decides. Training stops once the score reaches `stop_score`.
+    A team task adds `eval_win_rate`, and `stop_score` is then a win rate.
     """
 
     def __init__(self, every: int = 0, episodes: int = 0, stop_score: float | None = None) -> None:
@@ -35,6 +36,14 @@ class Evaluation(Callback):
             return
         self._done, agent = self._due(algorithm), algorithm.agent(algorithm.config.seed)
         with self._env as env:
-            metrics["eval_score"] = play_episodes(agent, env, self._episodes, env.name).mean
-        if self._stop_score is not None and metrics["eval_score"] >= self._stop_score:
+            scores = play_episodes(agent, env, self._episodes, env.name)
+        metrics["eval_score"] = scores.mean
+        if scores.win_rate is not None:
+            metrics["eval_win_rate"] = scores.win_rate
+        if self._stop_score is not None and merit(metrics) >= self._stop_score:
             algorithm.stop()
+
+
+def merit(metrics: Metrics) -> float:
+    """Of an evaluation. A team can raise its return without winning, so there the wins count."""
+    return metrics.get("eval_win_rate", metrics["eval_score"])

@@ -23,6 +23,7 @@ _COLUMNS = (
     "steps", "seconds", "updates", "episodes", "learner_score", "script_score", "eval_score",
     "steps_per_second", "game_time_share", "game", "rules_version",
 )  # fmt: skip
+_SCORES = ("_score", "_win_rate")
 _SECONDS_BETWEEN_ROWS = 2
 
 
@@ -57,12 +58,12 @@ class Logger(Callback):
         activity, seconds = algorithm.activity, self._counters.seconds
         self._game_seconds += activity.game_seconds * (not activity.compiled)
         self._functions.update(activity.functions)
-        for score, length, by_teacher in activity.episodes:
+        for score, length, by_teacher, _ in activity.episodes:
             self._monitor.rows += [{"r": score, "l": length, "t": round(seconds, 3)}] * (
                 not by_teacher
             )
         for name, value in metrics.items():
-            if name.endswith("_score"):  # These are means already.
+            if name.endswith(_SCORES):  # These are means already.
                 self._metrics[name].clear()
             self._metrics[name] += [value] * (isinstance(value, Real) and math.isfinite(value))
         is_due = seconds - self._since[1] >= _SECONDS_BETWEEN_ROWS
@@ -91,7 +92,7 @@ class Logger(Callback):
         }
         with self._sparing_the_run():
             for name, value in figures.items():
-                group = f"scores ({self._game})" if name.endswith("_score") else "training"
+                group = f"scores ({self._game})" if name.endswith(_SCORES) else "training"
                 tf.summary.scalar(name if "/" in name else f"{group}/{name}", value)
         self._functions = Counter(dict.fromkeys(self._functions, 0))
         self._metrics.clear()

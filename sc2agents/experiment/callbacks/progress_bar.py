@@ -40,6 +40,8 @@ class ProgressBar(Callback):
             left = round(seconds * (1 - progress) / max(progress - self._start[1], 1e-6))
             score = f"{metrics['learner_score']:.1f}" if "learner_score" in metrics else "-"
             score += f", teacher {metrics['script_score']:.1f}" if "script_score" in metrics else ""
+            if "learner_win_rate" in metrics:
+                score += f", {metrics['learner_win_rate']:.0%} won"
             speed, game = (steps - self._start[2]) / seconds, getattr(algorithm.env, "game", "")
             summary = (
                 f"{timedelta(seconds=left)} left | {speed:,.0f} steps/s | {game} score {score}"

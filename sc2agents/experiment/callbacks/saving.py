@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from sc2agents.algorithms.algorithm import Algorithm, Callback, Metrics
 from sc2agents.algorithms.state import State
+from sc2agents.experiment.callbacks.evaluation import merit
 from sc2agents.experiment.checkpoints import Checkpoint
 from sc2agents.experiment.options import Experiment
 from sc2agents.experiment.run_folder import RunFolder
 
 
 class Saving(Callback):
-    """The best by `eval_score`, and the latest every `save_every` seconds and at any end."""
+    """The best by its evaluation, and the latest every `save_every` seconds and at any end."""
 
     def __init__(
         self, experiment: Experiment, folder: RunFolder, flush: Callable[[], None]
@@ -19,7 +20,7 @@ class Saving(Callback):
         self._experiment, self._folder, self._flush_logs = experiment, folder, flush
 
     def on_update(self, algorithm: Algorithm, metrics: Metrics) -> None:
-        counters, score = algorithm.counters, metrics.get("eval_score")
+        counters, score = algorithm.counters, merit(metrics) if "eval_score" in metrics else None
         is_best = score is not None and (
             counters.best_score is None or score >= counters.best_score
         )

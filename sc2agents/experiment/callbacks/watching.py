@@ -26,7 +26,9 @@ class Watching(Callback):
     ) -> None:
         self._env, self._run, self._player, self._write_clip = env, run, player, write_clip
         self._recent = deque[Moment](maxlen=_CLIP_STEPS if run.log == "tensorboard" else 0)
-        self._window = LiveView(env.interface, env.name, env.backend_label) if run.render else None
+        self._window = (
+            LiveView(env.shown_interface, env.name, env.backend_label) if run.render else None
+        )
 
     def on_update(self, algorithm: Algorithm, metrics: Metrics) -> None:
         activity, steps, every = (
@@ -40,7 +42,9 @@ class Watching(Callback):
         if every and steps // every > (steps - activity.steps) // every:
             self.record(algorithm, f"{self._player} at {steps:,} steps")
         if self._recent and "eval_score" in metrics:
-            painter = Painter(self._env.interface, self._env.name, algorithm.env.game, _CLIP_WIDTH)
+            painter = Painter(
+                self._env.shown_interface, self._env.name, algorithm.env.game, _CLIP_WIDTH
+            )
             self._write_clip(gif_of(map(painter.paint, self._recent)))
 
     def record(self, algorithm: Algorithm, player: str) -> None:

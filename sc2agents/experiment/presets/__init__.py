@@ -14,11 +14,12 @@ from sc2agents.experiment.options import Values
 from sc2agents.files import read_typed_text, typed_path
 from sc2agents.networks import NETWORKS
 from sc2agents.spec.minigames import MINI_GAMES
+from sc2agents.spec.smac_maps import SMAC_MAPS
 
 FOLDER = Path(__file__).parent
 TABLES = (
-    *MINI_GAMES, "scenario", "real-map", *ALGORITHMS, *NETWORKS, "with-teacher", "without-teacher",
-    "sim", "sc2", "vectors", "images", "continuous", "ale",
+    *MINI_GAMES, *SMAC_MAPS, "scenario", "real-map", *ALGORITHMS, *NETWORKS, "with-teacher",
+    "without-teacher", "sim", "sc2", "vectors", "images", "continuous", "ale",
 )  # fmt: skip
 _CHOOSE_TABLES = (
     "map",

@@ -1,0 +1,1 @@
+"""Algorithms for teams. All agents share one network, and each acts on its own observation."""

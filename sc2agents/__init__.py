@@ -28,10 +28,14 @@ if TYPE_CHECKING:
         DeepQConfig,
         IMPALAConfig,
         PPOConfig,
+        TeamPPOConfig,
+        TeamQConfig,
     )
     from sc2agents.algorithms.deepq import DeepQ
     from sc2agents.algorithms.impala import IMPALA
     from sc2agents.algorithms.ppo import PPO
+    from sc2agents.algorithms.teams.ppo import IPPO, MAPPO
+    from sc2agents.algorithms.teams.q_learning import IQL, QMIX, VDN
     from sc2agents.envs.dummy_vec_env import DummyVecEnv
     from sc2agents.envs.make_vec_env import make_vec_env
     from sc2agents.envs.subproc_vec_env import SubprocVecEnv
@@ -49,7 +53,12 @@ __all__ = [
     "A3C",
     "ACKTR",
     "IMPALA",
+    "IPPO",
+    "IQL",
+    "MAPPO",
     "PPO",
+    "QMIX",
+    "VDN",
     "A2CConfig",
     "A3CConfig",
     "ACKTRConfig",
@@ -69,6 +78,8 @@ __all__ = [
     "PPOConfig",
     "ProgressBar",
     "SubprocVecEnv",
+    "TeamPPOConfig",
+    "TeamQConfig",
     "UsageError",
     "evaluate",
     "load_agent",
@@ -88,8 +99,11 @@ _HOMES = {
     "algorithms.deepq": "DeepQ",
     "algorithms.impala": "IMPALA",
     "algorithms.ppo": "PPO",
+    "algorithms.teams.ppo": "IPPO MAPPO",
+    "algorithms.teams.q_learning": "IQL QMIX VDN",
     "algorithms.configs": (
-        "A2CConfig A3CConfig ACKTRConfig AsyncQConfig DeepQConfig IMPALAConfig PPOConfig"
+        "A2CConfig A3CConfig ACKTRConfig AsyncQConfig DeepQConfig IMPALAConfig PPOConfig "
+        "TeamPPOConfig TeamQConfig"
     ),
     "envs.dummy_vec_env": "DummyVecEnv",
     "envs.make_vec_env": "make_vec_env",

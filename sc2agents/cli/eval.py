@@ -12,7 +12,7 @@ from sc2agents.experiment.options import ALL_OPTIONS
 
 _AS_IN_TRAINING = (
     "map", "backend", "resolution", "step_mul", "vary_rules", "replay_dir", "render", "race",
-    "opponent", "difficulty", "functions", "layers", "actions", "order_steps", "device",
+    "difficulty", "functions", "layers", "actions", "order_steps", "device",
 )  # fmt: skip
 
 
@@ -32,8 +32,15 @@ COMMAND = Command(
         ),
         "episodes": Flag(int, "Episodes to play; 100 by default, or 1 to record or render."),
         "seed": Flag(int, "Picks the episodes, which are never those of training; 0 by default."),
-        "greedy": Flag(bool, "Take the most likely action instead of sampling."),
+        "greedy": Flag(
+            bool, "Take the most likely action instead of sampling, as a team always does."
+        ),
         "save_replay": Flag(bool, "Record each episode; on the real game, as a .SC2Replay too."),
+        "opponent": Flag(
+            str,
+            "On a melee map, the computer's race. Against a team: another run's folder, random, "
+            "scripted or pretrained.",
+        ),
         "json": Flag(bool, "Print one JSON object and nothing else."),
     }
     | {name: flag_of(ALL_OPTIONS[name]) for name in _AS_IN_TRAINING},

@@ -26,6 +26,8 @@ def _run(
             f"The simulator plays scenario files and the seven mini-games. For {scenario.name}, "
             "install the real game and run: python -m sc2agents.compat pysc2.bin.play --map NAME"
         )
+    if scenario.team:
+        raise UsageError(f"{scenario.name} is a team task. Watch one with `eval --render`.")
     seed = None if seed is None else check_range("seed", seed, 0, MAX_SEED)
     episodes = None if episodes is None else check_range("episodes", episodes, 1, 10**6)
     speed = check_range("speed", speed, 0.1, 100.0)

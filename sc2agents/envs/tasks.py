@@ -301,7 +301,7 @@ def task_env(
         interface, in_processes = found, options.vec_env == "subproc"
     elif team_task := as_team_task(source):
         options = replace(options, backend=backend_for(source, options))
-        interface = _team_interface(team_task, options, interface)
+        interface = checked_team_interface(team_task, options, interface)
         in_processes = options.backend == "sc2"
     else:
         options = replace(options, backend=backend_for(source, options))
@@ -317,7 +317,7 @@ def task_env(
     return env
 
 
-def _team_interface(
+def checked_team_interface(
     scenario: Scenario, options: EnvOptions, trained: AnyInterface | None
 ) -> TeamInterface:
     for name in NOT_FOR_TEAMS:

@@ -1,6 +1,6 @@
 """Plays and records whole episodes of a team task."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,14 +21,18 @@ class Episode(NamedTuple):
     won: bool
 
 
-def play_battles(battles: Battles, policy: Policy, episodes: int) -> list[Episode]:
+def _choose(battles: Battles, policies: Sequence[Policy]) -> None:
+    for team, policy in zip(battles.teams, policies, strict=True):
+        team.choose(policy(team))
+
+
+def play_battles(battles: Battles, policies: Sequence[Policy], episodes: int) -> list[Episode]:
     """Each game plays a fixed share. Taking the first to finish would favour short episodes."""
-    team = battles.teams[0]
-    reports = team.arrays.reports
+    reports = battles.teams[0].arrays.reports
     left = np.array([len(range(game, episodes, len(reports))) for game in range(len(reports))])
     returns, played = np.zeros(len(reports)), list[Episode]()
     while left.any():
-        team.choose(policy(team))
+        _choose(battles, policies)
         battles.step()
         returns += reports["reward"]
         ended = reports["decided"] | reports["timed_out"]
@@ -39,12 +43,12 @@ def play_battles(battles: Battles, policy: Policy, episodes: int) -> list[Episod
     return played
 
 
-def watch_battle(battles: Battles, policy: Policy) -> Iterator[Moment]:
+def watch_battle(battles: Battles, policies: Sequence[Policy]) -> Iterator[Moment]:
     """One episode of a single game that has just begun."""
     team, score = battles.teams[0], 0.0
     report = team.arrays.reports[0]
     while not (report["decided"] or report["timed_out"]):
-        team.choose(policy(team))
+        _choose(battles, policies)
         yield battles.moment(score, team.arrays.actions[0])
         battles.step()
         score += float(report["reward"])

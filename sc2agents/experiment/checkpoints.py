@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sc2agents.algorithms.state import DamagedError, State
-from sc2agents.envs.sc2.real_maps import GameMap, RealMap
+from sc2agents.envs.sc2.real_maps import GameMap, RealMap, as_team_task
 from sc2agents.envs.vec_env import AnyInterface
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.scores import rules_version_of
@@ -72,7 +72,10 @@ def pretrained_path(map_name: str) -> Path:
 
 def load_pretrained(game_map: GameMap) -> Checkpoint:
     if not game_map.base:
-        raise UsageError(f"Only the seven mini-games have a pretrained agent, not {game_map.name}.")
+        raise UsageError(
+            f"Only the seven mini-games have a pretrained agent, not {game_map.name}. So do some "
+            "of SMAC's maps."
+        )
     if not pretrained_path(game_map.base).exists():
         teams = ", ".join(name for name in SMAC_MAPS if pretrained_path(name).exists())
         raise UsageError(f"{game_map.name} has no pretrained team. Train one, or play {teams}.")
@@ -80,15 +83,21 @@ def load_pretrained(game_map: GameMap) -> Checkpoint:
 
 
 def check_same_game(checkpoint: Checkpoint, game_map: GameMap | None) -> None:
-    """A variation of the checkpoint's mini-game will do, and on the real game's maps, its race."""
+    """A variation of the checkpoint's mini-game will do, and on the real game's maps, its race.
+
+    A team fits any task with the same units, which its interface decides.
+    """
 
     def kind(each: GameMap | None) -> str:
         if isinstance(each, RealMap):
             return f"the real game's maps as {each.race}"
+        if team_task := as_team_task(each):
+            return f"the team task {team_task.name}"
         return (each.base or "a scenario of your own") if each else "a Gymnasium env"
 
     trained, asked = kind(checkpoint.experiment.game_map), kind(game_map)
-    if trained != asked:
+    are_teams = as_team_task(checkpoint.experiment.game_map) and as_team_task(game_map)
+    if trained != asked and not are_teams:
         raise UsageError(f"This checkpoint was trained on {trained}, and does not fit {asked}.")
 
 

@@ -10,24 +10,36 @@ from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.envs.placement import in_turn
 from sc2agents.envs.sc2.agent_env import AgentEnv
-from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, RealMap, load_map
+from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, RealMap, as_team_task, load_map
 from sc2agents.envs.tasks import EnvOptions, TaskEnv, task_env
 from sc2agents.envs.vec_env import GYMNASIUM
 from sc2agents.errors import UsageError, check_range
 from sc2agents.evaluation.playing import Spectator, play_episodes
 from sc2agents.evaluation.recorder import record_episodes
 from sc2agents.evaluation.scores import Scores
-from sc2agents.experiment.evaluate_team import evaluate_team, team_scenario
+from sc2agents.experiment.checkpoints import Checkpoint
+from sc2agents.experiment.evaluate_team import (
+    evaluate_team,
+    named_side,
+    opposing_side,
+    record_team,
+    side_of_agent,
+    team_scenario,
+    trained_side,
+)
 from sc2agents.experiment.options import MAX_EPISODES, RunOptions, Values
 from sc2agents.experiment.players import Player, named_player, trained_player
 from sc2agents.experiment.run_folder import RunFolder
 from sc2agents.files import typed_path
 from sc2agents.shell import command_line
+from sc2agents.sim.scenarios import Scenario, load_team_scenario
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.seeds import MAX_SEED, Purpose, derive_seeds
 from sc2agents.viewing.env_videos import film_episode
 from sc2agents.viewing.live import LiveView
+
+_FOR_CHECKPOINTS = "greedy and device have an effect only with --run_dir or pretrained."
 
 
 def evaluate(
@@ -49,7 +61,7 @@ def evaluate(
     replay_dir: str | Path | None = None,
     render: bool = False,
     race: str | None = None,
-    opponent: str | None = None,
+    opponent: Any = None,
     difficulty: str | None = None,
     device: str = "auto",
     actions: str | None = None,
@@ -59,7 +71,7 @@ def evaluate(
 
     `agent` may also be any function from a batch of observations to a batch of actions, or an
     object with such a `predict`, or what `Algorithm.agent` gives. On a team task, such a function
-    takes a `sc2agents.smac.TeamStep`.
+    takes a `sc2agents.smac.TeamStep`, and `opponent` is another agent or run to play the enemies.
     """
     episodes = (1 if save_replay or render else 100) if episodes is None else episodes
     episodes = check_range("episodes", episodes, 1, MAX_EPISODES)
@@ -76,21 +88,30 @@ def evaluate(
             "Give either --run_dir, or --map with --agent random, scripted, pretrained or "
             "module.Class."
         )
-    if run_dir is None and (scenario := team_scenario(str(map))):
-        unused = view | sides | _given(checkpoint=checkpoint)
-        unused |= {"greedy": greedy, "vary_rules": vary_rules, "device": device != "auto"}
-        for name in (name for name, value in unused.items() if value and name != "step_mul"):
-            raise UsageError(f"{name} has no effect on a team task. Leave it out.")
-        folder = (replay_dir or RunOptions.replay_dir) if save_replay else None
-        return evaluate_team(scenario, agent, backend, episodes, seed, folder, render, **view)
-    if run_dir is not None:
-        player = _player_of_run(RunFolder(run_dir), checkpoint or "best", map, sides, view, device)
-    elif checkpoint:
+    if checkpoint and run_dir is None:
         raise UsageError("checkpoint has an effect only with --run_dir. Leave it out.")
+    name = "" if run_dir is None else RunFolder(run_dir).name
+    loaded = None if run_dir is None else RunFolder(run_dir).load(checkpoint or "best")
+    if scenario := _team_task_of(loaded, map):
+        unused = view | sides | {"vary_rules": vary_rules}
+        for key in (key for key in unused if unused[key] and key not in ("step_mul", "opponent")):
+            raise UsageError(f"{key} has no effect on a team task. Leave it out.")
+        teams = [
+            trained_side(name, loaded, scenario, view, device)
+            if loaded
+            else named_side(agent, scenario, seed, view, device)
+        ]
+        if not teams[0].step_mul and (greedy or device != "auto"):
+            raise UsageError(_FOR_CHECKPOINTS)
+        teams += [opposing_side(opponent, scenario, seed, view, device)] if opponent else []
+        folder = (replay_dir or RunOptions.replay_dir) if save_replay else None
+        return evaluate_team(scenario, teams, backend, episodes, seed, folder, render, step_mul)
+    if loaded:
+        player = _player_of_run(name, loaded, map, sides, view, device)
     else:
         player = named_player(agent, load_map(str(map), **sides), view, device)
     if not player.checkpoint and (greedy or device != "auto"):
-        raise UsageError("greedy and device have an effect only with --run_dir or pretrained.")
+        raise UsageError(_FOR_CHECKPOINTS)
     env = _env_of(player, EnvOptions(backend, vary_rules=vary_rules), episodes, seed, render)
     if save_replay:
         recorded = (
@@ -111,10 +132,16 @@ def _given(**values: Any) -> Values:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def _team_task_of(loaded: Checkpoint | None, map: str | Path | None) -> Scenario | None:
+    if loaded is None:
+        return team_scenario(str(map))
+    trained_on = as_team_task(loaded.experiment.game_map)
+    return load_team_scenario(map) if trained_on and map is not None else trained_on
+
+
 def _player_of_run(
-    folder: RunFolder, which: str, map: str | Path | None, sides: Values, view: Values, device: str
+    name: str, loaded: Checkpoint, map: str | Path | None, sides: Values, view: Values, device: str
 ) -> Player:
-    loaded = folder.load(which)
     trained_on = loaded.experiment.game_map
     if isinstance(trained_on, RealMap) and (sides or map is not None):
         own = PLAYER_CHOICES if trained_on.opponent else ["race"]
@@ -123,7 +150,7 @@ def _player_of_run(
     elif sides and map is None:
         raise UsageError(f"{next(iter(sides))} is for melee maps, and this run did not play one.")
     game_map = None if map is None else load_map(map, **sides)
-    return trained_player(folder.name, loaded, game_map, view, device)
+    return trained_player(name, loaded, game_map, view, device)
 
 
 def _env_of(player: Player, options: EnvOptions, episodes: int, seed: int, render: bool) -> TaskEnv:
@@ -158,7 +185,11 @@ def _score(
 def record_run(run_dir: Path) -> Path:
     """Records one episode of a run's best checkpoint, for `watch`."""
     folder = RunFolder(run_dir)
-    player = trained_player(folder.name, folder.load("best", "a recording or a run"), None, {})
+    loaded = folder.load("best", "a recording or a run")
+    if scenario := as_team_task(loaded.experiment.game_map):
+        side = trained_side(folder.name, loaded, scenario, {}, "auto")
+        return record_team(scenario, side, RunOptions.replay_dir)
+    player = trained_player(folder.name, loaded, None, {})
     if player.game_map is None:
         raise UsageError(f"{run_dir} learned a Gymnasium env. Film it with eval --save_replay.")
     env = _env_of(player, EnvOptions(), episodes=1, seed=0, render=False)
@@ -183,6 +214,10 @@ def record(agent: Agent | str, player: str, env: TaskEnv, episodes: int, to: str
             print(f"Filmed an episode (score {score:g}): {path}", flush=True)
             scores.append(score)
         return Scores(env.name, GYMNASIUM, tuple(scores))
+    if env.team_task:
+        assert not isinstance(agent, str)
+        sides = [side_of_agent(player, agent, env.options.step_mul)]
+        return evaluate_team(env.team_task, sides, env.options.backend, episodes, env.seed, to)
     env.prepare()
     for recording, path, replay in record_episodes(agent, player, env.map_games, seeds, folder):
         print(f"Recorded an episode ({recording.game}, score {recording.score:g}). To watch it:")

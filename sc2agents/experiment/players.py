@@ -13,8 +13,9 @@ from sc2agents.algorithms.teachers import script_for
 from sc2agents.envs.factory import in_functions
 from sc2agents.envs.interfaces import env_options, make_interface
 from sc2agents.envs.sc2.agent_env import import_agent_class
-from sc2agents.envs.sc2.real_maps import GameMap, load_map
+from sc2agents.envs.sc2.real_maps import GameMap, as_team_task, load_map
 from sc2agents.envs.tasks import EnvOptions
+from sc2agents.envs.teams.team import TeamStep
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.experiment.checkpoints import (
     PRETRAINED,
@@ -33,6 +34,7 @@ from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.seeds import MAX_SEED
+from sc2agents.spec.team_interface import OWN_KEYS, RECENT_ACTIONS
 
 PYSC2_SCREEN, PYSC2_MINIMAP = Size(84, 84), Size(64, 64)
 
@@ -159,6 +161,25 @@ class LoadedAgent(PySC2Agent):
         return actions if is_batch else actions[0], getattr(agent, "memory", None)
 
 
+class LoadedTeam:
+    """Plays `sc2agents.smac.BatchedEnv` through `predict`."""
+
+    def __init__(self, player: Player) -> None:
+        self._agent, self._interface = player.make_agent(), player.interface
+
+    def predict(self, step: TeamStep, state: Any = None) -> tuple[NDArray[Any], Any]:
+        """`(actions, state)`. Hand back the state with the next step, and None after a reset."""
+        if np.shape(step.obs)[1:] != self._interface.arrays["observation"][0]:
+            raise UsageError("This step is not of the team's map with SMAC's default arguments.")
+        blank = np.full((*step.obs.shape[:2], RECENT_ACTIONS), -1, np.int32)
+        first, recent, self._agent.memory = state or (np.ones(len(blank), bool), blank, None)
+        recent = np.where(first[:, None, None], blank, recent)
+        seen = dict(zip(OWN_KEYS, (step.obs, step.avail_actions, recent), strict=True))
+        actions = self._agent.act(seen, first)
+        recent = np.concatenate([actions[..., None], recent[..., :-1]], axis=2)
+        return actions, (step.terminated | step.truncated, recent, self._agent.memory)
+
+
 def load_agent(
     run_dir: str | Path,
     *,
@@ -166,16 +187,23 @@ def load_agent(
     greedy: bool = False,
     seed: int = 0,
     map: str | Path | None = None,
-) -> LoadedAgent:
+) -> Any:
     """An agent for a PySC2 loop or our Gymnasium envs. `checkpoint` is "best" or "latest".
 
-    With a `map`, `run_dir` is instead "pretrained", "scripted" or "random".
+    With a `map`, `run_dir` is instead "pretrained", "scripted" or "random". A trained team
+    plays `sc2agents.smac.BatchedEnv`.
     """
     if map is None:
         player = trained_player(str(run_dir), RunFolder(run_dir).load(checkpoint), None, {})
     else:
         name = choose("agent", str(run_dir), (PRETRAINED, "scripted", "random"))
-        player = named_player(name, load_map(map), {})
+        if as_team_task(game_map := load_map(map)) and name != PRETRAINED:
+            raise UsageError(
+                f"Only a trained team can be loaded. Score the {name} one with evaluate."
+            )
+        player = named_player(name, game_map, {})
+    if as_team_task(player.game_map):
+        return LoadedTeam(player)
     if not isinstance(player.interface, Interface):
         raise UsageError(f"{run_dir} learned a Gymnasium env, not a map. Use evaluate.")
     return LoadedAgent(player, check_range("seed", seed, 0, MAX_SEED), greedy)

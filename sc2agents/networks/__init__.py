@@ -32,5 +32,7 @@ def prepare_tensorflow(network: str) -> None:
     """
     if network in NETWORKS:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(network in _FASTER_UNDER_ONEDNN)))
+    if network in ("rnn", "sets-gru"):  # Or a loop copies in each turn all that its gradient needs.
+        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_copy_insertion_use_region_analysis=true")
     if network == "polar":  # It gives each core a part of the batch.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")

@@ -19,6 +19,7 @@ from sc2agents.viewing.groups import Group, grouped, in_common
 SUFFIXES = (".png", ".svg", ".pdf")
 MAX_ROWS = 20
 _AXES = {"steps": ("steps", 1), "seconds": ("minutes of training", 60)}
+_WINS = "learner_win_rate"
 _POINTS = 300
 _COLOURS = 10  # In Matplotlib's cycle. Each further ten groups get another kind of line.
 _LINES = ("-", "-.", (0, (6, 2)))
@@ -45,13 +46,14 @@ def draw_curves(curves: Sequence[Curve]) -> Any:
         parts = figure.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0]
         for part, ((played, game), members), each in zip(parts, rows.items(), groups, strict=True):
             pair = part.subplots(1, 2, sharey=True)
+            are_teams = all(np.isfinite(one.columns[_WINS]).any() for one in members)
             for axes, column in zip(pair, _AXES, strict=True):
-                _draw_panel(axes, each, column)
+                _draw_panel(axes, each, column, _WINS if are_teams else "learner_score")
             part.suptitle(
                 ": ".join(filter(None, (played, in_common(members)))),
                 x=0.01, ha="left", fontweight="bold", wrap=True,
             )  # fmt: skip
-            pair[0].set_ylabel(f"score ({game})")
+            pair[0].set_ylabel(f"{'win rate in training' if are_teams else 'score'} ({game})")
             pair[0].xaxis.set_major_formatter(EngFormatter(sep=""))
             _add_legend(part, each)
     return figure
@@ -93,9 +95,9 @@ def _add_legend(part: Any, groups: list[Group]) -> None:
     )
 
 
-def _draw_panel(axes: Any, groups: list[Group], column: str) -> None:
+def _draw_panel(axes: Any, groups: list[Group], column: str, score: str) -> None:
     for number, (_, curves) in enumerate(groups):
-        _draw_band(axes, curves, column, "learner_score", _style(number))
+        _draw_band(axes, curves, column, score, _style(number))
         _draw_band(axes, curves, column, "script_score", _style(number) | {"linestyle": ":"})
     if published := PUBLISHED.get(groups[0].curves[0].played):
         for name, score, side in (

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError, warn
 
-COLUMNS = ("steps", "seconds", "learner_score", "script_score", "eval_score")
+COLUMNS = ("steps", "seconds", "learner_score", "script_score", "eval_score", "learner_win_rate")
 MAX_LOG_BYTES = 2**28
 _NEEDED = COLUMNS[:3]
 _DELIMITERS = ",;\t"

@@ -1,0 +1,1 @@
+"""Teams: their win rates with the defaults, and their speed beside JaxMARL."""

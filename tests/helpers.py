@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
+from sc2agents.algorithms.configs import CONFIGS, TeamConfig
 from sc2agents.envs.factory import open_games
 from sc2agents.envs.interfaces import make_interface
 from sc2agents.experiment.resolving import resolve
@@ -17,6 +18,8 @@ from sc2agents.spec.minigames import MINI_GAMES
 
 ROOT = Path(__file__).parent.parent
 MAPS = list(MINI_GAMES)
+TEAM_ALGORITHMS = [name for name, config in CONFIGS.items() if issubclass(config, TeamConfig)]
+SINGLE_AGENT_ALGORITHMS = [name for name in CONFIGS if name not in TEAM_ALGORITHMS]
 
 
 def open_map(name, seeds, backend="sim", in_process=True, **options):

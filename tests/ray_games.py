@@ -1,9 +1,10 @@
 """Games on a local cluster, without a learner. Run by `tests/envs/test_ray.py`."""
 
+import numpy as np
 import psutil
 import pytest
 
-from sc2agents import UsageError
+from sc2agents import UsageError, make_env
 from sc2agents.envs.cluster import connected
 from sc2agents.envs.conditions import PLAIN
 from sc2agents.envs.interfaces import make_interface
@@ -32,10 +33,19 @@ def a_batch_plays_as_a_local_one_and_outlives_its_actor():
         assert far.step(waits).info.lengths[0] == 1
 
 
+def teams_play_as_local_ones():
+    here = make_env("3m", 4, opponent="self")
+    with here, here.but(ray_address="local") as far:
+        assert_same(here.reset()["opponent"], far.reset()["opponent"])
+        stops = np.ones((4, 6), int)
+        assert_same(*(env.step(stops).observation["opponent"] for env in (here, far)))
+
+
 if __name__ == "__main__":
     with connected("local", lambda: None):
         a_node_that_lacks_a_module_is_named()
         a_batch_plays_as_a_local_one_and_outlives_its_actor()
+        teams_play_as_local_ones()
         family = psutil.Process().children(recursive=True)
     assert len(family) > 2
     wait_until(lambda: all(map(has_ended, family)), 60)

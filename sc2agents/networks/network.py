@@ -302,6 +302,7 @@ def make_network(maker: NetworkMaker, interface: Any, seed: int, eager: bool = F
             "Give the network's class, a subclass of sc2agents.Network, rather than an instance: "
             "workers and target networks need copies."
         )
+    _check_fit(maker, interface)  # Before its `__init__` trips over the interface.
     with _seeding_keras(seed):
         network = maker(interface)
     if not isinstance(network, Network):
@@ -309,8 +310,12 @@ def make_network(maker: NetworkMaker, interface: Any, seed: int, eager: bool = F
     for name in vars(network).keys() & vars(Network).keys():
         if callable(vars(Network)[name]):
             raise UsageError(f"self.{name} hides a method of Network. Give it another name.")
-    if (kind := kind_of(interface)) not in network.fits:
-        other = _USUAL_NETWORKS[kind]
-        raise UsageError(f"The network {type(network).__name__} does not read {kind}. Use {other}.")
+    _check_fit(network, interface)
     network.layer_seed, network.run_eagerly = seed, eager
     return network
+
+
+def _check_fit(network: Network | NetworkMaker, interface: Any) -> None:
+    if (kind := kind_of(interface)) not in getattr(network, "fits", Network.fits):
+        name = getattr(network, "__name__", type(network).__name__)
+        raise UsageError(f"The network {name} does not read {kind}. Use {_USUAL_NETWORKS[kind]}.")

@@ -30,6 +30,11 @@ class TeamInterface:
         return cls(**stored | tuples)
 
     @property
+    def first_target(self) -> int:
+        """The first action that aims at a unit."""
+        return self.n_actions - max(self.n_enemies, self.n_agents * bool(self.healers))
+
+    @property
     def arrays(self) -> dict[str, tuple[tuple[int, ...], type]]:
         """Each one's shape and type in one game. `recent_actions` are newest first, -1 for none."""
         agents, enemies = self.n_agents, self.n_enemies

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from sc2agents.algorithms import ALGORITHMS
-from tests.helpers import MAPS, learning, slow_but
+from tests.helpers import MAPS, SINGLE_AGENT_ALGORITHMS, learning, slow_but
 
 pytestmark = pytest.mark.usefixtures("protocol_server", "without_xla")
 BRIEF = {"map": "MoveToBeacon", "resolution": 8, "step_mul": 160, "num_agents": 1, "seed": 1}
@@ -31,7 +30,7 @@ def test_a2c_trains_on_every_map(name, backend):
     )
 
 
-@pytest.mark.parametrize("algorithm", slow_but(["a2c"], ALGORITHMS))
+@pytest.mark.parametrize("algorithm", slow_but(["a2c"], SINGLE_AGENT_ALGORITHMS))
 def test_every_algorithm_trains_through_pysc2(algorithm):
     options = {"learning_starts": 8} if algorithm.startswith("deepq") else {}
     assert_trains("sc2", algorithm=algorithm, network="mlp", **options)

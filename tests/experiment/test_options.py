@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from sc2agents import UsageError
-from sc2agents.algorithms import ALGORITHMS
 from sc2agents.experiment.options import Experiment
 from sc2agents.networks.entity.inputs import entity_inputs
-from tests.helpers import ROOT, learning, probe, resolved
+from tests.helpers import ROOT, SINGLE_AGENT_ALGORITHMS, learning, probe, resolved
 
 
 @pytest.mark.parametrize(
@@ -114,7 +113,7 @@ def test_a_rate_of_0_is_drawn_from_the_seed():
 
 def test_every_preset_is_valid_and_what_a_run_stores_repeats_it():
     tasks = [{"map": "DefeatRoaches"}, {}, {"env": "CartPole-v1"}, {"env": probe("Picture")}]
-    for algorithm, task in itertools.product(ALGORITHMS.keys() - {"deepq-4way"}, tasks):
+    for algorithm, task in itertools.product({*SINGLE_AGENT_ALGORITHMS} - {"deepq-4way"}, tasks):
         experiment = resolved(**task, algorithm=algorithm, num_agents=1)
         stored = json.loads(json.dumps(experiment.to_json()))
         assert Experiment.from_json(stored) == experiment == resolved(**stored["options"])

@@ -106,7 +106,11 @@ def test_xla_computes_what_plain_tensorflow_does(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "network", slow_but(["entity", "fullyconv-fast"], sorted(NETWORKS.keys() - {"nature"}))
+    "network",
+    slow_but(
+        ["entity", "fullyconv-fast"],
+        sorted(NETWORKS.keys() - {"nature", "sets", "sets-gru", "rnn"}),
+    ),
 )
 def test_stored_weights_keep_their_names_and_shapes(network):
     """Users' checkpoints depend on these. A changed network needs a new name, or a migration."""

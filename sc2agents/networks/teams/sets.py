@@ -9,7 +9,6 @@ import tensorflow as tf
 from sc2agents.networks.graphs import Tensor
 from sc2agents.networks.network import OUTPUT_GAIN, Encoding, Network
 from sc2agents.networks.teams.flat import gru
-from sc2agents.sim.teams.tables import FIRST_TARGET
 
 _ROW_GAIN = 2.0
 
@@ -23,13 +22,13 @@ class SetNetwork(Network):
         counts = 1, interface.n_enemies, interface.n_agents - 1, 1
         sizes = np.multiply(interface.observation_blocks, counts).tolist()
         moves, enemies, allies, own = tf.split(inputs["observation"], sizes, axis=1)
-        was_target = tf.one_hot(recent[:, 0] - FIRST_TARGET, interface.n_enemies)
+        was_target = tf.one_hot(recent[:, 0] - interface.first_target, interface.n_enemies)
         sets = {"enemies": self._embedded("enemies", enemies, self.enemy_width, was_target)}
         if interface.n_agents > 1:
             nothing = tf.zeros([allies.shape[0], interface.n_agents - 1])
             sets["allies"] = self._embedded("allies", allies, self.ally_width, nothing)
         pooled = [tf.add_n(rows) / len(rows) ** 0.5 for rows in sets.values()]
-        doings = tf.one_hot(tf.minimum(recent, FIRST_TARGET), FIRST_TARGET + 1)
+        doings = tf.one_hot(tf.minimum(recent, interface.first_target), interface.first_target + 1)
         doings = tf.reshape(doings, [recent.shape[0], -1])
         features = tf.concat([*pooled, moves, own, doings, inputs["agent"]], axis=1)
         hidden = tf.nn.relu(self.named_dense("hidden", features, self.width))
@@ -40,15 +39,17 @@ class SetNetwork(Network):
 
     def _embedded(self, name: str, units: Tensor, width: int, marks: Tensor) -> list[Tensor]:
         """[agent, width] for each unit: 0 for one out of sight, whose row is all zeros."""
-        units = tf.concat([tf.reshape(units, [*marks.shape, -1]), marks[..., None]], axis=2)
-        seen = tf.reduce_any(units[..., :2] > 0, axis=2, keepdims=True)
-        units = tf.concat([units, tf.ones_like(units[..., :1])], axis=2) * tf.cast(seen, tf.float32)
+        units = tf.reshape(units, [*marks.shape, -1])
+        seen = tf.cast(
+            units[..., :1] + units[..., 1:2] > 0, tf.float32
+        )  # In reach, or at a distance.
+        units = tf.concat([units, marks[..., None] * seen, seen], axis=2)
         kernel = self.named_dense(name, tf.eye(units.shape[2]), width, _ROW_GAIN)
         return [tf.nn.relu(unit @ kernel) for unit in tf.unstack(units, axis=1)]
 
     def action_values(self, encoding: Encoding, inputs: dict[str, Tensor]) -> Tensor:
         interface = self.interface
-        plain = self.named_dense("actions", encoding.state, FIRST_TARGET + 1, OUTPUT_GAIN)
+        plain = self.named_dense("actions", encoding.state, interface.first_target + 1, OUTPUT_GAIN)
         targets = self._scores("enemies", encoding)
         if interface.healers and interface.n_agents > 1:
             # An agent's list of allies skips itself, and its actions do not.
@@ -65,7 +66,10 @@ class SetNetwork(Network):
         rows = encoding.extras[name]
         query = self.named_dense(f"{name}_query", encoding.state, rows[0].shape[1], OUTPUT_GAIN)
         scores = tf.stack([tf.reduce_sum(row * query, axis=1) for row in rows], axis=1)
-        return tf.pad(scores, [[0, 0], [0, self.interface.n_actions - FIRST_TARGET - len(rows)]])
+        return tf.pad(
+            scores,
+            [[0, 0], [0, self.interface.n_actions - self.interface.first_target - len(rows)]],
+        )
 
 
 class RecurrentSetNetwork(SetNetwork):

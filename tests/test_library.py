@@ -250,7 +250,7 @@ def test_an_agent_plays_gymnasium_through_predict_and_any_callable_is_evaluated(
     assert scores.scores == evaluate(map="MoveToBeacon", agent="scripted", episodes=4).scores
 
 
-@pytest.mark.parametrize("example", ["own_network", "own_algorithm", "own_callback"])
+@pytest.mark.parametrize("example", ["own_network", "own_algorithm", "own_callback", "own_team"])
 def test_an_example_is_short_and_uses_only_public_names(example):
     text = (ROOT / "examples" / f"{example}.py").read_text()
     attributes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Attribute)]

@@ -198,6 +198,12 @@ class TeamConfig(Config):
     """What marks an algorithm as one for teams."""
 
     gamma: float = option(0.99, "Discount per step.", limits=(0.0, 1.0))
+    win_reward: float = option(
+        0.0, "In learning only: paid for a win, on top of SMAC's reward.", limits=(0.0, 1e6)
+    )
+    death_penalty: float = option(
+        0.0, "In learning only: what the team pays for each agent that dies.", limits=(0.0, 1e6)
+    )
     pool_size: int = option(
         4, "With --opponent self: the latest checkpoints that play the enemies.", limits=(1, 64)
     )

@@ -234,8 +234,9 @@ def _presets_for(
     if as_team_task(game_map):
         # The algorithms of a kind share their tuning.
         kind = "mappo" if issubclass(config_class(chosen["algorithm"]), PolicyConfig) else "qmix"
-        return [f"teams-{kind}"], tables | {backend, network, game_map.base or "scenario"}
-    files = {
+        files = ["teams", f"teams-{kind}", *["fine-tuning"] * fine_tunes]
+        return files, tables | {backend, network, game_map.base or "scenario"}
+    applies = {
         "maps": True,
         "networks": True,
         "entity-ppo": (network, algorithm) == ("entity", "ppo"),
@@ -247,7 +248,7 @@ def _presets_for(
         "algorithms": True,
     }
     played = game_map.base or ("real-map" if isinstance(game_map, RealMap) else "scenario")
-    return list(filter(files.get, files)), tables | {backend, network, played}
+    return list(filter(applies.get, applies)), tables | {backend, network, played}
 
 
 def _own_defaults(algorithm: str) -> Values:

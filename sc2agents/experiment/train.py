@@ -30,6 +30,8 @@ from sc2agents.version import VERSION
 if TYPE_CHECKING:
     from sc2agents.algorithms.algorithm import Algorithm
 
+_SHAPING = ("wound_reward", "worth_reward", "win_reward", "death_penalty")
+
 
 @dataclass(frozen=True)
 class Run:
@@ -179,7 +181,7 @@ def setting_of(experiment: Experiment, algorithm: "Algorithm") -> dict[str, str]
     setting = {"sees": algorithm.network.describe_inputs(), "actions": actions, "teacher": teacher}
     if isinstance(interface, TeamInterface) and experiment.env.opponent:
         setting["enemies"] = "its earlier checkpoints in training, and the map's own in evaluation"
-    rewards = {name: getattr(experiment.config, name) for name in ("wound_reward", "worth_reward")}
+    rewards = {name: getattr(experiment.config, name, 0) for name in _SHAPING}
     shaping = ", ".join(f"{name} {reward:g}" for name, reward in rewards.items() if reward)
     return setting | ({"shaping": f"{shaping}, in learning only"} if shaping else {})
 

@@ -1,18 +1,36 @@
-"""What the algorithms for teams share: who plays the enemies, and playing by the result."""
+"""What the algorithms for teams share: their reward, who plays the enemies, and test play."""
 
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from sc2agents.algorithms.algorithm import Algorithm, Metrics
 from sc2agents.algorithms.collector import Collector
+from sc2agents.algorithms.configs import TeamConfig
 from sc2agents.algorithms.state import State
 from sc2agents.algorithms.teams.self_play import OpponentPool
 from sc2agents.envs.tasks import TaskEnv
 from sc2agents.envs.teams.vec_env import Against
+from sc2agents.envs.vec_env import StepInfo
 from sc2agents.errors import UsageError
 from sc2agents.networks.graphs import Compiled
 from sc2agents.networks.teams.agents import TeamAgent, best_actions
 from sc2agents.spec.agent import Agent
-from sc2agents.spec.batches import prefixed, section
+from sc2agents.spec.batches import Nested, prefixed, section
+from sc2agents.spec.team_interface import living
+
+
+class TeamCollector(Collector):
+    _config: TeamConfig
+
+    def _outcome(self, after: Nested, rewards: Any, done: Any, info: StepInfo) -> dict[str, Any]:
+        survivors = living(after["available"]).sum(axis=1)
+        if done.any():
+            survivors[done] = living(info.final_observation["available"][done]).sum(axis=1)
+        deaths = living(self._observation["available"]).sum(axis=1) - survivors
+        shaping = self._config.win_reward * (info.wins & done) - self._config.death_penalty * deaths
+        return super()._outcome(after, rewards + shaping.astype(np.float32), done, info)
 
 
 class TeamAlgorithm(Algorithm):
@@ -38,7 +56,7 @@ class TeamAlgorithm(Algorithm):
                 self.network, self.make_network(), self.config, self.random
             )
             env = Against(env, self.opponents)
-        return Collector(env, self.read, None, self.config, self.statistics)
+        return TeamCollector(env, self.read, None, self.config, self.statistics)
 
     def follow_schedule(self) -> Metrics:
         if self.opponents:

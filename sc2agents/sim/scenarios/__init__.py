@@ -43,8 +43,8 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
     scenario = load_any_scenario(name_or_path)
     if scenario.team:
         raise UsageError(
-            f"{scenario.name} is a team task, with an agent for each unit. Score one with `eval`, "
-            "or train on it through sc2agents.smac: see docs/smac.md."
+            f"{scenario.name} is a team task, with an agent for each unit. Train on it with mappo "
+            "or qmix, or play it through sc2agents.smac: see docs/teams.md."
         )
     return scenario
 

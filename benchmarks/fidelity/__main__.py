@@ -24,6 +24,7 @@ WITHOUT_RECORDINGS = {
     "scripted": policies.scripted_play,
     "banelings": banelings.recorded_episode,
     "timings": timings.timings,
+    "smac_training": smac_teams.pymarl_training,
 }
 WITH_RECORDINGS = {
     "frames": frames.redrawn_frames,

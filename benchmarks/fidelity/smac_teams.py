@@ -1,4 +1,4 @@
-"""Teams that were trained on the real game play the simulator, untouched."""
+"""Teams from the real game play the simulator untouched, and their training is repeated on it."""
 
 import json
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from benchmarks.fidelity import recordings
 from benchmarks.fidelity.rows import Row
+from benchmarks.records import Results
 from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.envs.teams.simulated import SimulatedBattles
 from sc2agents.envs.teams.team import Team
@@ -73,3 +74,11 @@ def real_game_teams(episodes: int = EPISODES) -> Iterator[Row]:
             if figure := real.get(key):
                 holds = bool(abs(ours / figure - 1) <= 0.1)
                 yield Row(f"The same: {what}", f"{figure:.1f}", f"{ours:.1f}", "10%", holds, fitted)
+
+
+def pymarl_training() -> Iterator[Row]:
+    """From the run that `python -m benchmarks.teams.wins pymarl` keeps."""
+    wins = Results("teams").get("pymarl")["last_win_rate"]
+    what = "5m_vs_6m: wins of PyMARL's QMIX after 2 million steps, with TD(0.5)"
+    real = "76%; 54% and 70% with 0.4 and 0.6"
+    yield Row(what, real, f"{wins:.0%}", "10 points", abs(wins - 0.76) <= 0.1)

@@ -79,4 +79,6 @@ def run(trial: Trial, cold: bool = False, keep_in: Path | None = None) -> dict[s
     del closing["scores"]
     curve = [[int(row["steps"]), float(row["eval_score"])] for row in rows if row["eval_score"]]
     result["training_seconds"] = round(float(rows[-1]["seconds"]))
+    if rate := rows[-1].get("eval_win_rate"):
+        result["last_win_rate"] = float(rate)
     return result | closing | {"arguments": trial.arguments, "cold": cold, "curve": curve}

@@ -4,22 +4,23 @@ Runs what has no result yet, or what is named, and rewrites the docs' table. The
 on seed 1 alone. `--ship` copies the first seed's teams into the package.
 """
 
+import shutil
 import sys
+from pathlib import Path
 
 from benchmarks.learning import running
 from benchmarks.learning.trials import Trial
 from benchmarks.records import ROOT, Results, write_table
 from sc2agents.experiment.checkpoints import pretrained_path
-from sc2agents.experiment.run_folder import RunFolder
 
 FOLDER = ROOT / "runs" / "benchmarks" / "teams"
 SHIPPED = ("3m", "8m", "2s3z", "3s5z", "2s_vs_1sc", "3s_vs_5z", "5m_vs_6m", "MMM2")
-OTHER_MAPS = ("2m_vs_1z", "3s_vs_3z", "MMM", "1c3s5z", "so_many_baneling", "8m_vs_9m")
+OTHER_MAPS = ("2m_vs_1z", "3s_vs_4z", "so_many_baneling", "8m_vs_9m", "MMM", "maps/skirmish.toml")
 SEEDS = (11, 12, 13)
 SCORING = "--episodes 1024"
 
 TRIALS = {
-    f"{name}-{seed}": Trial(f"--map {name} {SCORING}", seed)
+    f"{Path(name).stem}-{seed}": Trial(f"--map {name} {SCORING}", seed)
     for name in (*SHIPPED, *OTHER_MAPS)
     for seed in SEEDS
 }
@@ -55,8 +56,7 @@ def write_wins(results: Results) -> None:
 
 def ship() -> None:
     for name in SHIPPED:
-        best = RunFolder(FOLDER / f"{name}-{SEEDS[0]}").load("best")
-        best.save(pretrained_path(name))
+        shutil.copy(FOLDER / f"{name}-{SEEDS[0]}" / "best.npz", pretrained_path(name))
 
 
 def main(chosen: list[str]) -> None:

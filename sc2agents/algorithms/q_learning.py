@@ -19,6 +19,7 @@ from sc2agents.rl import losses
 from sc2agents.rl.rollouts import Rollout
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, prefixed
+from sc2agents.spec.gym_interface import GymInterface
 from sc2agents.spec.interface import Interface
 
 _MOST_FUNCTIONS = 64
@@ -136,6 +137,6 @@ class QLearning(Algorithm):
                     f"{name} needs a Q-value for each function and pixel, and more than "
                     f"{_MOST_FUNCTIONS} functions are too many. Name fewer --functions, or use ppo."
                 )
-        elif len(interface.choices) != 1:
+        elif isinstance(interface, GymInterface) and len(interface.choices) != 1:
             kind = "continuous actions" if interface.controls else "several choices per step"
             raise UsageError(f"{name} ranks one list of actions, and this env has {kind}. Use ppo.")

@@ -165,7 +165,8 @@ class LoadedTeam:
     """Plays `sc2agents.smac.BatchedEnv` through `predict`."""
 
     def __init__(self, player: Player) -> None:
-        self._agent, self._interface = player.make_agent(), player.interface
+        self._agent: Any = player.make_agent()
+        self._interface = player.interface
 
     def predict(self, step: TeamStep, state: Any = None) -> tuple[NDArray[Any], Any]:
         """`(actions, state)`. Hand back the state with the next step, and None after a reset."""

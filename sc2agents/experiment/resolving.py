@@ -45,7 +45,7 @@ _MAY_CHANGE_ON_RESUME = (
     "device", "vec_env", "game_timeout", "ray_address", "save_every", "save_replay",
     "replay_every", "replay_dir", "render", "eager",
 )  # fmt: skip
-_BEST_TEAM_LEARNER = {"algorithm": "mappo", "network": "sets"}
+_BETTER_THAN_MAPPO = {"2s_vs_1sc": "vdn"}
 _NOT_FOR_A_TEAM = ("ar", "wound_reward", "worth_reward")
 _RECURRENT = ("fullyconv-lstm", "sets-gru", "rnn")
 
@@ -132,11 +132,15 @@ def _game_and_start(asked: Values) -> tuple[GameMap | None, Checkpoint | None]:
 
 def _learner(asked: Values, game_map: GameMap | None, teacher: str) -> Values:
     """With neither algorithm nor network named, the pair that scores best with this teacher."""
-    is_team_task = bool(as_team_task(game_map))
+    team_task = as_team_task(game_map)
     if "algorithm" in asked:
-        check_players(asked["algorithm"], config_class(asked["algorithm"]), is_team_task)
-    if is_team_task:
-        return {name: asked.get(name, best) for name, best in _BEST_TEAM_LEARNER.items()}
+        check_players(asked["algorithm"], config_class(asked["algorithm"]), bool(team_task))
+    if team_task:
+        best = {
+            "algorithm": _BETTER_THAN_MAPPO.get(team_task.base or "", "mappo"),
+            "network": "sets",
+        }
+        return {name: asked.get(name, best[name]) for name in best}
     if not game_map:
         return {"algorithm": RunOptions.algorithm} | {
             name: asked[name] for name in ("algorithm", "network") if name in asked

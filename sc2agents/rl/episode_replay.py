@@ -36,7 +36,8 @@ class EpisodeReplay:
         rows = np.empty(rollout.terminated.shape, _row_type(inputs, steps))
         for name, array in (inputs | steps).items():
             rows[name] = array
-        starts, ends = np.zeros(rows.shape[1], int), rollout.terminated | rollout.truncated
+        ends = rollout.terminated | rollout.truncated
+        starts = [0] * len(ends[0])
         for time, game in zip(*map(np.ndarray.tolist, ends.nonzero()), strict=True):
             pieces = [*self._unfinished.pop(game, ()), rows[starts[game] : time + 1, game]]
             if rollout.truncated[time, game]:
@@ -45,8 +46,9 @@ class EpisodeReplay:
                     pieces[-1][name] = array[game]
             self._keep(_joined(pieces))
             starts[game] = time + 1
-        for game in np.flatnonzero(starts < len(rows)).tolist():
-            self._unfinished.setdefault(game, []).append(_joined([rows[starts[game] :, game]]))
+        for game, start in enumerate(starts):
+            if start < len(rows):
+                self._unfinished.setdefault(game, []).append(_joined([rows[start:, game]]))
         return int(ends.sum())
 
     def _keep(self, episode: Rows) -> None:

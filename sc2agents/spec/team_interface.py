@@ -26,8 +26,10 @@ class TeamInterface:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "TeamInterface":
-        tuples = {name: tuple(each) for name, each in stored.items() if isinstance(each, list)}
-        return cls(**stored | tuples)
+        fields: dict[str, Any] = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
+        }
+        return cls(**fields)
 
     @property
     def first_target(self) -> int:
@@ -53,7 +55,7 @@ class TeamInterface:
         limits = {"available": (0, 1), "recent_actions": (-1, self.n_actions - 1)}
         return spaces.Dict(
             {
-                name: spaces.Box(*limits.get(name, (-np.inf, np.inf)), shape, kind)
+                name: spaces.Box(*limits.get(name, (-np.inf, np.inf)), shape, dtype=kind)
                 for name, (shape, kind) in self.arrays.items()
             }
         )

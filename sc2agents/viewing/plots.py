@@ -100,15 +100,15 @@ def _draw_panel(axes: Any, groups: list[Group], column: str, score: str) -> None
         _draw_band(axes, curves, column, score, _style(number))
         _draw_band(axes, curves, column, "script_score", _style(number) | {"linestyle": ":"})
     if published := PUBLISHED.get(groups[0].curves[0].played):
-        for name, score, side in (
+        for name, level, side in (
             ("best SC2LE agent", published.sc2le, "top"),
             ("best known", published.best_known, "bottom"),
         ):
-            axes.axhline(score, color="0.45", linewidth=0.8, linestyle="--")
+            axes.axhline(level, color="0.45", linewidth=0.8, linestyle="--")
             if column != "steps":  # Once is enough.
                 continue
             axes.annotate(
-                f"{name}, real game: {score}", (0.01, score), (0, 2 if side == "bottom" else -3),
+                f"{name}, real game: {level}", (0.01, level), (0, 2 if side == "bottom" else -3),
                 axes.get_yaxis_transform(), "offset points",
                 color="0.35", fontsize="small", ha="left", va=side,
                 bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import psutil
 import pytest
 
@@ -77,6 +78,27 @@ def test_in_self_play_the_enemies_are_the_latest_checkpoints():
         assert not mappo.env.for_evaluation(1, 0, mappo.env.purpose).options.opponent
 
 
+def test_shaping_pays_wins_and_charges_deaths_and_is_in_no_score(tmp_path):
+    def played(**shaping):
+        options = {"algorithm": "iql", "network": "mlp", "num_agents": 16, "eager": True}
+        with learning(map=duel(tmp_path), **options | shaping) as iql:
+            iql.start()
+            rollout, activity = iql.collector.collect(iql.act, 24, False)
+        return rollout, activity.episodes
+
+    (plain, episodes), (paid, same_episodes) = played(), played(win_reward=100)
+    assert episodes == same_episodes
+    wins = np.round(paid.rewards - plain.rewards) == 100
+    assert wins.sum() == sum(each.won for each in episodes) > 0
+    assert plain.terminated[wins].all()
+    assert (paid.rewards == plain.rewards)[~wins].all()
+    deaths = np.round(plain.rewards - played(death_penalty=1)[0].rewards)
+    alive = (plain.inputs["available"][..., 0] == 0).sum(axis=2)
+    goes_on = ~plain.first[1:]
+    assert (deaths == alive[:-1] - alive[1:])[goes_on].all()
+    assert (deaths.sum() > 0, deaths.min()) == (True, 0)
+
+
 def test_one_team_plays_another():
     against = {
         name: sc2agents.evaluate(map="8m", agent=name, opponent=other, episodes=16).win_rate
@@ -145,6 +167,7 @@ def test_every_map_has_defaults_and_what_a_run_stores_repeats_it():
         ({"resolution": 64}, "resolution has no effect on a team task"),
         ({"pool_size": 2}, "is for --opponent self"),
         ({"td_lambda": 0.5}, "td_lambda has no effect on mappo"),
+        ({"map": "2s_vs_1sc", "ent_coef": 0.5}, "ent_coef has no effect on vdn"),
         ({"network": "polar"}, "does not read teams. Use sets"),
         ({"map": "8m", "init_from": "pretrained", "algorithm": "qmix"}, "needs a mixer"),
         ({"map": "25m", "init_from": "pretrained"}, "25m has no pretrained team"),

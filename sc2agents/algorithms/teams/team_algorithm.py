@@ -26,7 +26,7 @@ class TeamCollector(Collector):
 
     def _outcome(self, after: Nested, rewards: Any, done: Any, info: StepInfo) -> dict[str, Any]:
         survivors = living(after["available"]).sum(axis=1)
-        if done.any():
+        if info.final_observation is not None:
             survivors[done] = living(info.final_observation["available"][done]).sum(axis=1)
         deaths = living(self._observation["available"]).sum(axis=1) - survivors
         shaping = self._config.win_reward * (info.wins & done) - self._config.death_penalty * deaths

@@ -32,10 +32,13 @@ def ours(map_name: str) -> dict[str, float]:
     with _learner(
         map_name, batch_episodes=played * REPLAY_RATIO, episodes_per_update=played
     ) as qmix:
-        counters = qmix.learn(2 * BATCH_STEPS).counters
-        steps, seconds = counters.steps, counters.seconds
-        qmix.learn(minutes=(seconds + SECONDS) / 60)
-        rate = (counters.steps - steps) / (counters.seconds - seconds)
+        counters, steps = qmix.learn(2 * BATCH_STEPS).counters, 0
+        started = counters.seconds
+        while counters.seconds < started + SECONDS:
+            before = counters.seconds
+            qmix.iterate()
+            steps += qmix.activity.steps * (counters.seconds > before)  # Unless it compiled.
+        rate = steps / (counters.seconds - started)
     return {"ours": round(rate), "our_batch_steps": round(played * REPLAY_RATIO * length)}
 
 

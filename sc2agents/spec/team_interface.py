@@ -37,7 +37,7 @@ class TeamInterface:
         return self.n_actions - max(self.n_enemies, self.n_agents * bool(self.healers))
 
     @property
-    def arrays(self) -> dict[str, tuple[tuple[int, ...], type[Any]]]:
+    def arrays(self) -> dict[str, tuple[tuple[int, ...], Any]]:
         """Each one's shape and type in one game. `recent_actions` are newest first, -1 for none."""
         agents, enemies = self.n_agents, self.n_enemies
         observation = np.dot(self.observation_blocks, (1, enemies, agents - 1, 1))

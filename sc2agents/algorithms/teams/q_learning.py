@@ -15,6 +15,7 @@ from sc2agents.algorithms.algorithm import Batch, Metrics, mean_metrics
 from sc2agents.algorithms.configs import TeamQConfig
 from sc2agents.algorithms.state import State
 from sc2agents.algorithms.teams.team_algorithm import TeamAlgorithm
+from sc2agents.compat.allocator import keep_even_the_largest_blocks
 from sc2agents.networks.graphs import Compiled, Tensor, Variables
 from sc2agents.networks.network import Encoding, Network
 from sc2agents.networks.teams.agents import TeamAgent, TeamOutput, run_agents
@@ -42,6 +43,8 @@ class IQL(TeamAlgorithm):
 
     def make_heads(self) -> None:
         config, longest = self.config, self.network.interface.episode_limit
+        if self.network.memory_shape:
+            keep_even_the_largest_blocks()
         self.target = self.make_network()
         self.target.trace(lambda inputs: self._built(self.target, inputs))
         self._copy_to_target = Compiled(self._assign_target)

@@ -23,14 +23,19 @@ class FlatRNN(Network):
 
 
 def gru(network: Network, features: Tensor, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-    """Its outputs and last memory. The features' part of the gates is done for all time at once."""
-    gates = 3 * network.memory_shape[0]
+    """Its outputs and last memory."""
 
-    def cell(arriving: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        recalled = tf.split(network.named_dense("gru_memory", memory, gates, PYTORCH_GAIN), 3, 1)
-        reset, update, new = tf.split(arriving, 3, axis=1)
+    def gates(source: str, values: Tensor) -> list[Tensor]:
+        # A layer for each: XLA is slow to join the gradients of a layer that was split.
+        names = (f"gru_{gate}_{source}" for gate in ("reset", "update", "new"))
+        return [
+            network.named_dense(name, values, *network.memory_shape, PYTORCH_GAIN) for name in names
+        ]
+
+    def cell(features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        (reset, update, new), recalled = gates("input", features), gates("memory", memory)
         new = tf.tanh(new + tf.sigmoid(reset + recalled[0]) * recalled[2])
         memory = new + tf.sigmoid(update + recalled[1]) * (memory - new)
         return memory, memory
 
-    return network.unroll(cell, network.named_dense("gru", features, gates, PYTORCH_GAIN), inputs)
+    return network.unroll(cell, features, inputs)

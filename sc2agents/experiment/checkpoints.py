@@ -70,7 +70,22 @@ def pretrained_path(map_name: str) -> Path:
     return Path(__file__).parent.parent / PRETRAINED / f"{map_name}.npz"
 
 
-def load_pretrained(game_map: GameMap) -> Checkpoint:
+def load_pretrained(game_map: GameMap, asked: Values) -> Checkpoint:
+    """The best one that was trained with the options asked for, or else just the best."""
+    checkpoints = all_pretrained(game_map)
+    if "label_noise" in asked or asked.get("teacher", "none") not in ("none", "script"):
+        asked = {"actions": "functions"} | asked  # Neither goes with orders.
+    for checkpoint in checkpoints:
+        stored = checkpoint.experiment.options
+        if all(
+            asked[name] == stored.get(name) for name in asked.keys() & {*_BINDING, "order_steps"}
+        ):
+            return checkpoint
+    return checkpoints[0]
+
+
+def all_pretrained(game_map: GameMap) -> list[Checkpoint]:
+    """The best first. Programs count on the first release's network, functions and resolution."""
     if not game_map.base:
         raise UsageError(
             f"Only the seven mini-games have a pretrained agent, not {game_map.name}. So do some "
@@ -79,7 +94,8 @@ def load_pretrained(game_map: GameMap) -> Checkpoint:
     if not pretrained_path(game_map.base).exists():
         teams = ", ".join(name for name in SMAC_MAPS if pretrained_path(name).exists())
         raise UsageError(f"{game_map.name} has no pretrained team. Train one, or play {teams}.")
-    return Checkpoint.load(pretrained_path(game_map.base))
+    paths = pretrained_path(game_map.base), pretrained_path(f"{game_map.base}-entity")
+    return [Checkpoint.load(path) for path in paths if path.exists()]
 
 
 def check_same_game(checkpoint: Checkpoint, game_map: GameMap | None) -> None:

@@ -70,7 +70,7 @@ def named_side(agent: Any, scenario: Scenario, seed: int, view: Values, device: 
         name = getattr(agent, "__name__", type(agent).__name__)
         return Side(name, lambda team: agent(team.seen()))
     if (name := choose("agent for a team", agent, _NAMES)) == PRETRAINED:
-        return trained_side(name, load_pretrained(scenario), scenario, view, device)
+        return trained_side(name, load_pretrained(scenario, {}), scenario, view, device)
     if name == "random":
         random = np.random.default_rng(seed)
         return Side("random play", lambda team: random_actions(team.arrays.avail_actions, random))

@@ -9,6 +9,7 @@ from sc2agents.envs.sc2.installation import real_game_folder
 from sc2agents.envs.vec_env import AnyInterface
 from sc2agents.errors import UsageError
 from sc2agents.experiment.options import Experiment
+from sc2agents.networks import POLAR
 from sc2agents.sim.layout import game_bytes
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.interface import Interface
@@ -25,7 +26,7 @@ _REPLAY_SHRINKS = 10  # At least, by compression.
 # For each pixel, roughly: the floats that learning holds for one sample, and the weights.
 _PER_PIXEL = {
     "entity": (0, 0),
-    "polar": (0, 0),
+    **dict.fromkeys(POLAR, (0, 0)),
     "fullyconv": (400, 20_000),
     "fullyconv-sc2le": (800, 20_000),
     "fullyconv-lstm": (800, 4000),
@@ -55,7 +56,7 @@ def estimate(experiment: Experiment, interface: AnyInterface) -> dict[str, float
     if isinstance(interface, Interface):
         observation = interface.empty_observation()
         sample = observation["screen"].nbytes + observation["minimap"].nbytes
-        sample += interface.max_units * _POLAR_ROW * (experiment.run.network == "polar")
+        sample += interface.max_units * _POLAR_ROW * (experiment.run.network in POLAR)
         pixels = interface.screen_size.pixels
     elif isinstance(interface, TeamInterface):
         sample, pixels = sum(each.nbytes for each in interface.empty_observation().values()), 0

@@ -20,6 +20,7 @@ from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.experiment.checkpoints import (
     PRETRAINED,
     Checkpoint,
+    all_pretrained,
     check_same_game,
     load_pretrained,
 )
@@ -86,7 +87,9 @@ def named_player(typed: Any, game_map: GameMap, view: Values, device: str = "aut
         choose("agent", path, ("random", "scripted", PRETRAINED, "module.Class")) if is_ours else ""
     )
     if name == PRETRAINED:
-        return trained_player(name, load_pretrained(game_map), game_map, view, device)
+        options = EnvOptions.picked(view)  # In the spelling that checkpoints store.
+        checkpoint = load_pretrained(game_map, {key: getattr(options, key) for key in view})
+        return trained_player(name, checkpoint, game_map, view, device)
     if name == "scripted":
         interface = make_interface(game_map, **view)
         return Player(name, game_map, interface, lambda *_, **__: script_for(game_map, interface))
@@ -119,16 +122,31 @@ class _Policy:
 
 
 class LoadedAgent(PySC2Agent):
-    """Plays in a PySC2 loop through `step`, and in our Gymnasium envs through `predict`."""
+    """Plays in a PySC2 loop through `step`, and in our Gymnasium envs through `predict`.
 
-    def __init__(self, player: Player, seed: int, greedy: bool) -> None:
-        self._agents = cache(lambda greedy: player.make_agent(seed, greedy))
-        self._greedy = greedy
-        agent, self._plays = self._agents(greedy), player.interface
-        super().__init__(in_functions(agent, player.game_map, player.interface), player.interface)
+    It is the first of `players`, unless it is shown a game that only another one can read.
+    """
+
+    def __init__(self, players: list[Player], seed: int, greedy: bool) -> None:
+        self._players, self._greedy, player = players, greedy, players[0]
+        self._agents = cache(lambda index, greedy: players[index].make_agent(seed, greedy))
+        self._in_functions = cache(
+            lambda index: in_functions(
+                self._agents(index, greedy), player.game_map, players[index].interface
+            )
+        )
+        super().__init__(self._in_functions(0), player.interface)
         self.env_options = env_options(player.interface)  # For `gymnasium.make`.
         if player.checkpoint and player.checkpoint.experiment.name not in MINI_GAMES:
             self.env_options["map"] = player.checkpoint.experiment.run.map
+
+    def step(self, obs: Any) -> Any:
+        screens = [player.interface.screen_size.shape for player in self._players]
+        if (shape := np.shape(obs.observation.get("feature_screen"))[1:]) in screens:
+            index = screens.index(shape)
+            self._agent = self._in_functions(index)
+            self._interface = self._players[index].interface.in_functions
+        return super().step(obs)
 
     def predict(
         self,
@@ -143,16 +161,17 @@ class LoadedAgent(PySC2Agent):
         `episode_start` it forgets whenever the game's clock is at 0.
         """
         is_batch = np.ndim(observation["game_loop"]) == 2
-        batch, agent = (
-            observation if is_batch else stack([observation]),
-            self._agents(deterministic or self._greedy),
-        )
-        shapes = {key: np.shape(batch.get(key))[1:] for key in self._plays.arrays}
-        if shapes != {key: shape for key, (shape, _) in self._plays.arrays.items()}:
+        batch = observation if is_batch else stack([observation])
+        reads = [
+            all(np.shape(batch.get(key))[1:] == shape for key, (shape, _) in arrays.items())
+            for arrays in (player.interface.arrays for player in self._players)
+        ]
+        if not any(reads):
             raise UsageError(
                 "This observation is not what the agent reads. "
                 "Make the env with gymnasium.make(id, **agent.env_options)."
             )
+        agent = self._agents(reads.index(True), deterministic or self._greedy)
         first = batch["game_loop"][:, 0] == 0 if episode_start is None else episode_start
         first = np.asarray(first, bool).reshape(-1)
         if state is not None or first.all():
@@ -195,16 +214,20 @@ def load_agent(
     plays `sc2agents.smac.BatchedEnv`.
     """
     if map is None:
-        player = trained_player(str(run_dir), RunFolder(run_dir).load(checkpoint), None, {})
+        players = [trained_player(str(run_dir), RunFolder(run_dir).load(checkpoint), None, {})]
     else:
         name = choose("agent", str(run_dir), (PRETRAINED, "scripted", "random"))
         if as_team_task(game_map := load_map(map)) and name != PRETRAINED:
             raise UsageError(
                 f"Only a trained team can be loaded. Score the {name} one with evaluate."
             )
-        player = named_player(name, game_map, {})
-    if as_team_task(player.game_map):
+        players = (
+            [trained_player(name, each, game_map, {}) for each in all_pretrained(game_map)]
+            if name == PRETRAINED
+            else [named_player(name, game_map, {})]
+        )
+    if as_team_task((player := players[0]).game_map):
         return LoadedTeam(player)
     if not isinstance(player.interface, Interface):
         raise UsageError(f"{run_dir} learned a Gymnasium env, not a map. Use evaluate.")
-    return LoadedAgent(player, check_range("seed", seed, 0, MAX_SEED), greedy)
+    return LoadedAgent(players, check_range("seed", seed, 0, MAX_SEED), greedy)

@@ -36,6 +36,7 @@ from sc2agents.experiment.options import (
 )
 from sc2agents.experiment.run_folder import load_start
 from sc2agents.files import typed_path
+from sc2agents.networks import POLAR
 from sc2agents.options import checked, class_path, options_of
 from sc2agents.sim.scenarios import Scenario, load_team_scenario
 from sc2agents.spec.interface import Interface
@@ -122,7 +123,7 @@ def _game_and_start(asked: Values) -> tuple[GameMap | None, Checkpoint | None]:
         game_map = with_players(load_team_scenario(asked["map"]), players)
     elif names_a_map:
         game_map = load_map(asked["map"], **players)
-    start = load_start(asked["init_from"], game_map) if asked.get("init_from") else None
+    start = load_start(asked, game_map) if asked.get("init_from") else None
     if not game_map and "env" not in asked:
         game_map = start.experiment.game_map if start else load_map(RunOptions.map, **players)
     if start:
@@ -151,14 +152,14 @@ def _learner(asked: Values, game_map: GameMap | None, teacher: str) -> Values:
             "entity reads the unit list of a simulated map, and no layers. "
             "Use --network fullyconv-fast."
         )
-    algorithm = asked.get("algorithm", "ppo" if network in ("entity", "polar") else "a2c")
+    algorithm = asked.get("algorithm", "ppo" if network in ("entity", *POLAR) else "a2c")
     can_give_orders = (
         isinstance(game_map, Scenario)
         and issubclass(config_class(algorithm), PolicyConfig)
         and teacher in ("none", "script")
     )
     actions = asked.get(
-        "actions", "orders" if network == "polar" and can_give_orders else "functions"
+        "actions", "orders" if network in POLAR and can_give_orders else "functions"
     )
     return {"algorithm": algorithm, "network": network, "actions": actions}
 
@@ -244,7 +245,7 @@ def _presets_for(
         "maps": True,
         "networks": True,
         "entity-ppo": (network, algorithm) == ("entity", "ppo"),
-        "polar": network == "polar",
+        "polar": network in POLAR,
         "orders": chosen["actions"] == "orders",
         "through-pysc2": backend == "sc2",
         "own-teacher": teacher not in ("none", "script"),
@@ -252,7 +253,12 @@ def _presets_for(
         "algorithms": True,
     }
     played = game_map.base or ("real-map" if isinstance(game_map, RealMap) else "scenario")
-    return list(filter(applies.get, applies)), tables | {backend, network, played}
+    return list(filter(applies.get, applies)), tables | {
+        backend,
+        network,
+        played,
+        *POLAR[:1] * (network in POLAR),
+    }
 
 
 def _own_defaults(algorithm: str) -> Values:

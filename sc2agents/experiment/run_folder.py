@@ -16,7 +16,7 @@ from sc2agents.envs.sc2.real_maps import GameMap
 from sc2agents.errors import UsageError, choose, warn
 from sc2agents.evaluation.scores import rules_version_of
 from sc2agents.experiment.checkpoints import PRETRAINED, Checkpoint, load_pretrained
-from sc2agents.experiment.options import Experiment
+from sc2agents.experiment.options import Experiment, Values
 from sc2agents.files import typed_path, write_json
 from sc2agents.version import VERSION
 
@@ -31,13 +31,13 @@ def default_name(experiment: Experiment) -> str:
     return f"{played}-{algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
 
 
-def load_start(typed: str, game_map: GameMap | None) -> Checkpoint:
+def load_start(asked: Values, game_map: GameMap | None) -> Checkpoint:
     """The checkpoint that `--init_from` names."""
-    if typed.lower() != PRETRAINED:
+    if (typed := asked["init_from"]).lower() != PRETRAINED:
         return RunFolder(typed).load("best", "--init_from a run's folder, or pretrained")
     if game_map is None:
         raise UsageError("Name the mini-game whose pretrained agent to start from, with --map.")
-    return load_pretrained(game_map)
+    return load_pretrained(game_map, asked)
 
 
 class RunFolder:

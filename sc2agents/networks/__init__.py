@@ -10,6 +10,7 @@ os.environ["KERAS_BACKEND"] = "tensorflow"
 NETWORKS = {
     "fullyconv-fast": "sc2agents.networks.fullyconv_fast.FullyConvFast",
     "polar": "sc2agents.networks.polar.network.PolarNetwork",
+    "polar-routes": "sc2agents.networks.polar.network.PolarWithRoutes",
     "entity": "sc2agents.networks.entity.network.EntityNetwork",
     "fullyconv": "sc2agents.networks.fullyconv.FullyConv",
     "fullyconv-sc2le": "sc2agents.networks.fullyconv.FullyConvSC2LE",
@@ -21,6 +22,7 @@ NETWORKS = {
     "sets-gru": "sc2agents.networks.teams.sets.RecurrentSetNetwork",
     "rnn": "sc2agents.networks.teams.flat.FlatRNN",
 }
+POLAR = ("polar", "polar-routes")
 _FASTER_UNDER_ONEDNN = ("fullyconv", "fullyconv-sc2le", "fullyconv-lstm", "nature")
 
 
@@ -34,5 +36,5 @@ def prepare_tensorflow(network: str) -> None:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(network in _FASTER_UNDER_ONEDNN)))
     if network in ("rnn", "sets-gru"):  # Or a loop copies in each turn all that its gradient needs.
         os.environ.setdefault("XLA_FLAGS", "--xla_cpu_copy_insertion_use_region_analysis=true")
-    if network == "polar":  # It gives each core a part of the batch.
+    if network in POLAR:  # It gives each core a part of the batch.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")

@@ -45,22 +45,23 @@ def _count(units: Mask) -> NDArray[np.int64]:
 class Base:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._finished = scene.own & (scene[FeatureUnit.build_progress] == 100)
+        self.finished = scene.own & (scene[FeatureUnit.build_progress] == 100)
 
     def _builders(self, building: Building) -> NDArray[np.int64]:
         order = RAW_FUNCTIONS[f"Build_{building.name}_pt"].id
         return _count(self._scene[FeatureUnit.order_id_0] == order)
 
     def built(self, building: Building) -> NDArray[np.int64]:
-        return _count(self._scene.of_type(building.type_id) & self._finished)
+        return _count(self._scene.of_type(building.type_id) & self.finished)
 
     def planned(self, building: Building) -> NDArray[np.int64]:
         """Finished, or ordered. One that has lost its builder does not count."""
         return self.built(building) + self._builders(building)
 
     def spare_supply(self) -> NDArray[np.int64]:
-        """Once the Depots that are ordered stand."""
+        """Once the buildings that are ordered stand."""
         cap = self._scene.player(Player.food_cap) + 8 * self._builders(DEPOT)
+        cap += 15 * self._builders(COMMAND_CENTER)
         return cap - self._scene.player(Player.food_used)
 
     def field_near(self, points: Points) -> NDArray[np.int64]:
@@ -83,15 +84,21 @@ class Base:
         scene = self._scene
         queue, progress = scene[FeatureUnit.order_length], scene[FeatureUnit.order_progress_0]
         free = (queue == 0) | ((queue == 1) & (progress >= _NEARLY_TRAINED))
-        free &= scene.of_type(producer.type_id) & self._finished
-        supplied = scene.player(Player.food_used) < scene.player(Player.food_cap)
-        order = when(wanted & supplied & free.any(axis=1), f"Train_{unit_name}_quick")
-        return self._pursue(order, producer.type_id)
+        free &= scene.of_type(producer.type_id) & self.finished
+        wanted = wanted & (self.spare_supply() > 0) & free.any(axis=1)
+        return self._pursue(when(wanted, f"Train_{unit_name}_quick"), producer.type_id)
+
+    def rally(self, source: NDArray[np.int64]) -> list[Rule]:
+        """The game does not show a rally point, so this is a last goal that is always wanted."""
+        if not self._scene.offers("Rally_Workers_screen"):
+            return []
+        order = when(True, "Rally_Workers_screen", screen=source)
+        return self._pursue(order, COMMAND_CENTER.type_id)
 
     def build(self, wanted: Mask, building: Building, sites: Points) -> list[Rule]:
         """On the first free site. The game picks the nearest SCV that is not building."""
         scene, free = self._scene, self._free(building, sites)
-        begun = _count(scene.of_type(building.type_id) & ~self._finished)
+        begun = _count(scene.of_type(building.type_id) & ~self.finished)
         on_the_way = self._builders(building) > begun  # Its site still looks free.
         order = when(
             wanted & free.any(axis=1) & ~on_the_way,
@@ -119,7 +126,7 @@ class Base:
         """Selects every unit of the type, waits until the order is on offer, and gives it."""
         scene = self._scene
         of_type = scene.of_type(doer_type)
-        doers = of_type & self._finished
+        doers = of_type & self.finished
         wanted = order.applies & doers.any(axis=1)
         ready = wanted & scene.all_selected(doers) & (of_type >= scene.selected).all(axis=1)
         leftmost = scene.least(scene.points[..., 0], doers)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit, Player, PlayerRelative
 
-from sc2agents.spec.actions import FUNCTIONS, Actions
+from sc2agents.spec.actions import FUNCTIONS, Actions, function_ids
 from sc2agents.spec.compiled import compiled
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
@@ -80,6 +80,10 @@ class Scene:
         """[game, pixel]"""
         images = self._observation["minimap"][:, self._interface.minimap_layers.index(layer)]
         return images.reshape(len(images), -1)
+
+    def offers(self, *functions: str) -> bool:
+        """Whether the agent has these at all. A script plays better with some that it can lack."""
+        return set(function_ids(*functions)) <= set(self._interface.functions)
 
     def can(self, function: str) -> Mask:
         mask: Mask = self._observation["available"][:, self._layout.index(function)] > 0

@@ -12,7 +12,12 @@ from platformdirs import user_cache_path
 from sc2agents.compat.uncounted import UNCOUNTED
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_WITH_CONSTANTS = ("orders.py", "coordinates.py", "../envs/orders/rulebook.py")
+_WITH_CONSTANTS = (
+    "orders.py",
+    "coordinates.py",
+    "../envs/orders/rulebook.py",
+    "../networks/polar/figures.py",
+)
 
 
 def _cache_folder() -> Path:

@@ -9,6 +9,7 @@ from pysc2.lib.features import FeatureUnit, Player
 
 from sc2agents.networks.polar.figures import FIGURES, Codes, Described, Tally, describe
 from sc2agents.networks.polar.ground import read_ground
+from sc2agents.networks.polar.routes import ROUTE_FIGURES, describe_routes
 from sc2agents.spec.batches import Arrays
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
@@ -36,8 +37,9 @@ def _means(image: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 
 class Reader:
-    def __init__(self, interface: Interface) -> None:
+    def __init__(self, interface: Interface, plans_routes: bool = False) -> None:
         self._interface, types = interface, interface.unit_types
+        self._route_figures = ROUTE_FIGURES * plans_routes
         of_type = np.full(2**15, -1)
         of_type[list(types)] = range(len(types))
         of_order, self._orders = _order_codes(interface)
@@ -49,8 +51,9 @@ class Reader:
         if not self._interface.orders:
             observation = observation | self._without_orders(units)
         places, fields = observation["places"], observation["areas"][:, 0]
+        plain = FIGURES + codes.type_count + self._orders
         described = Described(
-            np.zeros((games, rows, FIGURES + codes.type_count + self._orders), np.int16),
+            np.zeros((games, rows, plain + self._route_figures), np.int16),
             np.zeros((games, rows), np.int32),
             np.zeros((games, 2 * codes.type_count, len(Tally)), np.float32),
             np.zeros((games, self._orders), np.float32),
@@ -61,6 +64,8 @@ class Reader:
             out = Described._make(each[share] for each in described)
             seen = units[share], places[share, GROUPS:], fields[share], goals[share], wanted[share]
             describe(*seen, codes, out)
+            if self._route_figures:
+                describe_routes(*seen[:2], goals[share], out.listed, out.figures[..., plain:])
 
         for_each_share(describe_share, shares_of(games, threads_for(games)))
         inputs = {"figures": described.figures, "listed": described.listed, "places": places}

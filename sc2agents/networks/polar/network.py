@@ -62,11 +62,11 @@ class Packed(NamedTuple):
 
 class PolarNetwork(Network):
     fits, use_xla = ("maps",), False  # XLA would compile again for each number of units.
-    splits_batches = True
+    splits_batches, plans_routes = True, False
 
     def __init__(self, interface: Any) -> None:
         super().__init__(interface)
-        self.reader = Reader(interface)
+        self.reader = Reader(interface, self.plans_routes)
 
     def read(self, observation: Nested) -> Arrays:
         return self.reader(observation)
@@ -201,3 +201,12 @@ class PolarNetwork(Network):
         points = tf.transpose(tf.reshape(points, [HEADINGS, -1, len(REACHES)]), [1, 2, 0])
         reaches = self.named_dense(f"{name}_reach", context, len(REACHES), OUTPUT_GAIN)
         return tf.reshape(points + reaches[..., None], [-1, POINTS])
+
+
+class PolarWithRoutes(PolarNetwork):
+    """For tasks of collecting. See `routes`."""
+
+    plans_routes = True
+
+    def describe_inputs(self) -> str:
+        return f"{super().describe_inputs()}, with routes that a search plans through the list"

@@ -1,4 +1,4 @@
-"""Mistreats a run through PySC2, and checks that nothing is lost: `python -m benchmarks.soak`.
+"""Mistreats runs through PySC2, and checks that nothing is lost: `python -m benchmarks.soak`.
 
 Each life of the trainer meets random kills and stalls of games and workers, and ends by SIGKILL.
 The next one resumes it. The count goes on from the kept result, in a new run.
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,14 +25,17 @@ from sc2agents.experiment.checkpoints import Checkpoint
 from sc2agents.experiment.run_folder import RunFolder
 from sc2agents.sim.warm_up import compile_engine
 
-LIVES, FAULTS_PER_LIFE = 20, 5
+LIVES, FAULTS_PER_LIFE = 10, 5
 USUAL_UPDATES = 1563  # Of the README's A2C command.
 PROGRAM = (sys.executable, str(ROOT / "run_agents.py"))
 _SMALL = "--map MoveToBeacon --network mlp --resolution 8 --seed 1 --eval_every 1000000000"
 # Short episodes, and a save after each update, so that many kills land in one.
+VICTIMS = {
+    "MoveToBeacon": f"{_SMALL} --num_agents 1 --num_scripts 1 --step_mul 240",
+    "3m": "--map 3m --algorithm qmix --seed 1 --num_agents 2 --batch_episodes 2 --step_mul 32",
+}
 _THROUGH_PYSC2 = (
-    "--backend sc2 --num_agents 1 --num_scripts 1 --step_mul 240 --nsteps 8 --game_timeout 2 "
-    "--save_every 0 --timesteps 1000000000 --log stdout"
+    "--backend sc2 --nsteps 8 --game_timeout 2 --save_every 0 --timesteps 1000000000 --log stdout"
 )
 _PATIENCE = 300  # Seconds without progress that count as a hang.
 
@@ -99,13 +103,13 @@ def _check_files(folder: RunFolder, steps_before: int) -> int:
 
 
 def live(
-    lives: int, faults: int, scratch: Path, seed: int, program: Sequence[str] = PROGRAM
+    victim: str, lives: int, faults: int, scratch: Path, seed: int, program: Sequence[str] = PROGRAM
 ) -> Any:
     """Yields the faults of each life, once its checks have passed."""
     folder, chance, steps = RunFolder(scratch / "run"), random.Random(seed), 0
     with simulator_as_game():
         for number in range(lives):
-            flags = ["--resume"] if number else f"{_SMALL} {_THROUGH_PYSC2}".split()
+            flags = ["--resume"] if number else f"{VICTIMS[victim]} {_THROUGH_PYSC2}".split()
             life = Life([*program, *flags, "--run_dir", str(folder.path)], folder)
             try:
                 life.await_updates()
@@ -145,27 +149,24 @@ def memory(scratch: Path) -> dict[str, float]:
 def main() -> None:
     compile_engine()
     results = Results("soak")
-    counts = results.get("faults") or {"trainers killed": 0}
-    with tempfile.TemporaryDirectory() as scratch:
-        if not results.get("memory"):
-            results.keep("memory", memory(Path(scratch)))
+    for victim in VICTIMS:
+        counts = Counter(results.get(victim))
         done = counts["trainers killed"]
-        # The last life only shows that the run resumes after the last kill.
-        for suffered in live(
-            LIVES + 1 - done if done < LIVES else 0, FAULTS_PER_LIFE, Path(scratch), done
-        ):
-            counts |= {fault: counts.get(fault, 0) + suffered.count(fault) for fault in suffered}
-            results.keep("faults", counts)
-            print(counts, flush=True)
-    rows = sorted(counts.items()) + list(results.get("memory").items())
-    print(
-        write_table(
-            "real-game.md",
-            "soak",
-            ["Measurement", "Figure"],
-            [(name[0].upper() + name[1:], count) for name, count in rows],
-        )
-    )
+        with tempfile.TemporaryDirectory() as scratch:
+            # The last life only shows that the run resumes after the last kill.
+            lives = LIVES + 1 - done if done < LIVES else 0
+            for suffered in live(victim, lives, FAULTS_PER_LIFE, Path(scratch), done):
+                counts.update(suffered)
+                results.keep(victim, counts)
+                print(victim, dict(counts), flush=True)
+    if not results.get("memory"):
+        with tempfile.TemporaryDirectory() as scratch:
+            results.keep("memory", memory(Path(scratch)))
+    kept = [Counter(results.get(victim)) for victim in VICTIMS]
+    rows = [[name, *(each[name] for each in kept)] for name in sorted(sum(kept, Counter()))]
+    rows += [[name, megabytes, ""] for name, megabytes in results.get("memory").items()]
+    rows = [[name[0].upper() + name[1:], *figures] for name, *figures in rows]
+    print(write_table("real-game.md", "soak", ["Measurement", *VICTIMS], rows))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """QMIX beside JaxMARL's, like for like: `taskset -c 0 python -m benchmarks.teams.speed`.
 
-Both play 16 games, have a GRU of 64 and a mixer of 32, replay 4,096 steps in each gradient step,
-and replay 16 steps for each that they play. It needs a checkout of FLAIROx/JaxMARL at c793d09 in
+Both play 16 games for 128 steps between updates, have a GRU of 64 and a mixer of 32, replay 4,096
+steps in each gradient step, and 16 for each that they play. It needs a checkout of FLAIROx/JaxMARL at c793d09 in
 `SC2AGENTS_JAXMARL`, and a Python with its Q-learning's needs in `SC2AGENTS_JAXMARL_PYTHON`.
 """
 
@@ -14,13 +14,14 @@ from benchmarks.smac.speed import PEER_VARIABLE
 from sc2agents.experiment.resolving import resolve
 
 MAPS = ("3m", "5m_vs_6m")
-BATCH_STEPS, REPLAY_RATIO, SECONDS = 4096, 16, 15
+BATCH_STEPS, REPLAY_RATIO, SECONDS = 4096, 16, 20
 
 
 def _learner(map_name: str, **options: int):
     """It plays at random throughout, so that episodes keep their length."""
     at_random = {"map": map_name, "preset": "pymarl", "exploration_final_eps": 1.0, "seed": 1}
-    experiment = resolve(at_random | {"optimizer": "adam", "backend": "sim"} | options)[0]
+    as_theirs = {"optimizer": "adam", "backend": "sim", "nsteps": 128}
+    experiment = resolve(at_random | as_theirs | options)[0]
     return experiment.make_algorithm(experiment.make_env())
 
 

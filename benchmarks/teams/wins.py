@@ -16,7 +16,7 @@ from sc2agents.experiment.checkpoints import pretrained_path
 FOLDER = ROOT / "runs" / "benchmarks" / "teams"
 SHIPPED = ("3m", "8m", "2s3z", "3s5z", "2s_vs_1sc", "3s_vs_5z", "5m_vs_6m", "MMM2")
 OTHER_MAPS = ("2m_vs_1z", "3s_vs_4z", "so_many_baneling", "8m_vs_9m", "MMM", "maps/skirmish.toml")
-SEEDS = (11, 12, 13)
+SEEDS = (11, 12)
 SCORING = "--episodes 1024"
 
 TRIALS = {

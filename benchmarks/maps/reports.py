@@ -5,21 +5,24 @@ from typing import Any
 
 from benchmarks.alone import scores_of
 from benchmarks.learning.reports import MAP_COLUMNS, map_row, rounded
-from benchmarks.maps.trials import TRIALS
+from benchmarks.maps.trials import DEFAULTS, PRETRAINING
 from benchmarks.records import Results, write_table
+from sc2agents.experiment.checkpoints import Checkpoint, pretrained_path
 from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.published import PUBLISHED
 
 _CHECKS = ["Map", "Episodes", "Pretrained", "Its script", "Varied rules", "Through PySC2"]
+_PRETRAINING = ["Flags", "Network", "Teacher", "Million steps", "Minutes of training"]
 _README = [
-    "Map", "No teacher, simulator", "With a teacher, simulator", "Our script, simulator",
+    "Map", "No teacher, simulator", "Pretrained, simulator", "Our script, simulator",
     "Best SC2LE agent, real game", "Best known, real game",
 ]  # fmt: skip
 
 
 def write_tables(results: Results) -> None:
-    rows = [map_row(trial, run) for name, trial in TRIALS.items() if (run := results.get(name))]
+    rows = [map_row(trial, run) for name, trial in DEFAULTS.items() if (run := results.get(name))]
     print(write_table("results.md", "maps", MAP_COLUMNS, rows))
+    print(write_table("results.md", "pretraining", _PRETRAINING, map(_pretraining_row, MINI_GAMES)))
     checks = {name: result for name in MINI_GAMES if (result := results.get(f"{name}-checks"))}
     rows = [_check_row(*each) for each in checks.items()]
     print(write_table("results.md", "checks", _CHECKS, rows))
@@ -33,6 +36,14 @@ def write_tables(results: Results) -> None:
         for name, check in checks.items()
     ]
     print(write_table("../README.md", "maps", _README, rows))
+
+
+def _pretraining_row(name: str) -> list[Any]:
+    checkpoint = Checkpoint.load(pretrained_path(name))
+    run, counters = checkpoint.experiment.run, checkpoint.state.counters
+    flags = " ".join(["--map", name, *PRETRAINING[name].split()])
+    length = f"{counters.steps / 1e6:.1f}", round(counters.seconds / 60)
+    return [f"`{flags}`", f"`{run.network}`", run.teacher, *length]
 
 
 def _check_row(name: str, check: dict[str, Any]) -> list[Any]:

@@ -1,8 +1,10 @@
 """QMIX beside JaxMARL's, like for like: `taskset -c 0 python -m benchmarks.teams.speed`.
 
 Both play 16 games for 128 steps between updates, have a GRU of 64 and a mixer of 32, replay 4,096
-steps in each gradient step, and 16 for each that they play. It needs a checkout of FLAIROx/JaxMARL at c793d09 in
-`SC2AGENTS_JAXMARL`, and a Python with its Q-learning's needs in `SC2AGENTS_JAXMARL_PYTHON`.
+steps in each gradient step, and 16 for each that they play.
+
+It needs a checkout of FLAIROx/JaxMARL at c793d09 in `SC2AGENTS_JAXMARL`, and a Python with its
+Q-learning's needs in `SC2AGENTS_JAXMARL_PYTHON`.
 """
 
 import os

@@ -9,6 +9,7 @@ from sc2agents.envs.vec_env import VecEnv
 from sc2agents.errors import UsageError
 from sc2agents.options import class_path
 from sc2agents.scripted import make_expert
+from sc2agents.scripted.waypoints import WaypointsExpert
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.agent import Agent
@@ -48,7 +49,9 @@ def with_teacher(
     if not (isinstance(env, TaskEnv) and env.game_map):
         raise UsageError("This teacher needs a map from make_env. Give one with an act method.")
     if teacher == "script":
-        return env, script_for(env.game_map, env.interface, clicks_units)
+        script = script_for(env.game_map, env.interface, clicks_units)
+        queues = env.interface.orders and env.game_map.base == "CollectMineralShards"
+        return env, WaypointsExpert(env.interface) if queues else script
     if env.interface.orders:
         raise UsageError("A PySC2 agent teaches in functions. Use --actions functions.")
     if not 0 < games <= MAX_PROCESSES or env.rows_per_game > 1:

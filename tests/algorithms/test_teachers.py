@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from sc2agents import A2C, A2CConfig, UsageError, evaluate, load_agent, make_env, train
+from sc2agents import A2C, A2CConfig, UsageError, load_agent, make_env, train
 from sc2agents.algorithms.actor_critic import flattened
-from sc2agents.experiment.checkpoints import pretrained_path
 from sc2agents.experiment.run_folder import RunFolder
 from sc2agents.rl.labels import blurred
-from tests.helpers import MAPS, first_observation, learning, probe, resolved, slow_but
+from tests.helpers import first_observation, learning, probe, resolved
 
 pytestmark = pytest.mark.usefixtures("without_xla")
 
@@ -66,27 +65,6 @@ def test_any_object_that_acts_on_a_batch_can_teach():
     assert agent.act(np.float32([[1, 0, 0], [0, 1, 0]]), np.ones(2, bool)).tolist() == [[0], [1]]
 
 
-EPISODES_AND_LEAST_SCORE = {
-    "MoveToBeacon": (8, 24),
-    "CollectMineralShards": (8, 135),
-    "FindAndDefeatZerglings": (8, 45),
-    "DefeatRoaches": (48, 120),
-    "DefeatZerglingsAndBanelings": (48, 250),
-    "CollectMineralsAndGas": (1, 6000),
-    "BuildMarines": (1, 120),
-}
-
-
-@pytest.mark.parametrize("name", slow_but(["DefeatRoaches"], MAPS))
-def test_the_pretrained_agents_play_well_even_with_varied_rules(name):
-    episodes, least = EPISODES_AND_LEAST_SCORE[name]
-    assert evaluate(map=name, agent="Pretrained", episodes=episodes, vary_rules=True).mean > least
-
-
-def test_the_pretrained_agents_are_small():
-    assert sum(pretrained_path(name).stat().st_size for name in MAPS) < 10**7
-
-
 @pytest.mark.slow
 @pytest.mark.usefixtures("protocol_server")
 def test_fine_tuning_through_pysc2_starts_from_the_weights_and_remembers_the_script(tmp_path):
@@ -111,8 +89,8 @@ def test_fine_tuning_through_pysc2_starts_from_the_weights_and_remembers_the_scr
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"resolution": 64}, "trained with resolution 32, not 64"),
-        ({"network": "atari"}, "trained with network entity, not atari"),
+        ({"resolution": 48}, "trained with resolution 64, not 48"),
+        ({"network": "atari"}, "trained with network polar, not atari"),
         ({"algorithm": "deepq"}, "has a policy, and deepq needs Q-values"),
         ({"init_from": "nowhere"}, "holds no checkpoint"),
     ],

@@ -16,13 +16,23 @@ from tests.helpers import MAPS, open_map, slow_but
         ("FindAndDefeatZerglings", 8, 40),
         ("DefeatRoaches", 64, 110),
         ("DefeatZerglingsAndBanelings", 32, 200),
-        ("CollectMineralsAndGas", 2, 6500),
-        ("BuildMarines", 1, 130),
+        ("CollectMineralsAndGas", 2, 7000),
+        ("BuildMarines", 1, 138),
     ],
 )
 def test_scripts_play_well(name, episodes, least, resolution):
     scores = evaluate(map=name, agent="scripted", episodes=episodes, resolution=resolution)
     assert scores.mean > least
+
+
+def test_marines_that_can_attack_each_other_save_depots_and_score_more():
+    functions = (
+        "no_op, select_point, select_idle_worker, select_army, Attack_screen, Train_SCV_quick, "
+        "Harvest_Gather_screen, Build_SupplyDepot_screen, Build_Barracks_screen, Train_Marine_quick"
+    )
+    assert (
+        evaluate(map="BuildMarines", agent="scripted", episodes=1, functions=functions).mean > 165
+    )
 
 
 @pytest.mark.parametrize(

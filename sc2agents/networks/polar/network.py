@@ -26,7 +26,7 @@ from sc2agents.networks.polar.inputs import Reader
 from sc2agents.spec.batches import Arrays, Nested
 from sc2agents.spec.orders import GROUPS, HEADINGS, POINTS, REACHES, Group
 
-UNIT_WIDTH, STATE_WIDTH, VIEW_WIDTH = 32, 64, 16
+STATE_WIDTH = 64
 
 # How much a distance belongs to each of eight rings, by its square root in small steps.
 PER_ROOT = 32
@@ -63,6 +63,7 @@ class Packed(NamedTuple):
 class PolarNetwork(Network):
     fits, use_xla = ("maps",), False  # XLA would compile again for each number of units.
     splits_batches, plans_routes = True, False
+    unit_width, view_width = 32, 16
 
     def __init__(self, interface: Any) -> None:
         super().__init__(interface)
@@ -88,8 +89,8 @@ class PolarNetwork(Network):
         filled = tf.cast(tf.where(listed > 0)[:, 0], tf.int32)
         games, listed = filled // rows, tf.gather(listed, filled) - 1
         units = tf.gather(tf.reshape(inputs["figures"], [-1, figures]), filled)
-        units = self._hidden("unit_1", tf.cast(units, tf.float32) * (1 / SCALE), UNIT_WIDTH)
-        units = self._hidden("unit_2", units, UNIT_WIDTH)
+        units = self._hidden("unit_1", tf.cast(units, tf.float32) * (1 / SCALE), self.unit_width)
+        units = self._hidden("unit_2", units, self.unit_width)
 
         pools, count = games * SIDES + listed % SIDES, batch * SIDES
         sizes = segments.sums(tf.ones_like(pools, tf.float32), pools, count)
@@ -144,8 +145,8 @@ class PolarNetwork(Network):
         return Mixture(weights, scale * tf.ones_like(logits), *axes)
 
     def _in_context(self, name: str, packed: Packed, context: Tensor) -> Tensor:
-        shifts = self.named_dense(f"{name}_shift", context, VIEW_WIDTH, 0.5)
-        units = self.named_dense(f"{name}_unit", packed.features, VIEW_WIDTH, 1.0)
+        shifts = self.named_dense(f"{name}_shift", context, self.view_width, 0.5)
+        units = self.named_dense(f"{name}_unit", packed.features, self.view_width, 1.0)
         return units + segments.spread(shifts, packed.games)
 
     def _pointer(self, name: str, packed: Packed, features: Tensor, prior: Tensor = 0.0) -> Tensor:
@@ -170,7 +171,7 @@ class PolarNetwork(Network):
         distances = tf.sqrt(right * right + down * down)
         roots = tf.minimum(tf.sqrt(distances) * PER_ROOT, len(RINGS) - 1)
         rings = tf.gather(RINGS, tf.cast(roots, tf.int32))
-        seen = self.named_dense(f"{name}_rings", rings, VIEW_WIDTH, 2.0)
+        seen = self.named_dense(f"{name}_rings", rings, self.view_width, 2.0)
         seen = tf.nn.relu(seen + self._in_context(name, packed, context))
 
         # A unit counts twice: for its own heading, or once each for two that it lies between.
@@ -188,14 +189,14 @@ class PolarNetwork(Network):
         """[game, point], from `cells` and `ground` of [heading * game, feature]."""
         by_heading = tf.reshape(cells, [HEADINGS, -1])
         mixed = {key: tf.reshape(mix @ by_heading, cells.shape) for key, mix in MIXES.items()}
-        parts = [self.named_dense(f"{name}_ground", ground, VIEW_WIDTH, 1.0)] + [
-            self.named_dense(f"{name}_{key}", each, VIEW_WIDTH, 0.35)
+        parts = [self.named_dense(f"{name}_ground", ground, self.view_width, 1.0)] + [
+            self.named_dense(f"{name}_{key}", each, self.view_width, 0.35)
             for key, each in (mixed | {"ahead": cells}).items()
         ]
-        headings = tf.reshape(tf.add_n(parts), [HEADINGS, -1, VIEW_WIDTH])
-        headings += self.named_dense(f"{name}_heading", context, VIEW_WIDTH, 0.5)
+        headings = tf.reshape(tf.add_n(parts), [HEADINGS, -1, self.view_width])
+        headings += self.named_dense(f"{name}_heading", context, self.view_width, 0.5)
         headings = self._hidden(
-            f"{name}_2", tf.reshape(tf.nn.relu(headings), cells.shape), VIEW_WIDTH
+            f"{name}_2", tf.reshape(tf.nn.relu(headings), cells.shape), self.view_width
         )
         points = self.named_dense(f"{name}_points", headings, len(REACHES), OUTPUT_GAIN)
         points = tf.transpose(tf.reshape(points, [HEADINGS, -1, len(REACHES)]), [1, 2, 0])
@@ -207,6 +208,7 @@ class PolarWithRoutes(PolarNetwork):
     """For tasks of collecting. See `routes`."""
 
     plans_routes = True
+    unit_width, view_width = 48, 24
 
     def describe_inputs(self) -> str:
         return f"{super().describe_inputs()}, with routes that a search plans through the list"

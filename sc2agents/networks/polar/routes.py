@@ -18,7 +18,7 @@ from sc2agents.spec.compiled import compiled, kernel
 
 MOST_WALKERS, MOST_ITEMS = 4, 28  # The search takes their cube. Those beyond get no figures.
 # In world units.
-_REACH = 1.3  # An item is taken from this far.
+_REACH = 1.75  # An item is taken from this far.
 _COMMITTED = 3.4  # The unit that has just had its order walks on, while another gets one.
 _TOTAL_WEIGHT = 0.3  # Of all routes' lengths, beside the longest one's.
 

@@ -1,4 +1,4 @@
-"""What differs between the terminals of POSIX and Windows: quoting, and whom Ctrl-C reaches."""
+"""Commands for shells and subprocesses: quoting, whom Ctrl-C reaches, and starting our modules."""
 
 import re
 import shlex
@@ -44,3 +44,17 @@ def _quoted_for_cmd(word: str) -> str:
     # Backslashes are doubled where a quote follows them.
     parts = (re.sub(r'(\\+)(?="|$)', r"\1\1", part) for part in word.split("%"))
     return "^%".join('"' + part.replace('"', '""') + '"' for part in parts)
+
+
+def module_command(module: str) -> list[str]:
+    """Runs one of our modules in a new Python, from this very copy of the package.
+
+    A checkout need not be installed. But site-packages must never come first on the path, as `-m`
+    would put it: PySC2 installs enum34 there, which would hide the standard library's `enum`.
+    """
+    root = str(Path(__file__).parent.parent)
+    program = (
+        f"import runpy, sys; sys.path[:0] = {{{root!r}}} - {{*sys.path}}; "
+        f"runpy.run_module({module!r}, run_name='__main__')"
+    )
+    return [sys.executable, "-P", "-c", program]

@@ -35,3 +35,15 @@ def test_a_detached_child_is_outside_the_group_that_ctrl_c_reaches(monkeypatch):
     assert int(subprocess.check_output(command, **shell.detached())) != os.getpgrp()
     monkeypatch.setattr(shell, "on_windows", lambda: True)
     assert shell.detached() == {"creationflags": 0x200}  # CREATE_NEW_PROCESS_GROUP
+
+
+def test_a_module_of_ours_starts_from_a_folder_that_also_holds_an_old_enum(tmp_path, monkeypatch):
+    (tmp_path / "enum.py").write_text("raise SystemExit('This is enum34.')")
+    (tmp_path / "sc2agents").mkdir()
+    (tmp_path / "sc2agents" / "probe.py").write_text("import enum, sys; print(sys.argv[1:])")
+    (tmp_path / "sc2agents" / "__init__.py").touch()
+    monkeypatch.setattr("sc2agents.shell.__file__", str(tmp_path / "sc2agents" / "shell.py"))
+    python, *flags, program = shell.module_command("sc2agents.probe")
+    installed = f"import sys; sys.path.append({str(tmp_path)!r}); {program}"
+    command = [python, "-S", *flags, installed, "half"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == "['half']"

@@ -11,13 +11,12 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
-import sc2agents
 from sc2agents.errors import UsageError
+from sc2agents.shell import module_command
 from sc2agents.sim.batch import Games
 from sc2agents.sim.jit import CACHE_FOLDER
 from sc2agents.sim.scenarios import load_scenario
@@ -84,12 +83,11 @@ def compile_once(name: str, compile_it: Callable[[], None]) -> None:
 
 
 def _compile_elsewhere() -> None:
-    root = Path(sc2agents.__file__).parent.parent
     with ExitStack() as stack:
         helpers = {}
         for half in _HALVES:
-            command = [sys.executable, "-m", __name__, half]
-            helper = subprocess.Popen(command, cwd=root, stderr=subprocess.DEVNULL)
+            command = [*module_command(__name__), half]
+            helper = subprocess.Popen(command, stderr=subprocess.DEVNULL)
             helpers[half] = stack.enter_context(helper)
             stack.callback(helper.kill)
             atexit.register(helper.kill)  # The program may end while a thread waits here.

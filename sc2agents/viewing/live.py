@@ -7,11 +7,9 @@ import queue
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
-import sc2agents
 from sc2agents.errors import UsageError
-from sc2agents.shell import detached
+from sc2agents.shell import detached, module_command
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.view import Moment
 from sc2agents.viewing.painter import Painter
@@ -27,8 +25,7 @@ class LiveView:
 
     def __init__(self, interface: Interface, title: str, game: str) -> None:
         self._window = subprocess.Popen(
-            [sys.executable, "-m", __name__],
-            cwd=Path(sc2agents.__file__).parent.parent,
+            module_command(__name__),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             **detached(),

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from pysc2.run_configs.lib import RunConfig
 
-import sc2agents
+from sc2agents.shell import module_command
 from sc2agents.sim.scenarios import load_scenario
 
 _WANTED = ContextVar("wanted", default=False)
@@ -17,11 +17,11 @@ _WANTED = ContextVar("wanted", default=False)
 class SimulatorConfig(RunConfig):  # type: ignore[misc]
     """PySC2 takes the subclass of `RunConfig` that has the highest priority."""
 
-    command = (sys.executable, "-m", "sc2agents.sim.server")
+    command = module_command("sc2agents.sim.server")
 
     def __init__(self, version: str | None = None) -> None:
-        root = str(Path(sc2agents.__file__).parent.parent)  # A checkout need not be installed.
-        super().__init__(root, root, None, version or "4.10", cwd=root)
+        folder = str(Path(__file__).parent)  # PySC2 wants one, and finds nothing in it.
+        super().__init__(folder, folder, None, version or "4.10")
 
     @classmethod
     def priority(cls) -> int | None:

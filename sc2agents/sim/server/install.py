@@ -2,13 +2,12 @@
 
 import os
 import shlex
-import sys
 from pathlib import Path
 
 from pysc2 import maps
 
-import sc2agents
 from sc2agents.errors import UsageError
+from sc2agents.shell import module_command
 from sc2agents.sim.scenarios import load_any_scenario
 from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.smac_maps import SMAC_FOLDER, SMAC_MAPS
@@ -38,13 +37,7 @@ def _holds_a_real_game(folder: Path) -> bool:
 
 
 def _launcher() -> str:
-    # The package's folder goes last on the path, for a checkout that is used without installing.
-    root = str(Path(sc2agents.__file__).parent.parent)
-    program = (
-        f"import runpy, sys; sys.path.append({root!r}); "
-        f"runpy.run_module({_MODULE!r}, run_name='__main__')"
-    )
-    return f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", "-c", program])} "$@"\n'
+    return f'#!/bin/sh\nexec {shlex.join(module_command(_MODULE))} "$@"\n'
 
 
 def install_sim(folder: str | Path) -> Path:

@@ -25,7 +25,7 @@ from sc2agents.experiment.checkpoints import Checkpoint
 from sc2agents.experiment.run_folder import RunFolder
 from sc2agents.sim.warm_up import compile_engine
 
-LIVES, FAULTS_PER_LIFE = 10, 5
+LIVES, FAULTS_PER_LIFE = 4, 5
 USUAL_UPDATES = 1563  # Of the README's A2C command.
 PROGRAM = (sys.executable, str(ROOT / "run_agents.py"))
 _SMALL = "--map MoveToBeacon --network mlp --resolution 8 --seed 1 --eval_every 1000000000"

@@ -20,6 +20,7 @@ from typing import Any
 import psutil
 
 from benchmarks.records import ROOT, Results, write_table
+from sc2agents import evaluate
 from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.experiment.checkpoints import Checkpoint
 from sc2agents.experiment.run_folder import RunFolder
@@ -35,7 +36,7 @@ VICTIMS = {
     "3m": "--map 3m --algorithm qmix --seed 1 --num_agents 2 --batch_episodes 2 --step_mul 32",
 }
 _THROUGH_PYSC2 = (
-    "--backend sc2 --nsteps 8 --game_timeout 2 --save_every 0 --timesteps 1000000000 --log stdout"
+    "--backend sc2 --nsteps 8 --game_timeout 4 --save_every 0 --timesteps 1000000000 --log stdout"
 )
 _PATIENCE = 300  # Seconds without progress that count as a hang.
 
@@ -108,6 +109,8 @@ def live(
     """Yields the faults of each life, once its checks have passed."""
     folder, chance, steps = RunFolder(scratch / "run"), random.Random(seed), 0
     with simulator_as_game():
+        # A server compiles raw commands when it first gets one, which would count as a stall.
+        evaluate(map="3m", agent="random", backend="sc2", episodes=1)
         for number in range(lives):
             flags = ["--resume"] if number else f"{VICTIMS[victim]} {_THROUGH_PYSC2}".split()
             life = Life([*program, *flags, "--run_dir", str(folder.path)], folder)

@@ -52,10 +52,13 @@ class TeamInterface:
         return {name: np.empty(batch + shape, kind) for name, (shape, kind) in self.arrays.items()}
 
     def observation_space(self) -> spaces.Dict:
-        limits = {"available": (0, 1), "recent_actions": (-1, self.n_actions - 1)}
+        lows = {"available": 0.0, "recent_actions": -1.0}
+        highs = {"available": 1.0, "recent_actions": self.n_actions - 1.0}
         return spaces.Dict(
             {
-                name: spaces.Box(*limits.get(name, (-np.inf, np.inf)), shape, dtype=kind)
+                name: spaces.Box(
+                    lows.get(name, -np.inf), highs.get(name, np.inf), shape, dtype=kind
+                )
                 for name, (shape, kind) in self.arrays.items()
             }
         )

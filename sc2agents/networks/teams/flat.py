@@ -29,7 +29,8 @@ def gru(network: Network, features: Tensor, inputs: dict[str, Tensor]) -> tuple[
         # A layer for each: XLA is slow to join the gradients of a layer that was split.
         names = (f"gru_{gate}_{source}" for gate in ("reset", "update", "new"))
         return [
-            network.named_dense(name, values, *network.memory_shape, PYTORCH_GAIN) for name in names
+            network.named_dense(name, values, network.memory_shape[0], PYTORCH_GAIN)
+            for name in names
         ]
 
     def cell(features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,7 @@ from sc2agents.viewing.plots import draw_curves
 
 HEADER = "steps,seconds,learner_score,script_score,eval_score,entropy,game,rules_version\n"
 LOG = HEADER + "100,1.5,,,,2.5,simulator,1\n2000,12.125,3.25,20,4,1.5,simulator,1\n"
-FIGURES = [[100, 1.5, np.nan, np.nan, np.nan], [2000, 12.125, 3.25, 20, 4]]
+FIGURES = [[100, 1.5, np.nan, np.nan, np.nan, np.nan], [2000, 12.125, 3.25, 20, 4, np.nan]]
 USUAL = {"map": "MoveToBeacon", "algorithm": "a2c", "network": "mlp", "lr": 0.001, "seed": 0}
 
 

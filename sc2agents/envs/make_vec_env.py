@@ -27,6 +27,7 @@ from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.seeds import MAX_SEED
+from sc2agents.spec.smac_maps import SMAC_MAPS
 
 _OWN_OPTIONS = ("num_envs", "seed", "vec_env", "nstack", "wrapper", "backend")
 
@@ -52,7 +53,7 @@ def make_vec_env(
     seed = secrets.randbelow(10**6) if seed is None else seed
     seed = check_range("seed", seed, 0, MAX_SEED - num_envs)
     seeds, name = range(seed, seed + num_envs), str(env_id).strip()
-    if name.lower() in map(str.lower, MINI_GAMES) or name.lower().endswith(".toml"):
+    if name.lower() in map(str.lower, (*MINI_GAMES, *SMAC_MAPS)) or name.lower().endswith(".toml"):
         if nstack != 1 or wrapper:
             raise UsageError("nstack and wrapper need a Gymnasium id: sc2agents/MoveToBeacon-v0.")
         scenario = load_scenario(name)

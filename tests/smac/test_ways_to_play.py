@@ -141,7 +141,7 @@ def test_the_script_beats_random_play(capsys):
     assert scripted["win_rate"] > 0.5 > 0.05 > random.win_rate
     assert scripted["game"] == random.game == "simulator"
     with pytest.raises(UsageError, match="8m is a team task"):
-        sc2agents.make_vec_env("sc2agents/Scenario-v0", map="8m")
+        sc2agents.make_vec_env("8m")
 
 
 def test_a_saved_replay_is_the_episode_that_was_played(tmp_path):

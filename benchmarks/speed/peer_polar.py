@@ -15,7 +15,7 @@ from sc2agents.networks.polar.figures import ENEMY, SCALE, SIDES
 from sc2agents.networks.polar.inputs import Reader
 from sc2agents.spec.orders import DIRECTIONS, GROUPS, HEADINGS, REACHES, Group, legal_whats
 
-UNIT, STATE, VIEW = ours.UNIT_WIDTH, ours.STATE_WIDTH, ours.VIEW_WIDTH
+UNIT, STATE, VIEW = ours.PolarNetwork.unit_width, ours.STATE_WIDTH, ours.PolarNetwork.view_width
 
 
 class OrdersForPeer(VecEnv):

@@ -44,6 +44,6 @@ def test_every_algorithm_learns_a_users_battle_with_a_users_network(algorithm, t
 @pytest.mark.parametrize("network", ["sets", "sets-gru", "rnn"])
 @pytest.mark.parametrize("algorithm", ["qmix", "mappo"])
 def test_every_network_learns_3m(algorithm, network, tmp_path):
-    options = {"algorithm": algorithm, "network": network, "timesteps": 300_000, "seed": 1}
+    options = {"algorithm": algorithm, "network": network, "seed": 1}
     run = sc2agents.train(map="3m", run_dir=tmp_path / "run", save_replay=False, **options)
     assert run.scores.win_rate > 0.7  # Random play never wins.

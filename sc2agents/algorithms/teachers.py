@@ -1,5 +1,6 @@
 """Whom an algorithm imitates."""
 
+import pkgutil
 from typing import Any
 
 from sc2agents.envs.factory import MAX_PROCESSES
@@ -8,8 +9,7 @@ from sc2agents.envs.tasks import TaskEnv
 from sc2agents.envs.vec_env import VecEnv
 from sc2agents.errors import UsageError
 from sc2agents.options import class_path
-from sc2agents.scripted import make_expert
-from sc2agents.scripted.waypoints import WaypointsExpert
+from sc2agents.scripted import ORDER_TEACHERS, make_expert
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.agent import Agent
@@ -49,9 +49,10 @@ def with_teacher(
     if not (isinstance(env, TaskEnv) and env.game_map):
         raise UsageError("This teacher needs a map from make_env. Give one with an act method.")
     if teacher == "script":
-        script = script_for(env.game_map, env.interface, clicks_units)
-        queues = env.interface.orders and env.game_map.base == "CollectMineralShards"
-        return env, WaypointsExpert(env.interface) if queues else script
+        script = script_for(env.game_map, env.interface, clicks_units)  # Refuses what it lacks.
+        if env.interface.orders and (path := ORDER_TEACHERS.get(env.game_map.base or "")):
+            script = pkgutil.resolve_name(path)(env.interface)
+        return env, script
     if env.interface.orders:
         raise UsageError("A PySC2 agent teaches in functions. Use --actions functions.")
     if not 0 < games <= MAX_PROCESSES or env.rows_per_game > 1:

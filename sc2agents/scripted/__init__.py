@@ -18,6 +18,8 @@ EXPERTS = {
 }
 # For a learner that cannot click on a single unit, and so could not follow the expert.
 ARMY_EXPERTS = {"CollectMineralShards": "sc2agents.scripted.shards:ShardsArmyExpert"}
+# For a learner that gives orders, in place of the expert turned into orders.
+ORDER_TEACHERS = {"CollectMineralShards": "sc2agents.scripted.waypoints:WaypointsExpert"}
 
 
 def make_expert(map_name: str | None, interface: Interface, clicks_units: bool = True) -> Agent:

@@ -13,11 +13,12 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.algorithms.collector import Activity, Collector, RecentScores
-from sc2agents.algorithms.configs import Config, check_players
+from sc2agents.algorithms.configs import CONFIGS, Config, Setup, check_players
 from sc2agents.algorithms.state import Counters, State
 from sc2agents.algorithms.teachers import with_teacher
 from sc2agents.compat.allocator import keep_freed_memory
 from sc2agents.envs.adapters import as_vec_env
+from sc2agents.envs.tasks import TaskEnv
 from sc2agents.errors import UsageError, check_range
 from sc2agents.files import typed_path
 from sc2agents.networks import NETWORKS
@@ -30,7 +31,7 @@ from sc2agents.networks.network import (
     make_network,
     parts_for,
 )
-from sc2agents.options import find_class
+from sc2agents.options import find_class, options_of
 from sc2agents.rl.normalization import empty_sums
 from sc2agents.rl.optimizers import Optimizer
 from sc2agents.rl.rollouts import Rollout
@@ -239,6 +240,14 @@ class Algorithm(ABC):
     def check(self) -> None:
         """Refuses an env, network, config and teacher that do not go together."""
         config = self.config
+        foreign = options_of(*CONFIGS.values()).keys() - options_of(self.config_class).keys()
+        reasons = dict.fromkeys(foreign, f"has no effect on {type(self).__name__}")
+        self_play = isinstance(self.env, TaskEnv) and bool(self.env.options.opponent)
+        setup = Setup(self.env.interface, self.env.num_envs, self.teacher is not None, self_play)
+        reasons |= config.unused(setup)
+        for name, field in options_of(type(config)).items():
+            if name in reasons and getattr(config, name) != field.default:
+                raise UsageError(f"{name} {reasons[name]}. Leave it out.")
         if config.normalize_obs and kind_of(self.env.interface) != "vectors":
             raise UsageError("normalize_obs is for vectors; images are scaled to 0..1 anyway.")
         if config.wound_reward and kind_of(self.env.interface) != "maps":

@@ -14,7 +14,7 @@ from sc2agents.envs.vec_env import StepInfo, VecEnv
 from sc2agents.errors import warn
 from sc2agents.networks.graphs import Compiled, Variables
 from sc2agents.rl.normalization import Sums, running_returns, scaled_rewards, sums_of
-from sc2agents.rl.returns import order_rewards
+from sc2agents.rl.returns import order_rewards, potential_shaping
 from sc2agents.rl.rollouts import Rollout, Steps
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.agent import Agent
@@ -86,7 +86,9 @@ class Collector:
         self._observation: Nested = None
         self._returns, self._foreign_functions, self._is_warm = np.zeros(1), set[str](), False
         self._normalized = Compiled(
-            lambda rewards, sums: scaled_rewards(rewards, statistics["return_sums"] + sums)
+            lambda rewards, sums, shaping: scaled_rewards(
+                rewards, statistics["return_sums"] + sums, shaping
+            )
         )
 
     def start(self) -> None:
@@ -137,7 +139,7 @@ class Collector:
         return Rollout(**arrays, cut_inputs=cut_inputs), activity
 
     def _outcome(self, after: Nested, rewards: Any, done: Any, info: StepInfo) -> dict[str, Any]:
-        """A step's `rewards` are those for learning: discounted within an order, and shaped."""
+        """A step's `rewards` are discounted within an order, and its `shaping` is kept apart."""
         config = self._config
         outcome: dict[str, Any] = {"terminated": info.terminated, "truncated": info.truncated}
         if info.durations is not None and info.step_rewards is not None:
@@ -147,7 +149,10 @@ class Collector:
             potential = self._potential(after)
             if done.any():
                 potential[done] = self._potential(take(info.final_observation, done))
-            rewards = rewards + (potential - self._potential(self._observation)).astype(np.float32)
+            discounts = config.gamma ** outcome.get("durations", 1)
+            outcome["shaping"] = potential_shaping(
+                self._potential(self._observation), potential, info.terminated, discounts
+            ).astype(np.float32)
         return outcome | {"rewards": rewards}
 
     def _potential(self, observation: Nested) -> NDArray[np.float64]:
@@ -189,15 +194,18 @@ class Collector:
         return {"labels": labels, "labelled": labelled}
 
     def _scaled_rewards(self, steps: dict[str, Any]) -> tuple[NDArray[Any], dict[str, Sums]]:
-        """Clips, normalises and scales, in that order. Also gives the normalisers' new sums."""
+        """Clips, shapes, normalises and scales, in that order. Also gives the new sums."""
         config, rewards, sums = self._config, steps["rewards"], {}
+        shaping = steps.pop("shaping", np.zeros_like(rewards))
         if config.clip_reward:
             rewards = rewards.clip(-1, 1)
         if config.normalize_reward:
             discounts = config.gamma ** steps.get("durations", 1)
-            returns = running_returns(rewards, steps["first"], self._returns, discounts)
+            returns = running_returns(rewards + shaping, steps["first"], self._returns, discounts)
             self._returns, sums["return_sums"] = returns[-1], sums_of(returns)
-            rewards = self._normalized(rewards, sums["return_sums"])
+            rewards = self._normalized(rewards, sums["return_sums"], shaping)
+        else:
+            rewards = rewards + shaping
         if config.normalize_obs:
             sums["observation_sums"] = sums_of(steps["inputs"]["observation"][:-1])
         return rewards * np.float32(config.reward_scale), sums

@@ -1,12 +1,25 @@
 """Each algorithm's hyperparameters. Every field is a flag, which other algorithms refuse."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sc2agents.errors import UsageError
-from sc2agents.options import Options, option
+from sc2agents.options import Options, option, options_of
+from sc2agents.spec.gym_interface import GymInterface
+from sc2agents.spec.interface import Interface
 from sc2agents.spec.seeds import MAX_SEED
+from sc2agents.spec.team_interface import TeamInterface
+
+
+class Setup(NamedTuple):
+    """What decides whether a hyperparameter has an effect."""
+
+    interface: Interface | GymInterface | TeamInterface
+    num_envs: int
+    has_teacher: bool = False
+    self_play: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,13 +48,13 @@ class Config(Options):
     )
     wound_reward: float = option(
         0.0,
-        "Paid in learning as an enemy is wounded, per whole life, and taken back when it dies.",
+        "Potential-based shaping: the potential of an enemy's whole life in wounds.",
         limits=(0.0, 1e6),
         kw_only=True,  # The fields after it keep their places.
     )
     worth_reward: float = option(
         0.0,
-        "With orders: paid in learning for each mineral's worth of bank and units that is gained.",
+        "Potential-based shaping, with orders: the potential of a mineral's worth of property.",
         limits=(0.0, 1e6),
         kw_only=True,
     )
@@ -66,6 +79,21 @@ class Config(Options):
         if self.lr == 0:
             drawn = 10 ** np.random.default_rng(self.seed).uniform(-5, -3)
             object.__setattr__(self, "lr", float(f"{drawn:.3g}"))
+
+    def unused(self, setup: Setup) -> dict[str, str]:
+        """Returns the fields that can have no effect in `setup`, each with the reason."""
+        reasons = {}
+        if not setup.has_teacher:
+            names = ["imitation_fraction", "lr_after_imitation"]
+            names += ["imitation_weight"] if self.imitation_weight else []
+            reasons |= dict.fromkeys(names, "has no effect without a teacher")
+        return reasons
+
+    def without_unused(self, setup: Setup) -> Self:
+        """Returns a copy in which those fields have their defaults."""
+        fields = options_of(type(self))
+        defaults: dict[str, Any] = {name: fields[name].default for name in self.unused(setup)}
+        return replace(self, **defaults)
 
     def learning_rate(self, progress: float, imitates: bool) -> float:
         rate = self.lr * (1 - progress) if self.lr_decay == "linear" else self.lr
@@ -122,6 +150,21 @@ class PolicyConfig(Config):
     epsilon: float = option(
         0.0, "The chance that a head chooses at random while training.", limits=(0.0, 1.0)
     )
+
+    def unused(self, setup: Setup) -> dict[str, str]:
+        reasons, interface = super().unused(setup), setup.interface
+        if not isinstance(interface, Interface):
+            reasons["ar"] = "is for the arguments of PySC2's functions"
+        if not setup.has_teacher:
+            reasons["label_noise"] = "has no effect without a teacher"
+        elif not isinstance(interface, Interface) or interface.orders:
+            reasons["label_noise"] = "moves the clicks of PySC2's functions, and there are none"
+        is_continuous = isinstance(interface, GymInterface) and bool(interface.controls)
+        if is_continuous:
+            reasons["barrier_coef"] = "is for discrete actions, and these are continuous"
+        if not self.ent_coef and (is_continuous or not self.barrier_coef):
+            reasons["ent_decay"] = "has no effect while ent_coef and barrier_coef are 0"
+        return reasons
 
 
 @dataclass(frozen=True)
@@ -199,10 +242,12 @@ class TeamConfig(Config):
 
     gamma: float = option(0.99, "Discount per step.", limits=(0.0, 1.0))
     win_reward: float = option(
-        0.0, "In learning only: paid for a win, on top of SMAC's reward.", limits=(0.0, 1e6)
+        0.0, "Changes the objective: paid for a win, on top of SMAC's reward.", limits=(0.0, 1e6)
     )
     death_penalty: float = option(
-        0.0, "In learning only: what the team pays for each agent that dies.", limits=(0.0, 1e6)
+        0.0,
+        "Changes the objective: the team pays this for each agent that dies.",
+        limits=(0.0, 1e6),
     )
     pool_size: int = option(
         4, "With --opponent self: the latest checkpoints that play the enemies.", limits=(1, 64)
@@ -210,6 +255,14 @@ class TeamConfig(Config):
     pool_every: float = option(
         0.05, "The share of the run after which another joins them.", limits=(1e-6, 1.0)
     )
+
+    def unused(self, setup: Setup) -> dict[str, str]:
+        reasons = super().unused(setup)
+        if not setup.self_play:
+            reasons |= dict.fromkeys(("pool_size", "pool_every"), "is for --opponent self")
+        elif self.pool_size > max(setup.num_envs, TeamConfig.pool_size):
+            reasons["pool_size"] = f"is more than the {setup.num_envs} envs, so some would not play"
+        return reasons
 
 
 @dataclass(frozen=True)
@@ -242,6 +295,12 @@ class TeamQConfig(TeamConfig, OptimizerConfig):
     target_update_episodes: int = option(
         200, "Episodes between copies to the target network.", limits=(1, 10**9)
     )
+
+    def unused(self, setup: Setup) -> dict[str, str]:
+        reasons = super().unused(setup)
+        if self.exploration_steps:
+            reasons["exploration_fraction"] = "gives way to exploration_steps"
+        return reasons
 
 
 CONFIGS: dict[str, type[Config]] = {

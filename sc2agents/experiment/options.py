@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.algorithms import ALGORITHMS
-from sc2agents.algorithms.configs import CONFIGS, Config
+from sc2agents.algorithms.configs import CONFIGS, Config, Setup
 from sc2agents.envs.factory import MAX_GAMES
 from sc2agents.envs.gym.outside_envs import find_env
 from sc2agents.envs.sc2.real_maps import PLAYER_CHOICES, GameMap, RealMap, as_team_task
@@ -168,7 +168,10 @@ class Experiment:
 
         use_device(self.run.device)
         kind = algorithm_class(self.run.algorithm)
-        return kind(env, self.run.network, self.config, self.run.teacher)
+        setup = Setup(
+            env.interface, env.num_envs, self.run.teacher != "none", bool(env.options.opponent)
+        )
+        return kind(env, self.run.network, self.config.without_unused(setup), self.run.teacher)
 
     def make_player(self, interface: AnyInterface, device: str) -> "Algorithm":
         """Without a teacher or a game, which another machine may lack."""

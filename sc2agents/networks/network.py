@@ -222,6 +222,8 @@ class Network(keras.Model):  # type: ignore[misc]
                 f"{name}.call must return [batch, features], or an Encoding with that as its "
                 f"state, not {getattr(encoding.state, 'shape', type(encoding.state).__name__)}."
             )
+        if pixels is not None and kind_of(self.interface) != "maps":
+            raise UsageError(f"{name}'s pixels are for clicks on a map. Leave them out here.")
         if pixels is not None and pixels.shape[1:-1] != (size := self.interface.screen_size.shape):
             raise UsageError(f"{name}'s pixels must be [batch, *{size}, any], not {pixels.shape}.")
         if bool(self.memory_shape) == (encoding.memory is None):
@@ -311,6 +313,8 @@ def make_network(maker: NetworkMaker, interface: Any, seed: int, eager: bool = F
         if callable(vars(Network)[name]):
             raise UsageError(f"self.{name} hides a method of Network. Give it another name.")
     _check_fit(network, interface)
+    if network.splits_batches and network.memory_shape:
+        raise UsageError("A recurrent network's batches cannot be split. Leave out splits_batches.")
     network.layer_seed, network.run_eagerly = seed, eager
     return network
 

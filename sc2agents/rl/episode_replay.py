@@ -62,8 +62,11 @@ class EpisodeReplay:
         self._unfinished.clear()
 
     def sample(self, count: int, random: np.random.Generator) -> Nested:
-        """Arrays of [time, lane]. A lane holds episodes one after another, each from a `first`."""
-        chosen = random.choice(len(self), min(count, len(self)), replace=False)
+        """Arrays of [time, lane]. A lane holds episodes one after another, each from a `first`.
+
+        An episode comes twice only if the memory holds fewer than `count`.
+        """
+        chosen = random.choice(len(self), count, replace=count > len(self))
         episodes = sorted((self._episodes[each] for each in chosen.tolist()), key=len, reverse=True)
         length = max(self._longest + 1, len(episodes[0]))
         places, lanes = _packed(list(map(len, episodes)), length)

@@ -45,7 +45,11 @@ def running_returns(rewards: Any, first: Any, carried: Any, gamma: Any) -> NDArr
     return sums
 
 
-def scaled_rewards(rewards: Tensor, return_sums: Tensor) -> Tensor:
-    """Divides by the deviation of discounted returns. A shift would change the task."""
-    scaled = rewards / mean_and_deviation(return_sums)[1]
-    return tf.clip_by_value(scaled, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+def scaled_rewards(rewards: Tensor, return_sums: Tensor, shaping: Tensor = 0.0) -> Tensor:
+    """Divides by the deviation of discounted returns. A shift would change the task.
+
+    Outliers among `rewards` are clipped. `shaping` is not, or its terms would no longer cancel.
+    """
+    deviation = mean_and_deviation(return_sums)[1]
+    clipped = tf.clip_by_value(rewards / deviation, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+    return clipped + shaping / deviation

@@ -18,6 +18,18 @@ def order_rewards(rewards: Floats, step_rewards: Floats, gamma: float) -> Floats
     return np.where(np.isclose(rewards, step_rewards.sum(axis=-1)), discounted, rewards)
 
 
+def potential_shaping(
+    potentials: Floats, next_potentials: Floats, terminated: Flags, discounts: float | Floats
+) -> Floats:
+    """Returns `discounts * phi' - phi`, a reward that leaves the best policy as it is.
+
+    The potential is 0 once an episode has terminated, so an episode's discounted shaping sums to
+    minus its first potential, whatever was done (Ng, Harada and Russell, 1999). A truncated
+    episode keeps its potential, since the value that is bootstrapped there takes it back.
+    """
+    return discounts * np.where(terminated, 0, next_potentials) - potentials
+
+
 def generalized_advantages(
     rewards: Floats,
     values: Floats,

@@ -13,18 +13,20 @@ from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.networks import places
 from sc2agents.networks.heads.choosing import Greedy, Noting
-from sc2agents.networks.network import inputs_for
+from sc2agents.networks.network import inputs_for, parts_for
 from sc2agents.networks.polar import segments
-from sc2agents.rl.returns import generalized_advantages, order_rewards
+from sc2agents.rl.normalization import scaled_rewards
+from sc2agents.rl.returns import generalized_advantages, order_rewards, potential_shaping
 from sc2agents.scripted.random_agent import RandomOrders
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.batches import map_arrays
-from sc2agents.spec.orders import GROUPS, POINTS, points_around
+from sc2agents.spec.orders import GROUPS, NEVER_SEEN, POINTS, points_around
 from sc2agents.viewing.viewer import page_of
 from tests.helpers import ROOT, assert_same, learning, resolved
 
 pytestmark = pytest.mark.usefixtures("without_xla")
 SHARDS = "sc2agents/CollectMineralShards-v0"
+ATTACK = 2  # Among the verbs of a battle.
 BEACON = {"map": "MoveToBeacon", "backend": "sim", "teacher": "none", "num_agents": 32}
 
 
@@ -41,16 +43,73 @@ def test_credit_is_discounted_by_the_steps_of_the_game():
     assert order_rewards(10 * by_step.sum(axis=2), by_step, gamma).tolist() == [[30], [40]]
 
 
+def random_rollout(length, **options):
+    """The rollout, its `Activity`, and the observation before each order. Half of them attack."""
+    agent, observations = RandomOrders(0), []
+
+    def act(_inputs, observation, first):
+        observations.append(map_arrays(np.copy, observation))
+        orders = agent.act(observation, first)
+        if options["map"] == "DefeatRoaches":
+            enemy = (observation["units"][..., FeatureUnit.alliance] == 4).argmax(axis=1)
+            orders[::2] = [[ATTACK, 0, POINTS + row] for row in enemy[::2]]
+        return orders, {}
+
+    plain = {"num_agents": 8, "normalize_reward": False, "stagger": False, "eager": True}
+    with learning(**BEACON | plain | options) as ppo:
+        return *ppo.collector.collect(act, length, False), observations
+
+
 def test_a_rollout_counts_the_steps_of_the_game_and_shaping_is_not_in_the_score():
-    options = {"map": "DefeatRoaches", "num_agents": 16, "nsteps": 64, "normalize_reward": False}
-    with learning(**BEACON | options, gamma=1.0, wound_reward=10.0, stagger=False) as ppo:
-        agent = RandomOrders(0)
-        rollout, activity = ppo.collector.collect(
-            lambda _, *seen: (agent.act(*seen), {}), 64, False
-        )
-    assert activity.steps == rollout.durations.sum() > rollout.durations.size
-    assert (rollout.rewards % 1 != 0).any()
-    assert {each.score % 1 for each in activity.episodes} == {0}
+    plain, activity, _ = random_rollout(64, map="DefeatRoaches", gamma=1.0, wound_reward=0.0)
+    shaped, same, _ = random_rollout(64, map="DefeatRoaches", gamma=1.0, wound_reward=10.0)
+    assert activity.steps == plain.durations.sum() > plain.durations.size
+    assert (shaped.rewards != plain.rewards).any()
+    assert activity.episodes == same.episodes != []
+
+
+def test_shaping_pays_the_discounted_change_in_potential_and_takes_it_back_at_the_end():
+    """An order of two steps, a truncated step and a terminated one, from a potential of 2 to 8."""
+    before, after = np.full(3, 2.0), np.full(3, 8.0)
+    terminated, discounts = np.array([False, False, True]), 0.5 ** np.array([2, 1, 1])
+    shaping = potential_shaping(before, after, terminated, discounts)
+    assert shaping.tolist() == [8 / 4 - 2, 8 / 2 - 2, 0 - 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "potential"),
+    [
+        ({"map": "DefeatRoaches", "wound_reward": 30.0}, lambda seen: 30 * wounds_of(seen)),
+        (
+            {"map": "BuildMarines", "worth_reward": 0.5},
+            lambda seen: 0.5 * seen["worth"][:, 0],
+        ),
+    ],
+    ids=["wound", "worth"],
+)
+def test_no_way_to_play_earns_more_shaping_than_another(options, potential):
+    """From any step to its episode's end, the discounted shaping is minus that step's potential."""
+    options = options | {"step_mul": 64, "gamma": 0.9, "clip_reward": True}
+    shaped, _, observations = random_rollout(64, **options)
+    plain = random_rollout(64, **options | {"wound_reward": 0.0, "worth_reward": 0.0})[0]
+    shaping, potentials = shaped.rewards - plain.rewards, np.array([*map(potential, observations)])
+    assert potentials[shaped.terminated].max() > 1
+    for env, ends in enumerate(shaped.terminated.T):
+        rest = 0.0
+        for time in range(np.flatnonzero(ends)[0], -1, -1):
+            rest = shaping[time, env] + 0.9 ** shaped.durations[time, env] * rest
+            assert rest == pytest.approx(-potentials[time, env], rel=1e-4, abs=1e-3)
+
+
+def wounds_of(observation):
+    units = observation["units"]
+    wounds = 1 - units[..., FeatureUnit.health_ratio] / 255
+    return (wounds * (units[..., FeatureUnit.alliance] == 4)).sum(axis=1)
+
+
+def test_normalising_clips_a_reward_and_never_the_shaping():
+    sums = np.array([2.0, 0.0, 8.0])  # Of the returns -2 and 2, whose deviation is 2.
+    assert scaled_rewards(np.float32(100), sums, np.float32(-60)) == 10 - 30
 
 
 @pytest.mark.parametrize(
@@ -131,8 +190,11 @@ def test_the_network_is_indifferent_to_the_order_of_the_rows():
         seen, agent = ppo.env.reset(), RandomOrders(0)
         for _ in range(6):
             seen = ppo.env.step(agent.act(seen, None)).observation
+    random = np.random.default_rng(0)
+    for weight in ppo.weights:  # The heads start near 0, where no difference would show.
+        weight.assign(weight + random.normal(0, 0.1, weight.shape))
     count = np.count_nonzero(seen["units"][0, :, FeatureUnit.alliance])
-    rows = np.r_[np.random.default_rng(0).permutation(count), count : seen["units"].shape[1]]
+    rows = np.r_[random.permutation(count), count : seen["units"].shape[1]]
     who, where = np.r_[:GROUPS, GROUPS + rows], np.r_[:POINTS, POINTS + rows]
     shuffled = seen | {"units": seen["units"][:, rows], "places": seen["places"][:, who]}
     shuffled |= {
@@ -142,26 +204,27 @@ def test_the_network_is_indifferent_to_the_order_of_the_rows():
     results = []
     for observation in (seen, shuffled):
         noting, inputs = Noting(Greedy()), inputs_for(ppo.network, observation)
-        inputs["legal_what"] = np.array([[False, False, True]])
+        inputs["legal_what"] = np.array([np.arange(3) == ATTACK])
         inputs["legal_who"][..., :GROUPS] = 0
         values = ppo.policy.act(map_arrays(tf.constant, inputs), noting)["values"]
         results.append((values, *(noting.logits[head][0].numpy() for head in ("who", "where"))))
     (value, whos, wheres), after = results
-    assert np.isfinite(whos).sum() > 2
+    for logits in (whos, wheres[POINTS:]):
+        assert np.ptp(logits[np.isfinite(logits)]) > 0.01
     for ours, theirs in zip((value, whos[who], wheres[where]), after, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
 @pytest.mark.slow
-def test_split_among_cores_a_batch_gives_the_same_step(monkeypatch):
-    weights = []
+def test_split_among_cores_a_batch_gives_the_same_gradient(monkeypatch):
+    results = []
     for cores in (1, 2):
         monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", cores)
-        with learning(**BEACON, nsteps=4, minibatches=2, optimizer="rmsprop", lr=1e-4) as ppo:
-            ppo.update(ppo.collect()[0])
-            weights.append(ppo.get_weights())
-    for name, array in weights[0].items():
-        np.testing.assert_allclose(array, weights[1][name], atol=1e-4, err_msg=name)
+        with learning(**BEACON, nsteps=4, minibatches=1) as ppo:
+            assert parts_for(ppo.network, 128) == cores
+            results.append(map_arrays(float, ppo.update(ppo.collect()[0])))
+    assert results[1] == pytest.approx(results[0], rel=1e-3, abs=1e-6)
+    assert results[0]["gradient_norm"] > 0.01
 
 
 @pytest.mark.slow
@@ -212,7 +275,7 @@ def test_a_run_learns_records_and_plays_in_gymnasium_and_pysc2(run_dir, protocol
 @pytest.mark.slow
 def test_a_resumed_run_goes_on_exactly():
     options = BEACON | {"map": "FindAndDefeatZerglings", "num_agents": 8, "nsteps": 8}
-    with learning(**options) as whole, learning(**options) as resumed:
+    with learning(**options) as whole, learning(**options, seed=2) as resumed:
         whole.iterate()
         assert resumed.restore(whole.state())
         whole.iterate(), resumed.iterate()
@@ -239,6 +302,7 @@ def test_a_snapshot_holds_what_orders_remember_and_threads_change_nothing():
     seen, agent = envs[0].reset(seed=0)[0], RandomOrders(0)
     for _ in range(20):
         seen = envs[0].step(agent.act(seen, None))[0]
+    assert (seen["unseen_for"] % NEVER_SEEN).any()  # Only what orders remember can tell that.
     assert_same(seen, envs[1].restore(envs[0].snapshot()))
     orders = agent.act(seen, None)
     assert_same(*(env.step(orders)[0] for env in envs))
@@ -252,10 +316,10 @@ def test_durations_reach_a_learner_through_gymnasiums_vector_envs(kind, mode):
     env = as_vec_env(
         gymnasium.make_vec(SHARDS, 2, kind, actions="orders", step_mul=200, **modes), 0
     )
-    seen, agent, steps = env.reset(), RandomOrders(0), 0
+    seen, agent, durations = env.reset(), RandomOrders(0), []
     for _ in range(10):
         seen, _, done, info = env.step(agent.act(seen, None))
-        steps += info.durations[0]
+        durations.append(info.durations[0])
         if done[0]:
             break
-    assert steps == 10
+    assert (done[0], sum(durations), max(durations)) == (True, 10, 2)

@@ -147,7 +147,7 @@ def test_replay_gives_back_each_episode_whole_even_across_a_resume(seed, split):
     count, resumed = replay.add(part(0, split)), EpisodeReplay(100, 10**6, longest=12)
     resumed.resume(replay.snapshot())
     assert count + resumed.add(part(split, 12)) == len(resumed) == ends.sum()
-    batch = resumed.sample(100, random)
+    batch = resumed.sample(len(resumed), random)
     seen, played, first = batch["observation"], batch["played"], batch["first"]
     assert sorted(seen[played]) == [100 * game + time for game in range(3) for time in range(12)]
     assert (first.sum(), batch["terminated"].sum()) == (ends.sum(), (ends & ~cuts).sum())
@@ -161,4 +161,5 @@ def test_replay_keeps_the_latest_within_both_limits(limits):
     replay = EpisodeReplay(*limits, longest=1)
     replay.add(numbered_play(np.ones((5, 1), bool), np.zeros((5, 1), bool))(0, 5))
     batch = replay.sample(9, np.random.default_rng(0))
-    assert sorted(batch["rewards"][batch["played"]]) == [3, 4]
+    rewards = batch["rewards"][batch["played"]]
+    assert (set(rewards), len(rewards)) == ({3, 4}, 9)

@@ -76,6 +76,11 @@ def test_in_self_play_the_enemies_are_the_latest_checkpoints():
         pool = {each["actions/bias"].tobytes() for each in mappo.opponents.checkpoints}
         assert pool == {weights[3].tobytes(), weights[5].tobytes()}
         assert not mappo.env.for_evaluation(1, 0, mappo.env.purpose).options.opponent
+        # Extended to twice the length, its last two quarters begin after updates 8 and 12.
+        mappo.restore(mappo.state())
+        mappo.learn(128, [lambda *_: weights.append(mappo.get_weights()["actions/bias"])])
+        pool = {each["actions/bias"].tobytes() for each in mappo.opponents.checkpoints}
+        assert pool == {weights[7].tobytes(), weights[11].tobytes()}
 
 
 def test_shaping_pays_wins_and_charges_deaths_and_is_in_no_score(tmp_path):

@@ -31,16 +31,19 @@ class OpponentPool:
         decide = best_actions(copy)
         self._agents = [TeamAgent(copy, decide) for _ in range(config.pool_size)]
         self.checkpoints: list[Arrays] = []
-        self._taken = 0
+        self._taken, self._period = 0, 0
 
     def follow(self, progress: float) -> None:
-        """When a checkpoint is due, it takes the place of the oldest."""
-        due = int(progress / self._config.pool_every) + 1
-        if due > self._taken or not self.checkpoints:
+        """In each new `pool_every` of the run, the learner takes the place of the oldest.
+
+        When a run is extended its progress falls, so an earlier period counts as a new one too.
+        """
+        period = int(progress / self._config.pool_every)
+        if period != self._period or not self.checkpoints:
             weights = values_of({name: self._learner.named_variables[name] for name in self._names})
             self.checkpoints = self.checkpoints or [weights] * len(self._agents)
             self.checkpoints[self._taken % len(self._agents)] = weights
-            self._taken += 1
+            self._taken, self._period = self._taken + 1, period
 
     def act(self, observation: Nested, first: NDArray[np.bool_]) -> NDArray[Any]:
         actions = random_actions(observation["available"], self._random)
@@ -52,7 +55,7 @@ class OpponentPool:
         return np.where(self._random.random(best.shape) < _RANDOM_SHARE, actions, best)
 
     def snapshot(self) -> Arrays:
-        arrays = {"taken": np.array(self._taken)}
+        arrays = {"taken": np.array(self._taken), "period": np.array(self._period)}
         for slot, (agent, weights) in enumerate(zip(self._agents, self.checkpoints, strict=False)):
             arrays |= prefixed(str(slot), weights)
             arrays |= {} if agent.memory is None else {f"memory/{slot}": agent.memory}
@@ -60,6 +63,7 @@ class OpponentPool:
 
     def resume(self, snapshot: Arrays, games_go_on: bool) -> None:
         self._taken = int(snapshot.get("taken", 0))
+        self._period = int(snapshot.get("period", self._taken - 1))
         slots = range(len(self._agents) if self._taken else 0)
         self.checkpoints = [section(str(slot), snapshot) for slot in slots]
         for slot, agent in enumerate(self._agents):

@@ -50,9 +50,9 @@ class TeamAlgorithm(Algorithm):
             raise UsageError("Teams learn without a teacher. Leave it out.")
 
     def _make_collector(self) -> Collector:
-        env, self.opponents = self.env, None
+        env, pool, self.opponents = self.env, self.opponents, None
         if isinstance(env, TaskEnv) and env.options.opponent:
-            self.opponents = OpponentPool(
+            self.opponents = pool or OpponentPool(
                 self.network, self.make_network(), self.config, self.random
             )
             env = Against(env, self.opponents)

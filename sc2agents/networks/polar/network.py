@@ -74,7 +74,13 @@ class PolarNetwork(Network):
 
     def describe_inputs(self) -> str:
         interface = self.interface
-        layers = [*interface.screen_layers, *(f"minimap.{n}" for n in interface.minimap_layers)]
+        if interface.orders and interface.minimap_layers:
+            read = "pathable", "height_map", "visibility_map", "player_relative", "camera"
+            layers = [f"minimap.{name}" for name in interface.minimap_layers if name in read]
+        else:
+            layers = [
+                name for name in interface.screen_layers if name in ("pathable", "height_map")
+            ]
         ground = f", what {', '.join(layers)} add," * bool(layers)
         return (
             f"the unit list at resolution {interface.screen_size}{ground} and the player's figures"

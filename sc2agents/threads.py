@@ -1,5 +1,6 @@
 """Shares a batch out among the cores. The work must release the GIL, as compiled code does."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -8,7 +9,8 @@ from itertools import pairwise
 import numba
 
 _LEAST_SHARE = 32  # Rows. Fewer are done before another thread has woken.
-_MOST_THREADS = 8
+_MOST_THREADS = 8  # Unless a user asks for more,
+MAX_THREADS = 256  # which is the limit then.
 
 
 def threads_for(rows: int) -> int:
@@ -23,16 +25,16 @@ def shares_of(rows: int, count: int) -> list[slice]:
 
 @cache
 def _helpers() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS)
+    return ThreadPoolExecutor(MAX_THREADS)  # It starts only as many as are busy at once.
 
 
-def for_each_share(
-    work: Callable[[slice], object],
-    shares: Sequence[slice],
-    helpers: ThreadPoolExecutor | None = None,
-) -> None:
-    """This thread takes the first."""
-    helping = [(helpers or _helpers()).submit(work, share) for share in shares[1:]]
+if hasattr(os, "register_at_fork"):  # Threads do not follow a fork, so a child needs a new pool.
+    os.register_at_fork(after_in_child=_helpers.cache_clear)
+
+
+def for_each_share(work: Callable[[slice], object], shares: Sequence[slice]) -> None:
+    """Calls `work` on all shares at once. This thread takes the first."""
+    helping = [_helpers().submit(work, share) for share in shares[1:]]
     work(shares[0])
     for helper in helping:
         helper.result()

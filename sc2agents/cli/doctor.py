@@ -3,7 +3,8 @@
 import os
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
@@ -19,11 +20,13 @@ from sc2agents.envs.sc2.installation import (
     prepare_backend,
 )
 from sc2agents.envs.sc2.pysc2_env import PySC2Env
+from sc2agents.envs.teams.opening import open_battles
+from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.errors import GameError, UsageError
 from sc2agents.experiment.memory import game_processes_that_fit, machine_bytes
 from sc2agents.networks import prepare_tensorflow
 from sc2agents.shell import quoted, set_variable
-from sc2agents.sim.scenarios import load_scenario
+from sc2agents.sim.scenarios import load_scenario, load_team_scenario
 from sc2agents.sim.server.install import BUILD, MAP_PATHS, holds_simulator
 from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.smac_maps import SMAC_MAPS
@@ -70,15 +73,12 @@ def examine() -> Iterator[Finding]:
     folder = game_folder()
     yield _game(folder)
     if folder:
-        present = [name for name in MINI_GAMES if _map_file(folder, name).is_file()]
+        present = [name for name, path in MAP_PATHS.items() if (folder / "Maps" / path).is_file()]
         yield _maps(folder, present)
-        yield _smac_maps(folder)
-        if present:
-            yield _launch(present[0])
-
-
-def _map_file(folder: Path, name: str) -> Path:
-    return folder / "Maps" / "mini_games" / f"{name}.SC2Map"
+        yield _smac_maps(present)
+        for names, play in (MINI_GAMES, _play_mini_game), (SMAC_MAPS, _play_battle):
+            if playable := [name for name in names if name in present]:
+                yield _launch(play, playable[0])
 
 
 def _libraries() -> Iterator[Finding]:
@@ -178,17 +178,19 @@ def _game(folder: Path | None) -> Finding:
 
 
 def _maps(folder: Path, present: list[str]) -> Finding:
-    if missing := [name for name in MINI_GAMES if name not in present]:
-        return Finding(
-            FAILED,
-            "Maps",
-            f"{folder}/Maps/mini_games lacks {', '.join(missing)}. Run: sc2agents install_maps",
-        )
-    return Finding(OK, "Maps", "All seven mini-games.")
+    missing = [name for name in MINI_GAMES if name not in present]
+    if not missing:
+        return Finding(OK, "Maps", "All seven mini-games.")
+    is_for_smac_alone = bool(present) and len(missing) == len(MINI_GAMES)
+    return Finding(
+        NOTE if is_for_smac_alone else FAILED,
+        "Maps",
+        f"{folder}/Maps/mini_games lacks {', '.join(missing)}. Run: sc2agents install_maps",
+    )
 
 
-def _smac_maps(folder: Path) -> Finding:
-    missing = [name for name in SMAC_MAPS if not (folder / "Maps" / MAP_PATHS[name]).is_file()]
+def _smac_maps(present: list[str]) -> Finding:
+    missing = [name for name in SMAC_MAPS if name not in present]
     if not missing:
         return Finding(OK, "SMAC", f"All {len(SMAC_MAPS)} maps.")
     lacking = "all of its maps" if len(missing) == len(SMAC_MAPS) else ", ".join(missing)
@@ -197,21 +199,35 @@ def _smac_maps(folder: Path) -> Finding:
     )
 
 
-def _launch(map_name: str) -> Finding:
+def _play_mini_game(map_name: str) -> str:
+    """Plays one step, and returns the game's version."""
     scenario = load_scenario(map_name)
     interface = make_interface(scenario)
+    with PySC2Env(scenario, interface) as env:
+        env.reset(seed=0)
+        env.step(interface.actions.rows(1)[0])
+        return env.game
+
+
+def _play_battle(map_name: str) -> str:
+    """Plays one step of a map of SMAC's, and returns the game's version."""
+    with closing(open_battles(load_team_scenario(map_name), TeamOptions(), "sc2")) as battle:
+        battle.start([0])
+        battle.step()
+        return battle.game
+
+
+def _launch(play: Callable[[str], str], map_name: str) -> Finding:
     prepare_backend("sc2")
     try:
-        with PySC2Env(scenario, interface) as env:
-            _, info = env.reset(seed=0)
-            env.step(interface.actions.rows(1)[0])
+        version = play(map_name)
     except (GameError, UsageError) as error:
         return Finding(
             FAILED,
             "Launch",
             f"{error}\nThe table in docs/real-game.md has the usual causes and their fixes.",
         )
-    return Finding(OK, "Launch", f"The game ({info['game']}) played a step of {map_name}.")
+    return Finding(OK, "Launch", f"The game ({version}) played a step of {map_name}.")
 
 
 def _run() -> None:

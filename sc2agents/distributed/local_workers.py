@@ -18,7 +18,7 @@ import cloudpickle
 
 from sc2agents.distributed import reaper
 from sc2agents.distributed.group import JobMaker, WorkerLostError, answer, opened
-from sc2agents.errors import GameError
+from sc2agents.errors import GameError, UsageError
 
 TIMEOUT = 400.0  # Seconds. PySC2 allows a game 360 to start.
 _CLOSING_SECONDS = 8.0  # PySC2 gives a game 3 s to quit.
@@ -39,7 +39,8 @@ class LocalWorkers:
         self._pipes: dict[int, Connection] = {}
         self.runners: dict[int, Runner] = {}
         self._deadlines: dict[int, float] = {}  # Of the replies that are due, the oldest first.
-        self._shut_down = weakref.finalize(self, _shut_down, self._pipes, self.runners)
+        self._owner = os.getpid()
+        self._shut_down = weakref.finalize(self, _shut_down, self._owner, self._pipes, self.runners)
         for row, job in enumerate(jobs):
             self._start(row, job)
 
@@ -70,6 +71,11 @@ class LocalWorkers:
         return request
 
     def send(self, row: int, request: Any, timeout: float | None = None) -> None:
+        if os.getpid() != self._owner:
+            raise UsageError(
+                "This env's workers belong to the process that forked this one. Make the env "
+                "after the fork, or hand over a pickle of it."
+            )
         if not self._shut_down.alive:
             raise GameError("These workers are closed.")
         self._deadlines[row] = time.monotonic() + (timeout or self._timeout)
@@ -156,7 +162,9 @@ def _kill(runner: Runner) -> None:
         reaper.release(runner.pid)
 
 
-def _shut_down(pipes: dict[int, Connection], runners: dict[int, Runner]) -> None:
+def _shut_down(owner: int, pipes: dict[int, Connection], runners: dict[int, Runner]) -> None:
+    if os.getpid() != owner:  # A forked child leaves its parent's workers alone.
+        return
     for pipe in pipes.values():
         pipe.close()
     deadline = time.monotonic() + _CLOSING_SECONDS

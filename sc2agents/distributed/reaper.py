@@ -41,6 +41,17 @@ def release(pid: int) -> None:
                 _reapers.pop().communicate()
 
 
+def _leave_to_the_parent() -> None:
+    """A forked child that kept the pipe would keep the reaper waiting, and overwrite its orders."""
+    _wards.clear()
+    if _reapers and (pipe := _reapers.pop().stdin):
+        pipe.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_to_the_parent)
+
+
 def _tell_reaper() -> None:
     # If someone has killed it, we can still work. On Windows a dead pipe is a plain OSError.
     with contextlib.suppress(OSError):

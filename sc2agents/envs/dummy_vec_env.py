@@ -19,7 +19,7 @@ class DummyVecEnv(VecEnv):
             for factory, seed in with_seeds(env_fns, seeds):
                 self._runners.append(EpisodeRunner(factory, seed))
                 opened.callback(self._runners[-1].env.close)
-            self._opened = opened.pop_all()
+            opened.pop_all()
         self.envs = [runner.env for runner in self._runners]
         self.traits = Traits.of_env(self.envs[0])
 
@@ -39,4 +39,6 @@ class DummyVecEnv(VecEnv):
         return batch_step(stack(observations), outcomes)
 
     def close(self) -> None:
-        self._opened.close()
+        with ExitStack() as opened:  # Each is closed, even if another raises.
+            for env in self.envs:
+                opened.callback(env.close)

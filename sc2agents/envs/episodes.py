@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import cloudpickle
 import gymnasium
 import numpy as np
 
@@ -59,6 +60,24 @@ class EpisodeRunner:
             outcome = outcome._replace(final_observation=map_arrays(np.array, observation))
             observation, _ = self.reset()
         return observation, outcome
+
+
+def pickled(env: object) -> bytes | UsageError:
+    """A worker's answer when its env is copied. A refusal is returned, so that the worker lives."""
+    try:
+        return bytes(cloudpickle.dumps(env))
+    except Exception as error:
+        return UsageError(f"A worker's env cannot be copied: {error}")
+
+
+def checked_pickles(answers: list[bytes | UsageError]) -> list[bytes]:
+    """Raises the first refusal among `pickled`'s answers."""
+    pickles = []
+    for answer in answers:
+        if isinstance(answer, UsageError):
+            raise answer
+        pickles.append(answer)
+    return pickles
 
 
 def batch_step(observation: Nested, outcomes: Sequence[Outcome]) -> Step:

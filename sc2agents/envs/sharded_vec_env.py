@@ -1,5 +1,6 @@
 """Vec-envs in workers, joined into one. A shard that is lost is replaced, and play goes on."""
 
+import pickle
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,10 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sc2agents.distributed.group import Job, JobMaker, Recovery, WorkerGroup, WorkerLostError
+from sc2agents.envs.episodes import checked_pickles, pickled
 from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
 from sc2agents.spec.batches import Nested, concatenate
 from sc2agents.spec.seeds import Purpose, derive_seeds
 from sc2agents.spec.team_interface import TeamInterface
+
+_PICKLE = "pickle"  # A request in place of actions.
 
 
 class Shard(NamedTuple):
@@ -28,7 +32,7 @@ class ShardedVecEnv(VecEnv):
     def __init__(
         self, shards: Sequence[Shard], start: Callable[[list[JobMaker]], WorkerGroup]
     ) -> None:
-        self._shards, self._recovery = shards, Recovery()
+        self._shards, self._start, self._recovery = shards, start, Recovery()
         self._edges = [0, *accumulate(len(shard.seeds) for shard in shards)]
         self.num_envs = self._edges[-1]
         self.workers = start([partial(_host, shard) for shard in shards])
@@ -37,6 +41,18 @@ class ShardedVecEnv(VecEnv):
         except BaseException:
             self.close()
             raise
+
+    def __getstate__(self) -> dict[str, Any]:
+        rows = range(len(self._shards))
+        for row in rows:
+            self.workers.send(row, _PICKLE)
+        return vars(self) | {"workers": checked_pickles([self.workers.reply(row) for row in rows])}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.workers = self._start([partial(_host_copy, env) for env in state["workers"]])
+        for row in range(len(self._shards)):
+            self.workers.reply(row)
 
     def _started(self, row: int) -> Nested:
         while True:
@@ -96,9 +112,18 @@ def _host(shard: Shard) -> Job:
     time.sleep(shard.delay)
     with shard.open(shard.seeds) as env:
         first = env.reset()
-        actions = yield env.traits, env.game, first
-        while True:
-            actions = yield env.step(actions)
+        yield from _serve(env, (env.traits, env.game, first))
+
+
+def _host_copy(pickled_env: bytes) -> Job:
+    with pickle.loads(pickled_env) as env:
+        yield from _serve(env, None)
+
+
+def _serve(env: VecEnv, first_reply: object) -> Job:
+    request = yield first_reply
+    while True:
+        request = yield pickled(env) if isinstance(request, str) else env.step(request)
 
 
 def _joined(steps: Sequence[Step]) -> Step:

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -65,7 +64,6 @@ class SimVecEnv(VecEnv):
         self.games = Games(scenario, interface, seeds)
         threads = min(threads, self.num_envs)
         self._shares = shares_of(self.num_envs, threads)
-        self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
         self._rows = np.arange(self.num_envs)
         self._available: NDArray[np.int8] | None = None
         self._conditions, self._watched = conditions, dict[str, Any]()
@@ -146,7 +144,7 @@ class SimVecEnv(VecEnv):
         # PySC2 drops the reward of an episode's first step, so this does too.
         scores_before, counts = games.scores.copy(), games.loops > 0
         observation = self.interface.empty_observation(self.num_envs)
-        for_each_share(partial(self._play, observation=observation), self._shares, self._helpers)
+        for_each_share(partial(self._play, observation=observation), self._shares)
         return self._remember(observation), ((games.scores - scores_before) * counts).astype(
             np.float32
         )
@@ -225,4 +223,4 @@ class SimVecEnv(VecEnv):
             raise UsageError("This env was pickled under another simulator. Make a new one.")
 
     def close(self) -> None:
-        self._helpers.shutdown()
+        pass

@@ -1,6 +1,7 @@
 """One env per spawned process. Observations go through shared memory, the rest by pipe."""
 
-from collections.abc import Iterable, Sequence
+import pickle
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import partial
 from multiprocessing.shared_memory import SharedMemory
@@ -11,7 +12,14 @@ from gymnasium import Space, spaces
 
 from sc2agents.distributed.group import Job
 from sc2agents.distributed.local_workers import TIMEOUT, LocalWorkers
-from sc2agents.envs.episodes import EnvFactory, EpisodeRunner, batch_step, with_seeds
+from sc2agents.envs.episodes import (
+    EnvFactory,
+    EpisodeRunner,
+    batch_step,
+    checked_pickles,
+    pickled,
+    with_seeds,
+)
 from sc2agents.envs.vec_env import Step, Traits, VecEnv
 from sc2agents.errors import GameError, UsageError
 from sc2agents.spec.batches import Nested, map_arrays, put
@@ -23,6 +31,7 @@ class SubprocVecEnv(VecEnv):
     """Each of `env_fns` makes a Gymnasium env. `seeds` go to their first resets.
 
     A worker that dies, raises or takes more than `timeout` seconds to answer is a `GameError`.
+    A copy starts workers of its own, with copies of the envs.
     """
 
     def __init__(
@@ -32,9 +41,22 @@ class SubprocVecEnv(VecEnv):
         *,
         timeout: float = TIMEOUT,
     ) -> None:
-        self.num_envs = len(env_fns)
-        jobs = [partial(_host, factory, seed) for factory, seed in with_seeds(env_fns, seeds)]
-        self._workers = LocalWorkers(jobs, timeout)
+        seeded = with_seeds(env_fns, seeds)
+        self._start([partial(EpisodeRunner, factory, seed) for factory, seed in seeded], timeout)
+
+    def __getstate__(self) -> tuple[list[bytes], float, str | None]:
+        self._send([("pickle", None)] * self.num_envs)
+        return checked_pickles(self._replies()), self._timeout, getattr(self, "game", None)
+
+    def __setstate__(self, state: tuple[list[bytes], float, str | None]) -> None:
+        runners, timeout, game = state
+        self._start([partial(pickle.loads, runner) for runner in runners], timeout)
+        if game:
+            self.game = game
+
+    def _start(self, runners: list[Callable[[], EpisodeRunner]], timeout: float) -> None:
+        self.num_envs, self._timeout = len(runners), timeout
+        self._workers = LocalWorkers([partial(_host, runner) for runner in runners], timeout)
         try:
             self.traits = self._replies()[0]
             self._share_memory()
@@ -80,8 +102,8 @@ class SubprocVecEnv(VecEnv):
         self._workers.close()
 
 
-def _host(factory: EnvFactory, seed: int | None) -> Job:
-    runner = EpisodeRunner(factory, seed)
+def _host(make_runner: Callable[[], EpisodeRunner]) -> Job:
+    runner = make_runner()
     with closing(runner.env) as env:
         name, row, count = yield Traits.of_env(env)
         memory = SharedMemory(name)
@@ -89,6 +111,9 @@ def _host(factory: EnvFactory, seed: int | None) -> Job:
         reply: Any = None
         while True:
             command, action = yield reply
+            if command == "pickle":
+                reply = pickled(runner)
+                continue
             observation, reply = runner.step(action) if command == "step" else runner.reset()
             put(shared, row, observation)
 

@@ -124,6 +124,16 @@ class TaskEnv(VecEnv):
         self.traits, self._opened = Traits.of_interface(self.interface), ExitStack()
         self._games: VecEnv | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        if self._games is not None and self.options.ray_address:
+            raise UsageError("Games that run on Ray cannot be copied. Copy the env before reset().")
+        return vars(self) | {"_opened": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _opened=ExitStack())
+        if self._games is not None:
+            self._opened.enter_context(self._games)
+
     def but(self, **changes: Any) -> "TaskEnv":
         """An unopened copy, with other values of its own fields or of its `options`."""
         options = {name: changes.pop(name) for name in options_of(EnvOptions) if name in changes}
@@ -343,6 +353,17 @@ def make_env(name: str | Path, num_envs: int = 32, seed: int = 0, **options: Any
         source, options = find_env(str(name)), {"vec_env": "dummy"} | options
     else:
         source = load_map(name, **{key: options[key] for key in PLAYER_CHOICES if key in options})
-    for key in options.keys() & (FOR_MAPS if isinstance(source, EnvSpec) else FOR_GYMNASIUM):
-        raise UsageError(f"{key} has no effect on {name}. Leave it out.")
-    return task_env(source, EnvOptions(**options), num_envs, check_range("seed", seed, 0, MAX_SEED))
+    foreign: tuple[str, ...] = FOR_MAPS if isinstance(source, EnvSpec) else FOR_GYMNASIUM
+    foreign += NOT_FOR_TEAMS if as_team_task(source) else ()
+    if ignored := [key for key in options if key in foreign]:
+        raise UsageError(f"{ignored[0]} has no effect on {name}. Leave it out.")
+    checked = EnvOptions(**options)
+    for_processes = "game_timeout" in options or (
+        "vec_env" in options and checked.vec_env != "dummy"
+    )
+    if for_processes and checked.backend == "sim" and not checked.ray_address:
+        raise UsageError(
+            "The batched simulator plays in this process, so game_timeout and "
+            'vec_env="subproc" have no effect on it. Leave them out.'
+        )
+    return task_env(source, checked, num_envs, check_range("seed", seed, 0, MAX_SEED))

@@ -1,11 +1,13 @@
 """Any number of games of one scenario, stepped together."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.sim import entry_points
+from sc2agents.errors import UsageError
+from sc2agents.sim import RULES_VERSION, entry_points
 from sc2agents.sim.controls.calls import Field, call_columns
 from sc2agents.sim.enums import Outcome
 from sc2agents.sim.layout import Layout
@@ -60,6 +62,17 @@ class Games:
         self.scores: NDArray[np.float64] = self.state["score"]
         self.loops: NDArray[np.int64] = self.state["loop"]
         self.outcomes: NDArray[np.int64] = self.state["outcome"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew and filled, since copied views would no longer share `memory`."""
+        arguments = self.scenario, self.interface, [0] * len(self), len(self._reports)
+        return Games, arguments, (RULES_VERSION, self.state.dtype, self.changing)
+
+    def __setstate__(self, state: tuple[int, np.dtype[np.void], NDArray[np.uint8]]) -> None:
+        rules_version, dtype, changing = state
+        if (rules_version, dtype) != (RULES_VERSION, self.state.dtype):
+            raise UsageError("This env was pickled under another simulator. Make a new one.")
+        self.changing[:] = changing
 
     def __len__(self) -> int:
         return len(self.state)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from sc2agents.envs.teams.options import checked_flag, team_options
+from sc2agents.envs.teams.options import SETTINGS, checked_flag, team_options
 from sc2agents.envs.teams.simulated import SimulatedBattles
 from sc2agents.envs.teams.team import Team, TeamStep
 from sc2agents.errors import UsageError, check_range
@@ -36,6 +36,11 @@ class BatchedEnv:
         self._copy, sides = checked_flag("copy", copy), 1 + checked_flag("both_sides", both_sides)
         scenario, options = load_team_scenario(map_name), team_options(**arguments)
         self._battles = SimulatedBattles(scenario, options, self.num_envs, sides)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in SETTINGS:
+            self._battles.change(name, value)
+        super().__setattr__(name, value)
 
     def get_env_info(self, opponent: bool = False) -> dict[str, int]:
         team = self._opponent() if opponent else self._battles.teams[0]

@@ -7,18 +7,41 @@ from typing import Any
 import numpy as np
 
 from sc2agents.envs.teams.opening import open_battles
-from sc2agents.envs.teams.options import TeamOptions, checked_flag, team_options
+from sc2agents.envs.teams.options import SETTINGS, TeamOptions, checked_flag, team_options
 from sc2agents.envs.teams.simulated import SimulatedBattles
-from sc2agents.envs.teams.team import Team
 from sc2agents.errors import GameError, UsageError, check_range, choose, warn
+from sc2agents.sim.enums import Outcome
 from sc2agents.sim.scenarios import load_team_scenario
-from sc2agents.smac.getters import TeamView
+from sc2agents.smac.getters import TeamView, Units, is_overridden
 from sc2agents.smac.heuristic import Heuristic
 from sc2agents.smac.spectator import Spectator
 from sc2agents.spec.seeds import MAX_SEED
 
 _DIFFICULTIES = (*"123456789", "A")  # The protocol numbers them from 1.
 _SIMULATED_VERSIONS = (None, "latest", "4.10", "4.10.0")
+_SETTING_ALIASES = {"_step_mul": "step_mul", "_move_amount": "move_amount"}  # SMAC's names.
+_FIXED = frozenset({
+    "map_name", "difficulty", "game_version", "debug", "window_size", "n_agents", "n_enemies",
+    "n_actions", "shield_bits_ally", "shield_bits_enemy", "unit_type_bits", "map_x", "map_y",
+    "max_distance_x", "max_distance_y", "n_actions_no_attack", "n_actions_move", "n_obs_pathing",
+    "n_obs_height",
+})  # fmt: skip
+# Methods of SMAC's whose work compiled code does here, each with those that call it in SMAC.
+_NEVER_CALLED = {
+    "can_move": ("get_avail_agent_actions",),
+    "check_bounds": ("get_avail_agent_actions", "get_obs_agent"),
+    "get_surrounding_points": ("get_obs_agent",),
+    "get_surrounding_pathing": ("get_obs_agent",),
+    "get_surrounding_height": ("get_obs_agent",),
+    "get_unit_type_id": ("get_obs_agent", "get_state_dict", "get_state"),
+    "unit_max_shield": ("get_obs_agent", "get_state_dict", "get_state"),
+    "unit_max_cooldown": ("get_state_dict", "get_state", "get_obs_agent"),
+    "get_agent_action": ("step",),
+    "get_agent_action_heuristic": ("step",),
+    "update_units": ("step",),
+    "only_medivac_left": ("step",),
+    "init_units": ("reset",),
+}
 
 
 class StarCraft2Env(TeamView):
@@ -26,7 +49,25 @@ class StarCraft2Env(TeamView):
 
     `map_name` may also be a scenario file. With `both_sides`, `step` also takes the enemy team's
     actions, and `opponent` has that team's `get_obs`, `get_state`, `reward` and the rest.
+
+    As in SMAC, a subclass may override `reward_battle`, `unit_sight_range`, `unit_shoot_range` or
+    any getter, and `episode_limit`, `max_reward` and the `reward_`, `obs_` and `state_` attributes
+    may be set at any time.
     """
+
+    _fighters_before: bytes
+    _units_before: Units
+
+    def __init_subclass__(cls) -> None:
+        own = {
+            name for base in cls.__mro__[: cls.__mro__.index(StarCraft2Env)] for name in vars(base)
+        }
+        for helper, callers in _NEVER_CALLED.items():
+            if helper in own and own.isdisjoint(callers):
+                raise UsageError(
+                    f"Compiled code does the work of {helper} here, so yours would never be "
+                    f"called. Override {callers[0]}, and make your change there."
+                )
 
     def __init__(
         self,
@@ -85,29 +126,45 @@ class StarCraft2Env(TeamView):
                 f"game_version {game_version!r} needs the real game, since the simulator follows "
                 '4.10. Leave it out, or give backend="sc2".'
             )
+        if isinstance(self._battles, SimulatedBattles) and self.difficulty != "7":
+            raise UsageError(
+                f"difficulty {difficulty!r} needs the real game, since the simulator's enemy only "
+                'follows the map\'s orders. Leave it out, or give backend="sc2".'
+            )
         team, *others = self._battles.teams
         team.arrays = team.arrays._replace(orders=team.arrays.actions.copy())
         super().__init__(team)
-        vars(self).update(asdict(options))
+        vars(self).update(asdict(options), _step_mul=step_mul, _move_amount=move_amount)
+        self.game_version, self.debug = game_version, False
+        self.window_size = (
+            check_range("window_size_x", window_size_x, 16, 8192),
+            check_range("window_size_y", window_size_y, 16, 8192),
+        )
         self.opponent = TeamView(others[0]) if others else None
         self.map_name, self.replay_dir, self.replay_prefix = map_name, replay_dir, replay_prefix
         self.continuing_episode = checked_flag("continuing_episode", continuing_episode)
         self.heuristic_ai = checked_flag("heuristic_ai", heuristic_ai)
         self.heuristic_rest = checked_flag("heuristic_rest", heuristic_rest)
         self.battles_won = self.battles_game = self.timeouts = self.force_restarts = 0
-        self._spectator = Spectator(self._battles)
         self._is_running = self._is_playing = False
+        self._note_new_episode()
+        self._spectator = Spectator(self._battles, self.window_size)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_spectator" in vars(self):  # Else it is still being built.
+            if (setting := _SETTING_ALIASES.get(name, name)) in SETTINGS:
+                self._battles.change(setting, value)
+            elif name == "max_reward":
+                self._team.max_reward = check_range(name, value, 1e-9, 1e12)
+                self._team.configure(self._team.options, self._team.episode_limit)
+            elif name in _FIXED and value != getattr(self, name):
+                raise UsageError(f"{name} cannot change once the env is made. Make a new one.")
+        super().__setattr__(name, value)
 
     def reset(self) -> tuple[list[Any], Any]:
-        if self._is_running and not self.battles_game:
-            self._count_the_enemies_again()
-        self._begin_episode(anew=not self.battles_game)
+        """Begins an episode, at any time. Returns the observations and the state."""
+        self._begin_episode(anew=False)
         return self.get_obs(), self.get_state()
-
-    def _count_the_enemies_again(self) -> None:
-        self._team.max_reward += self._team.enemy_vitals
-        self._team.scale_rewards()
-        warn("As in SMAC, a second reset before any episode has ended makes all rewards smaller.")
 
     def _begin_episode(self, anew: bool) -> None:
         if anew or not self._is_running:
@@ -118,15 +175,69 @@ class StarCraft2Env(TeamView):
             except GameError as error:
                 self._recover(error)
         self._is_running = self._is_playing = True
-        self._heuristic = Heuristic(self._team, self.heuristic_rest)
+        self._note_new_episode()
         self._spectator.begin_episode()
+
+    def _note_new_episode(self) -> None:
+        self._heuristic = Heuristic(self._team)
+        self.death_tracker_ally = np.zeros(self.n_agents)
+        self.death_tracker_enemy = np.zeros(self.n_enemies)
+        self._remember_units()
+
+    def _remember_units(self) -> None:
+        """Before the battle moves on."""
+        vars(self).update(
+            _fighters_before=self._fighters.tobytes(), _units_before={}, _units_now={}
+        )
+        if self.opponent:
+            self.opponent._units_now = {}
+
+    def _previous_units(self, first: int, count: int) -> Units:
+        if not self._units_before:
+            fighters = np.frombuffer(self._fighters_before, self._fighters.dtype)
+            self._units_before.update(
+                {i: self._describe(fighters, i) for i in range(len(fighters))}
+            )
+        return {number: self._units_before[first + number] for number in range(count)}
+
+    @property
+    def previous_ally_units(self) -> Units:
+        """The agents' units before the last step."""
+        return self._previous_units(0, self.n_agents)
+
+    @property
+    def previous_enemy_units(self) -> Units:
+        """The enemies' units before the last step."""
+        return self._previous_units(self.n_agents, self.n_enemies)
+
+    def reward_battle(self) -> float:
+        """The last step's reward for damage and deaths, before scaling and without the ending's."""
+        self._track_deaths()
+        return float(self._report["battle_reward"])
+
+    def _track_deaths(self) -> None:
+        is_dead = self._fighters["health"] <= 0
+        self.death_tracker_ally[:] = is_dead[: self.n_agents]
+        self.death_tracker_enemy[:] = is_dead[self.n_agents :]
+
+    def _reward_with(self, battle_reward: float) -> float:
+        """The last step's whole reward, with a subclass's `reward_battle` in place of ours."""
+        side, report = self._team.arrays.side[0], self._report
+        reward = battle_reward
+        if report["outcome"] == Outcome.VICTORY:
+            reward = 1 if side["reward_sparse"] else reward + side["reward_win"]
+        elif report["outcome"] == Outcome.DEFEAT:
+            reward = -1 if side["reward_sparse"] else reward + side["reward_defeat"]
+        return float(reward / side["reward_divisor"] + report["score_gain"])
 
     def _recover(self, error: GameError) -> None:
         warn(f"{error} Launching it again.")
         self.full_restart()
 
     def full_restart(self) -> None:
+        """Begins a new game from the seed. The real game is launched again."""
         self._battles.start([self._seed])
+        self._note_new_episode()
         self._spectator.begin_episode()
         self.force_restarts += 1
 
@@ -137,13 +248,18 @@ class StarCraft2Env(TeamView):
         if not self._is_playing:
             raise UsageError("No episode is under way. Call reset() first.")
         self._choose(actions, opponent_actions)
+        self._remember_units()
         try:
             self._battles.step()
         except GameError as error:
             self._recover(error)
             return 0, True, {}
-        self._spectator.note_step()
-        _, reward, decided, timed_out, won, dead_allies, dead_enemies = self._report.item()
+        if is_overridden(self.reward_battle, StarCraft2Env.reward_battle):
+            self.reward = self._reward_with(self.reward_battle())
+        _, reward, *_, decided, timed_out, won, dead_allies, dead_enemies = self._report.item()
+        if dead_allies or dead_enemies:
+            self._track_deaths()
+        self._spectator.note_step(reward)
         info = {"battle_won": won, "dead_allies": dead_allies, "dead_enemies": dead_enemies}
         if timed_out and self.continuing_episode:
             info["episode_limit"] = True
@@ -158,10 +274,12 @@ class StarCraft2Env(TeamView):
         if (opponent_actions is None) != (self.opponent is None):
             raise UsageError("Give both of both_sides=True and opponent_actions, or neither.")
         if self.opponent:
-            _take(self._battles.teams[1], opponent_actions, checked=True)
-        _take(self._team, actions, checked=not self.heuristic_ai)
+            _take(self.opponent, opponent_actions, checked=True)
+        _take(self, actions, checked=not self.heuristic_ai)
         for agent in range(self.n_agents * self.heuristic_ai):  # SMAC hands its choices back too.
-            actions[agent] = self._team.arrays.orders[0, agent] = self._heuristic.action_of(agent)
+            mask = self.get_avail_agent_actions(agent) if self.heuristic_rest else None
+            action = self._heuristic.action_of(agent, mask)
+            actions[agent] = self._team.arrays.orders[0, agent] = action
 
     def get_stats(self) -> dict[str, Any]:
         return {
@@ -180,7 +298,10 @@ class StarCraft2Env(TeamView):
         return self._spectator.render(choose("mode", mode, ("human", "rgb_array")))
 
     def save_replay(self) -> Path:
-        """The real game's replay of all episodes, or else a recording of the last for `watch`."""
+        """Saves the episodes since the last save, and returns the path of the last file.
+
+        The real game writes one replay, and the simulator a recording of each for `watch`.
+        """
         return self._spectator.save_replay(self.replay_dir, self.replay_prefix)
 
     def close(self) -> None:
@@ -189,11 +310,12 @@ class StarCraft2Env(TeamView):
         self._battles.close()
 
 
-def _take(team: Team, actions: Any, checked: bool) -> None:
-    chosen, masks = [int(action) for action in actions], team.arrays.avail_actions[0]
+def _take(view: TeamView, actions: Any, checked: bool) -> None:
+    team, chosen = view._team, [int(action) for action in actions]
     if len(chosen) != team.n_agents:
         raise UsageError(f"Give an action for each of {team.n_agents} agents, not {len(chosen)}.")
     for agent, action in enumerate(chosen):
-        if not 0 <= action < team.n_actions or (checked and not masks.item(agent, action)):
+        exists = 0 <= action < team.n_actions
+        if not exists or (checked and not view.get_avail_agent_actions(agent)[action]):
             raise AssertionError(f"Agent {agent} cannot perform action {action}")  # As in SMAC.
     team.arrays.actions[0] = team.arrays.orders[0] = chosen

@@ -1,5 +1,7 @@
 """SMAC's many ways to ask about one side of one game."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,12 +9,22 @@ from numpy.typing import NDArray
 from s2clientprotocol import raw_pb2 as raw
 
 from sc2agents.envs.teams.team import Team
-from sc2agents.errors import UsageError
+from sc2agents.errors import check_range
 from sc2agents.sim.enums import ENEMY, PLAYER
-from sc2agents.sim.teams.tables import FIRST_TARGET, MOVES, SHOOTING_RANGE, SIGHT_RANGE
+from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, SURROUNDINGS
 
-_AS_ATTRIBUTES = ("episode_limit", "shield_bits_ally", "shield_bits_enemy", "unit_type_bits")
+_TEAM_ATTRIBUTES = (
+    "n_agents", "n_enemies", "n_actions", "episode_limit", "max_reward", "shield_bits_ally",
+    "shield_bits_enemy", "unit_type_bits",
+)  # fmt: skip
 _SIDE_ATTRIBUTES = ("map_x", "map_y", "max_distance_x", "max_distance_y")
+
+Units = dict[int, Any]  # The protocol's `Unit`s, by agent or enemy.
+
+
+def is_overridden(method: Callable[..., Any], ours: Callable[..., Any]) -> bool:
+    """Whether a subclass, or an assignment to the instance, has replaced our method."""
+    return getattr(method, "__func__", None) is not ours
 
 
 class MultiAgentEnv:
@@ -32,53 +44,97 @@ class MultiAgentEnv:
 
 
 class TeamView(MultiAgentEnv):
-    n_actions_no_attack, n_actions_move = FIRST_TARGET, len(MOVES)
+    """SMAC's getters. They call each other as SMAC's do, so that overriding one affects the rest.
 
-    def __init_subclass__(cls) -> None:
-        for name in {"unit_sight_range", "unit_shoot_range"} & vars(cls).keys():
-            raise UsageError(f"Compiled code would not call your {name}. Remove it.")
+    Compiled code has already written the values. A getter only does more where a method that it
+    depends on is overridden.
+    """
+
+    n_actions_no_attack, n_actions_move = FIRST_TARGET, len(MOVES)
+    n_obs_pathing, n_obs_height = len(SURROUNDINGS) - 1, len(SURROUNDINGS)
+    n_enemies: int
+    n_actions: int
 
     def __init__(self, team: Team) -> None:
-        self._team, arrays = team, team.arrays
-        self._obs, self._masks = arrays.obs[0], arrays.avail_actions[0]
-        self._fighters, self._report = arrays.fighters[0], arrays.reports[0]
-        self.n_agents, self.n_enemies, self.n_actions = (
-            team.n_agents,
-            team.n_enemies,
-            team.n_actions,
-        )
-        vars(self).update({name: getattr(team, name) for name in _AS_ATTRIBUTES})
-        vars(self).update({name: int(arrays.side[name][0]) for name in _SIDE_ATTRIBUTES})
+        self._team = team
+        self._usual_sight: list[float] = team.arrays.sight_ranges.tolist()
+        self._usual_range: list[float] = team.arrays.shooting_ranges.tolist()
+        self._units_now: Units = {}
+        vars(self).update({name: getattr(team, name) for name in _TEAM_ATTRIBUTES})
+        vars(self).update({name: int(team.arrays.side[name][0]) for name in _SIDE_ATTRIBUTES})
         self.ally_state_attr_names, self.enemy_state_attr_names = team.state_features
 
     @property
-    def reward(self) -> float:
-        """Of the last step."""
-        return float(self._report["reward"])
+    def _fighters(self) -> NDArray[np.void]:
+        return np.asarray(self._team.arrays.fighters[0])
 
     @property
-    def max_reward(self) -> float:
-        return self._team.max_reward
+    def _report(self) -> Any:
+        return self._team.arrays.reports[0]
+
+    @property
+    def reward(self) -> float:
+        """The reward of the last step."""
+        return float(self._report["reward"])
+
+    @reward.setter
+    def reward(self, value: float) -> None:
+        self._report["reward"] = value
+
+    @property
+    def _episode_steps(self) -> int:
+        return int(self._report["steps"])
 
     @property
     def _clock(self) -> float:
-        return int(self._report["steps"]) / self.episode_limit
+        return self._episode_steps / self._team.episode_limit
+
+    def _use_range(self, ranges: NDArray[np.float64], agent_id: int, wanted: float) -> None:
+        if ranges.item(agent_id) != wanted:
+            ranges[agent_id] = check_range("An agent's range", wanted, 0.0, math.inf)
+            self._team.observe_again()
 
     def get_obs_agent(self, agent_id: int) -> NDArray[Any]:
+        """One agent's observation, [get_obs_size()]."""
+        arrays = self._team.arrays
+        self._use_range(arrays.sight_ranges, agent_id, self.unit_sight_range(agent_id))
+        self._use_range(arrays.shooting_ranges, agent_id, self.unit_shoot_range(agent_id))
+        obs: NDArray[Any] = arrays.obs[0, agent_id].copy()
+        if is_overridden(self.get_avail_agent_actions, TeamView.get_avail_agent_actions):
+            self._show_own_mask(agent_id, obs)
         if self._team.options.obs_timestep_number:  # SMAC's then have double precision.
-            return np.append(self._obs[agent_id, :-1], self._clock)
-        return np.array(self._obs[agent_id])
+            return np.append(obs[:-1], self._clock)
+        return obs
+
+    def _show_own_mask(self, agent_id: int, obs: NDArray[np.float32]) -> None:
+        """An observation repeats the mask's moves, and its attacks on the enemies in sight."""
+        if self._fighters["health"][agent_id] > 0:
+            mask = np.array(self.get_avail_agent_actions(agent_id))
+            moves, each_enemy, *_ = self._team.block_sizes
+            obs[: len(MOVES)] = mask[FIRST_MOVE:FIRST_TARGET]
+            in_sight = self._in_sight_of(agent_id)[self.n_agents :]
+            attacks = mask[FIRST_TARGET : FIRST_TARGET + self.n_enemies] * in_sight
+            obs[moves : moves + self.n_enemies * each_enemy : each_enemy] = attacks
 
     def get_obs(self) -> list[NDArray[Any]]:
+        """Each agent's observation."""
         return [self.get_obs_agent(agent) for agent in range(self.n_agents)]
 
     def get_state(self) -> NDArray[np.float32]:
-        return np.array(self._team.state[0])
+        """The global state, [get_state_size()]."""
+        if self._team.options.obs_instead_of_state:
+            return np.concatenate(self.get_obs()).astype(np.float32)
+        if is_overridden(self.get_state_dict, TeamView.get_state_dict):
+            parts = self.get_state_dict()
+            names = [n for n in ("allies", "enemies", "last_action", "timestep") if n in parts]
+            return np.concatenate([np.ravel(parts[name]) for name in names]).astype(np.float32)
+        return np.array(self._team.arrays.state[0])
 
     def get_state_dict(self) -> dict[str, Any]:
+        """The state in parts: `allies`, `enemies`, and perhaps `last_action` and `timestep`."""
         options, state = self._team.options, self._team.arrays.state[0].astype(float)
-        allies = self.n_agents * self.get_ally_num_attributes()
-        enemies = self.n_enemies * self.get_enemy_num_attributes()
+        ally, enemy = map(len, self._team.state_features)
+        allies, enemies = self.n_agents * ally, self.n_enemies * enemy
         parts = {
             "allies": state[:allies].reshape(self.n_agents, -1),
             "enemies": state[allies : allies + enemies].reshape(self.n_enemies, -1),
@@ -87,27 +143,36 @@ class TeamView(MultiAgentEnv):
         return parts | ({"timestep": self._clock} if options.state_timestep_number else {})
 
     def get_avail_agent_actions(self, agent_id: int) -> list[int]:
-        available: list[int] = self._masks[agent_id].tolist()
+        """One agent's mask: 1 for each action that it may take."""
+        arrays = self._team.arrays
+        self._use_range(arrays.shooting_ranges, agent_id, self.unit_shoot_range(agent_id))
+        available: list[int] = arrays.avail_actions[0, agent_id].tolist()
         return available
 
     def get_avail_actions(self) -> list[list[int]]:
+        """Each agent's mask."""
         return [self.get_avail_agent_actions(agent) for agent in range(self.n_agents)]
 
     @property
     def last_action(self) -> NDArray[np.float64]:
+        """The last step's actions, one-hot, [agent, action]."""
         last = self._fighters["last_action"][: self.n_agents]
         return np.array(last[:, None] == np.arange(self.n_actions), float)
 
-    def get_visibility_matrix(self) -> NDArray[np.bool_]:
-        """[agent, agents and then enemies]."""
-        agents, alive = self.n_agents, self._fighters["health"] > 0
-        x, y = (self._fighters[axis].astype(float) for axis in "xy")
-        near = np.hypot(x[:agents, None] - x, y[:agents, None] - y) < SIGHT_RANGE
-        np.fill_diagonal(near, False)
-        return np.asarray(near & alive[:agents, None] & alive)
+    def _in_sight_of(self, agent_id: int) -> NDArray[np.bool_]:
+        fighters = self._fighters
+        x, y = (fighters[axis].astype(float) - fighters[axis][agent_id] for axis in "xy")
+        near = np.hypot(x, y) < self.unit_sight_range(agent_id)
+        near[agent_id] = False
+        shown = (fighters["health"] > 0) & ~fighters["hidden"]
+        return np.asarray(near & shown & shown[agent_id])
 
-    def _unit(self, index: int) -> Any:
-        fighter, team = self._fighters[index], self._team
+    def get_visibility_matrix(self) -> NDArray[np.bool_]:
+        """Who sees whom, [agent, agents and then enemies]."""
+        return np.array([self._in_sight_of(agent) for agent in range(self.n_agents)])
+
+    def _describe(self, fighters: NDArray[np.void], index: int) -> Any:
+        fighter, team = fighters[index], self._team
         shape = team.scenario.types[fighter["kind"]]
         return raw.Unit(
             tag=fighter["tag"],
@@ -122,26 +187,58 @@ class TeamView(MultiAgentEnv):
             **{"energy" if fighter["heals"] else "weapon_cooldown": fighter["readiness"]},
         )
 
+    def _unit(self, index: int) -> Any:
+        if index not in self._units_now:
+            self._units_now[index] = self._describe(self._fighters, index)
+        return self._units_now[index]
+
     def get_unit_by_id(self, a_id: int) -> Any:
+        """An agent's unit, as the protocol describes it."""
         return self._unit(range(self.n_agents)[a_id])
 
     @property
-    def agents(self) -> dict[int, Any]:
+    def agents(self) -> Units:
+        """The agents' units."""
         return {agent: self._unit(agent) for agent in range(self.n_agents)}
 
     @property
-    def enemies(self) -> dict[int, Any]:
+    def enemies(self) -> Units:
+        """The enemies' units."""
         return {enemy: self._unit(self.n_agents + enemy) for enemy in range(self.n_enemies)}
+
+    # SMAC's helpers, for a subclass's own getters.
+
+    @staticmethod
+    def distance(x1: float, y1: float, x2: float, y2: float) -> float:
+        """The distance between two points."""
+        return math.hypot(x2 - x1, y2 - y1)
+
+    def _fighter_of(self, unit: Any) -> Any:
+        return self._fighters[self._fighters["tag"].tolist().index(unit.tag)]
+
+    def get_unit_type_id(self, unit: Any, ally: bool) -> int:
+        """The place of the unit's type among the one-hot type bits."""
+        return int(self._fighter_of(unit)["type_bit"])
+
+    def unit_max_cooldown(self, unit: Any) -> float:
+        """What the state divides the unit's cooldown by, or a healer's energy."""
+        return float(self._fighter_of(unit)["full_readiness"])
+
+    def unit_max_shield(self, unit: Any) -> float:
+        """The unit's shields when they are full."""
+        return float(unit.shield_max)
 
     def get_unit_types(self) -> list[int]:
         type_ids: list[int] = self._team.scenario.types["type_id"][self._fighters["kind"]].tolist()
         return type_ids
 
     def unit_sight_range(self, agent_id: int) -> float:
-        return SIGHT_RANGE
+        """How far the agent sees, between centres."""
+        return self._usual_sight[agent_id]
 
     def unit_shoot_range(self, agent_id: int) -> float:
-        return SHOOTING_RANGE
+        """How near a target must be for the attack on it to be available."""
+        return self._usual_range[agent_id]
 
     def get_total_actions(self) -> int:
         return self.n_actions

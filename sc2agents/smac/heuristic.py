@@ -9,13 +9,12 @@ from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, NO_OP
 
 
 class Heuristic:
-    """With `restricted`, it walks to a target that is not on offer, and else orders it anyway."""
-
-    def __init__(self, team: Team, restricted: bool) -> None:
-        self._team, self._restricted = team, restricted
+    def __init__(self, team: Team) -> None:
+        self._team = team
         self._targets: dict[int, int] = {}
 
-    def action_of(self, agent: int) -> int:
+    def action_of(self, agent: int, mask: list[int] | None) -> int:
+        """Given a `mask`, it walks to a target that is not on offer. Else it orders the attack."""
         team = self._team
         fighters = team.arrays.fighters[0]
         unit = fighters[agent]
@@ -28,7 +27,7 @@ class Heuristic:
                 return NO_OP
             self._targets[agent] = int(np.where(suits, np.hypot(right, up), np.inf).argmin())
         target = self._targets[agent]
-        if not self._restricted or team.arrays.avail_actions[0, agent, FIRST_TARGET + target]:
+        if mask is None or mask[FIRST_TARGET + target]:
             return FIRST_TARGET + target
         x, y = right[target], up[target]
         way = (1 if x > 0 else -1, 0) if abs(x) > abs(y) else (0, 1 if y > 0 else -1)

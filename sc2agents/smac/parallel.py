@@ -32,8 +32,12 @@ class ParallelTeams(ParallelEnv):  # type: ignore[misc]
         self.render_mode = render_mode and choose("render_mode", render_mode, modes)
         self.env = StarCraft2Env(map_name, **smac)
         self._teams = self.env._battles.teams
-        limit = self.env.episode_limit if max_cycles is None else max_cycles
-        self.max_cycles = check_range("max_cycles", limit, 1, 10**9)
+        self._views = dict(
+            zip(self._teams, (self.env, self.env.opponent or self.env), strict=False)
+        )
+        self._max_cycles: int | None = None
+        if max_cycles is not None:
+            self.max_cycles = max_cycles
         self._seats = {
             prefix + name: (team, index)
             for team, prefix in zip(self._teams, ("", "enemy_"), strict=False)
@@ -47,6 +51,15 @@ class ParallelTeams(ParallelEnv):  # type: ignore[misc]
         self.observation_spaces = {name: _space_of(team) for name, (team, _) in self._seats.items()}
         # A cooldown can pass 1.
         self.state_space = spaces.Box(-np.inf, np.inf, self.state().shape, np.float32)
+
+    @property
+    def max_cycles(self) -> int:
+        """The step at which an episode is truncated, unless `env.episode_limit` comes first."""
+        return self._max_cycles or self.env.episode_limit
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self._max_cycles = check_range("max_cycles", steps, 1, 10**9)
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
@@ -65,8 +78,10 @@ class ParallelTeams(ParallelEnv):  # type: ignore[misc]
         seats = ((name, *self._seats[name]) for name in self.agents)
         return {
             name: {
-                "observation": team.arrays.obs[0, index].copy(),
-                "action_mask": team.arrays.avail_actions[0, index, 1:].copy(),
+                "observation": self._views[team].get_obs_agent(index).astype(np.float32),
+                "action_mask": np.array(
+                    self._views[team].get_avail_agent_actions(index)[1:], np.int8
+                ),
             }
             for name, team, index in seats
         }
@@ -81,7 +96,8 @@ class ParallelTeams(ParallelEnv):  # type: ignore[misc]
             if name not in actions:
                 raise UsageError(f"{name} is alive, so it needs an action.")
             action = 1 + check_range(f"{name}'s action", int(actions[name]), 0, team.n_actions - 2)
-            chosen[team][index] = action if team.arrays.avail_actions[0, index, action] else STOP
+            mask = self._views[team].get_avail_agent_actions(index)
+            chosen[team][index] = action if mask[action] else STOP
         _, _, info = self.env.step(*chosen.values())
         rewards, terminations, truncations, infos = {}, {}, {}, {}
         for name in self.agents:

@@ -1,13 +1,18 @@
-"""Shows and records the episode that one env is playing."""
+"""Shows and records the episodes that one env plays."""
 
+import zlib
+from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ImageOps
 
 from sc2agents.envs.teams.battles import Battles
+from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.envs.teams.simulated import SimulatedBattles
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.teams import save_recording
@@ -16,65 +21,101 @@ from sc2agents.spec.view import Moment
 from sc2agents.viewing.live import LiveView
 from sc2agents.viewing.painter import Painter
 
-_WIDTH = 720
+_USUAL_WINDOW, _USUAL_WIDTH = (1920, 1200), 720  # SMAC's default is too large to paint quickly.
+_MOST_STEPS = 2**19 // 8  # As many as the real game's longest replay holds.
+
+
+class _Step(NamedTuple):
+    orders: tuple[tuple[int, ...], ...]  # [team, agent].
+    options: TeamOptions
+    reward: float
+
+
+@dataclass
+class _Episode:
+    start: list[bytes]  # `_memory_of` the battle, compressed.
+    steps: list[_Step] = field(default_factory=list)
+    saved_steps: int = 0
 
 
 class Spectator:
     """A simulated episode is played again from its start, so that recording costs a step little."""
 
-    def __init__(self, battles: Battles) -> None:
-        self._battles, self._score = battles, 0.0
-        self._orders: list[list[NDArray[np.int64]]] = []
-        self._start: list[NDArray[Any]] | None = None
+    def __init__(self, battles: Battles, window_size: tuple[int, int]) -> None:
+        self._battles, self._window_size = battles, window_size
+        self._width = _USUAL_WIDTH if window_size == _USUAL_WINDOW else window_size[0]
+        self._episode: _Episode | None = None
+        self._unsaved: deque[_Episode] = deque()  # Those before it.
+        self._unsaved_steps = 0
         self._window: LiveView | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no window, and leaves the earlier episodes to the original."""
+        return vars(self) | {"_window": None, "_unsaved": deque(), "_unsaved_steps": 0}
+
     def begin_episode(self) -> None:
-        self._orders, self._score = [], 0.0
-        self._start = [array.copy() for array in _memory_of(self._battles)]
+        if (last := self._episode) and len(last.steps) > last.saved_steps:
+            self._unsaved.append(last)
+            self._unsaved_steps += len(last.steps)
+        while self._unsaved_steps > _MOST_STEPS:
+            self._unsaved_steps -= len(self._unsaved.popleft().steps)
+        memory = _memory_of(self._battles)
+        self._episode = _Episode([zlib.compress(array.tobytes(), 1) for array in memory])
 
-    def note_step(self) -> None:
-        teams = self._battles.teams
-        self._orders.append([team.arrays.orders.copy() for team in teams])
-        self._score += teams[0].arrays.reports["reward"].item()
+    def note_step(self, reward: float) -> None:
+        orders = tuple(tuple(team.arrays.orders[0].tolist()) for team in self._battles.teams)
+        self._current().steps.append(_Step(orders, self._battles.options, reward))
 
-    def _check_begun(self) -> None:
-        if self._start is None:
+    def _current(self) -> _Episode:
+        if self._episode is None:
             raise UsageError("There is nothing to show yet. Call reset() first.")
+        return self._episode
 
     def render(self, mode: str) -> NDArray[np.uint8] | None:
-        self._check_begun()
-        battles = self._battles
-        moment = battles.moment(self._score, self._orders[-1][0][0] if self._orders else ())
-        about = battles.interface, battles.scenario.name, battles.game
+        battles, steps = self._battles, self._current().steps
+        score = sum(step.reward for step in steps)
+        moment = battles.moment(score, steps[-1].orders[0] if steps else ())
+        about = battles.interface, battles.scenario.name, battles.game, self._width
         if mode == "rgb_array":
-            return np.array(Painter(*about, _WIDTH).paint(moment))
+            picture = Painter(*about).paint(moment)
+            if self._window_size != _USUAL_WINDOW:
+                picture = ImageOps.pad(picture, self._window_size)
+            return np.array(picture)
         self._window = self._window or LiveView(*about)
         self._window.show([moment])
         return None
 
     def save_replay(self, folder: str, prefix: str) -> Path:
-        self._check_begun()
-        battles = self._battles
+        battles, current = self._battles, self._current()
         prefix = prefix or battles.scenario.name
         if not isinstance(battles, SimulatedBattles):
             return battles.save_replay(folder or "", prefix)
-        path = save_recording(
-            battles, self._played_again(), "SMAC's class", folder or "replays", prefix
+        episodes = (
+            [*self._unsaved, current] if current.steps or not self._unsaved else self._unsaved
         )
-        print(f"Recorded the last episode. To watch it: {command_line('watch', path)}")
-        return path
+        paths = [
+            save_recording(battles, self._replay(each), "SMAC's class", folder or "replays", prefix)
+            for each in episodes
+        ]
+        self._unsaved, self._unsaved_steps, current.saved_steps = deque(), 0, len(current.steps)
+        watch = command_line("watch", paths[-1])
+        print(f"Episodes recorded: {len(paths)}. To watch the last: {watch}")
+        return paths[-1]
 
-    def _played_again(self) -> Iterator[Moment]:
+    def _replay(self, episode: _Episode) -> Iterator[Moment]:
         played, score = self._battles, 0.0
         again = SimulatedBattles(played.scenario, played.options, 1, len(played.teams))
-        for array, start in zip(_memory_of(again), self._start or (), strict=True):
-            array[:] = start
-        for orders in self._orders:
-            yield again.moment(score, orders[0][0])
-            for team, chosen in zip(again.teams, orders, strict=True):
-                team.arrays.orders[:] = chosen
+        for array, start in zip(_memory_of(again), episode.start, strict=True):
+            array[:] = np.frombuffer(zlib.decompress(start), array.dtype).reshape(array.shape)
+        options = None
+        for step in episode.steps:
+            yield again.moment(score, step.orders[0])
+            for team, orders in zip(again.teams, step.orders, strict=True):
+                if step.options != options:
+                    team.configure(step.options, len(episode.steps))
+                team.arrays.orders[0] = orders
             again.step()
-            score += again.teams[0].arrays.reports["reward"].item()
+            options, score = step.options, score + step.reward
         yield again.moment(score)
 
     def close(self) -> None:
@@ -84,8 +125,8 @@ class Spectator:
 
 
 def _memory_of(battles: Battles) -> list[NDArray[Any]]:
-    """All that an episode's course and rewards depend on."""
+    """All that an episode's course depends on, but for its orders and options."""
     if not isinstance(battles, SimulatedBattles):
         return []
-    tables = [(t.arrays.side, t.arrays.fighters, t.arrays.reports) for t in battles.teams]
+    tables = [(team.arrays.fighters, team.arrays.reports) for team in battles.teams]
     return [battles.games.changing, *(table for team in tables for table in team)]

@@ -23,7 +23,7 @@ _READY = b"ready\n"
 class LiveView:
     """Plays whole episodes at a pace that one can follow, and skips those that begin meanwhile."""
 
-    def __init__(self, interface: Interface, title: str, game: str) -> None:
+    def __init__(self, interface: Interface, title: str, game: str, width: int = _WIDTH) -> None:
         self._window = subprocess.Popen(
             module_command(__name__),
             stdin=subprocess.PIPE,
@@ -35,7 +35,7 @@ class LiveView:
             self._window.communicate()
             raise UsageError("render found no display. Use --save_replay, and then `watch`.")
         self._waiting: queue.Queue[object] = queue.Queue()
-        self._waiting.put((interface, title, game, _WIDTH))
+        self._waiting.put((interface, title, game, width))
         self._following, self._loop = True, 0
         self._feeder = threading.Thread(target=self._feed, daemon=True)
         self._feeder.start()

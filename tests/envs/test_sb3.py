@@ -47,6 +47,14 @@ def test_seeds_and_time_limits_arrive_as_stable_baselines3_expects():
     assert (info["terminal_observation"]["game_loop"], observation["game_loop"][0]) == (480, 0)
 
 
+def test_infos_and_reset_options_pass_through():
+    env = SB3VecEnv(gymnasium.make_vec(BEACON, 2, autoreset_mode="Disabled", **QUICK))
+    env.reset()
+    assert [info["map_score"] for info in env.step(np.zeros((2, 5), int))[3]] == [0, 0]
+    env.set_options({"reset_mask": np.array([True, False])})
+    assert env.reset()["game_loop"].ravel().tolist() == [0, 480]
+
+
 def test_next_step_mode_is_refused():
-    with pytest.raises(UsageError, match="'Disabled'"):
+    with pytest.raises(UsageError, match=r"'Disabled'.*VecNormalize"):
         SB3VecEnv(gymnasium.make_vec(BEACON, autoreset_mode="NextStep"))

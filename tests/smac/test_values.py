@@ -141,12 +141,12 @@ def test_a_healer_aims_at_allies_and_alone_counts_as_gone(tmp_path):
     }
 
 
-def test_the_step_number_makes_an_observation_longer_than_declared():
+def test_the_step_number_is_counted_in_the_observations_size():
     env = StarCraft2Env("3m", obs_timestep_number=True, obs_last_action=True)
     env.reset()
     env.step([STOP, STOP, EAST])
     obs = env.get_obs_agent(0)
-    assert len(obs) == env.get_obs_size() + 1 == 30 + 18 + 2
+    assert len(obs) == env.get_obs_size() == 30 + 18 + 2
     assert obs[-12:].tolist() == [*np.eye(9)[EAST], 1, 0, 1 / 60]
 
 

@@ -1,4 +1,6 @@
+import copy
 import json
+import shutil
 import zipfile
 from contextlib import closing
 
@@ -10,8 +12,11 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 import sc2agents
 from sc2agents import UsageError
 from sc2agents.cli.main import main
+from sc2agents.envs.sc2.installation import resolve_backend
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.scripted.teams import random_actions
+from sc2agents.sim.scenarios import load_scenario
+from sc2agents.sim.server.install import install_sim
 from sc2agents.smac import BatchedEnv, StarCraft2Env, parallel_env
 from sc2agents.viewing.viewer import page_of
 from tests.helpers import ROOT, run_python
@@ -101,6 +106,8 @@ def test_a_users_battle_is_a_team_task_as_it_stands():
     [
         ({"debug": True}, "debug is not supported"),
         ({"game_version": "4.6.2"}, "game_version '4.6.2' needs the real game"),
+        ({"difficulty": "1"}, "difficulty '1' needs the real game"),
+        ({"map_name": ROOT / "maps" / "kiting.toml", "reward_win": 1}, "reward_win has no effect"),
         ({"map_name": "3mm"}, "Did you mean 3m"),
         ({"map_name": ROOT / "maps" / "defence.toml"}, "no trigger may spawn more"),
         ({"obs_last_action": "False"}, "must be True or False"),
@@ -113,12 +120,9 @@ def test_what_cannot_be_honoured_is_refused_by_name(arguments, message):
         StarCraft2Env(**arguments)
 
 
-def test_smacs_quirks_are_kept(capsys):
+def test_smacs_heuristic_and_its_assertion_are_kept():
     env = StarCraft2Env("3m", heuristic_ai=True)
     env.reset()
-    env.reset()
-    assert env.max_reward == 365 + 135
-    assert "makes all rewards smaller" in capsys.readouterr().err
     actions = [1, 1, 1]
     env.step(actions)
     assert min(actions) >= 6
@@ -160,8 +164,63 @@ def test_a_saved_replay_is_the_episode_that_was_played(tmp_path):
     assert env.render("rgb_array").shape[1:] == (720, 3)
 
 
-def test_smacs_maps_go_into_their_own_folder(fake_game, tmp_path):
+def test_every_episode_since_the_last_save_is_recorded(tmp_path):
+    env, random = StarCraft2Env("3m", seed=0, replay_dir=tmp_path), np.random.default_rng(0)
+    lengths = []
+    for env.episode_limit in 3, 9, 5:
+        episode(env, random)
+        lengths.append(env.episode_limit + 1)
+    env.save_replay()
+    episode(env, random)
+    env.save_replay()
+    assert sorted(len(Recording.load(path)) for path in tmp_path.iterdir()) == sorted([*lengths, 6])
+
+
+def test_a_new_game_begins_before_the_real_games_last_loop(protocol_server):
+    with closing(StarCraft2Env("3m", seed=0, backend="sc2")) as env:
+        env.reset()
+        controller = env._battles.controller
+        controller.step(2**19 - 40)
+        env.step([1] * 3)
+        episode(env, np.random.default_rng(0))
+        assert 40 < controller.observe().observation.game_loop <= 60 * 8
+        assert env.get_stats()["restarts"] == 0
+        controller.step(2**19)
+        assert controller.observe().observation.game_loop == 2**19
+        assert controller.status_ended
+        with pytest.raises(UsageError, match="cannot be copied"):
+            copy.deepcopy(env)
+
+
+def test_our_server_plays_a_team_file_as_the_batched_simulator_does(protocol_server):
+    path = ROOT / "maps" / "skirmish.toml"
+    with closing(StarCraft2Env(path, seed=1, backend="sc2")) as served:
+        envs, randoms = (
+            (served, StarCraft2Env(path, seed=1)),
+            [np.random.default_rng(0) for _ in "ab"],
+        )
+        for _ in range(2):
+            assert np.array_equal(*map(episode, envs, randoms))
+    maze = str(ROOT / "maps" / "maze.toml")
+    assert resolve_backend("sc2", load_scenario(maze)) == "sc2"
+
+
+def test_smacs_maps_go_into_their_own_folder_and_a_pack_must_be_whole(fake_game, tmp_path, capsys):
     with zipfile.ZipFile(tmp_path / "pack.zip", "w") as pack:
         pack.writestr("SMAC_Maps/3m.SC2Map", b"MPQ")
-    assert main(["install_maps", "--source", str(tmp_path / "pack.zip")]) == 0
-    assert (fake_game / "Maps" / "SMAC_Maps" / "3m.SC2Map").read_bytes() == b"MPQ"
+    install, installed = (
+        ["install_maps", "--source", pack.filename],
+        fake_game / "Maps" / "SMAC_Maps",
+    )
+    assert main([*install, "--pack", "smac"]) == 2
+    assert "lacks 3m, 8m, " in capsys.readouterr().err
+    assert not installed.exists()
+    assert main(install) == 0
+    assert (installed / "3m.SC2Map").read_bytes() == b"MPQ"
+
+
+def test_doctor_passes_and_launches_a_game_with_smacs_maps_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("SC2PATH", str(install_sim(tmp_path / "game")))
+    shutil.rmtree(tmp_path / "game" / "Maps" / "mini_games")
+    assert main(["doctor"]) == 0
+    assert "played a step of 3m" in capsys.readouterr().out

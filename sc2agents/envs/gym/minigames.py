@@ -24,6 +24,7 @@ from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.spec.actions import Actions
 from sc2agents.spec.batches import take
 from sc2agents.spec.interface import Interface, Observation
+from sc2agents.threads import MAX_THREADS
 
 _RENDER_MODES = ["rgb_array"]
 _OPTIONS = ("map", "render_mode", "vary_rules", "max_episode_steps")
@@ -134,6 +135,8 @@ class MiniGameEnv(_Simulated, gymnasium.Env[Observation, Actions]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        if options:
+            raise UsageError(f"reset takes no options, so leave out {list(options)}.")
         seed = _checked_seed(seed)
         super().reset(seed=seed)
         return take(self._begin([seed], np.ones(1, bool)), 0), {"game": SIMULATOR}
@@ -175,7 +178,7 @@ class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]
         **options: Any,
     ) -> None:
         num_envs = check_range("num_envs", num_envs, 1, MAX_GAMES)
-        threads = check_range("threads", threads, 1, 256)
+        threads = check_range("threads", threads, 1, MAX_THREADS)
         if max_episode_steps is not None:
             max_episode_steps = check_range("max_episode_steps", max_episode_steps, 1, 10**9)
         options = known_options(options, *_OPTIONS, *_VECTOR_OPTIONS)
@@ -204,6 +207,7 @@ class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]
             raise ResetNeeded("The first reset must be of all envs. Leave out reset_mask.")
         seeds = self._seeds_from(seed)
         super().reset(seed=seeds[0])
+        self.closed = False
         return self._begin(seeds, chosen), {}
 
     def _seeds_from(self, seed: int | Iterable[int | None] | None) -> list[int | None]:
@@ -264,6 +268,10 @@ class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]
 
     def render(self) -> Any:
         return tuple(draw_games(self._games.games)) if self.render_mode else None
+
+    def close(self, **_: Any) -> None:
+        super().close()
+        self.closed = True
 
 
 def _named_mode(typed: AutoresetMode | str) -> AutoresetMode:

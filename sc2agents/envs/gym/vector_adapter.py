@@ -43,8 +43,9 @@ class GymnasiumVecEnv(VecEnv):
         self.traits = Traits.of_interface(translation.interface) if translation else traits_of(envs)
         self.game = getattr(envs.unwrapped, "game", GYMNASIUM)
 
-    def reset(self) -> Nested:
-        observations, info = self.envs.reset(seed=self.seed)
+    def reset(self, options: dict[str, Any] | None = None) -> Nested:
+        observations, info = self.envs.reset(seed=self.seed, options=options)
+        self.last_info = info  # The vector env's own, of the last reset or step.
         self.seed, self.game = None, info.get("game", [self.game])[0]
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._resetting = np.zeros(self.num_envs, bool)
@@ -60,7 +61,7 @@ class GymnasiumVecEnv(VecEnv):
 
     def step_wait(self) -> Step:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        terminated = np.array(terminated, bool)
+        self.last_info, terminated = info, np.array(terminated, bool)
         ended = terminated | truncated
         done = ended | self._resetting
         returns, lengths = self._returns + rewards, self._lengths + 1

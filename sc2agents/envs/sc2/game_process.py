@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from absl.logging import get_absl_logger
 from google.protobuf.message import DecodeError
@@ -21,7 +21,7 @@ from websocket import WebSocketException
 
 from sc2agents.distributed import reaper
 from sc2agents.envs.sc2.protocol_server import SimulatorConfig
-from sc2agents.errors import GameError, LaunchError
+from sc2agents.errors import GameError, LaunchError, UsageError
 from sc2agents.shell import detached
 
 LAUNCH_ATTEMPTS = 3
@@ -36,6 +36,10 @@ GAME_FAILURES = (
     remote_controller.ConnectError,
     remote_controller.RequestError,
     sc_process.SC2LaunchError,
+)
+_ONE_OWNER = (
+    "A running StarCraft II cannot be copied, pickled or shared with a forked process. "
+    "Do that before the first reset(), or use the backend sim."
 )
 _MAP_ADVICE = (
     "If it always fails on this map: a map that the 5.x editor has saved crashes Linux 4.10. "
@@ -63,6 +67,7 @@ class GameProcess(sc_process.StarcraftProcess):  # type: ignore[misc]
     """Keeps the game's output, which is long when all is well, for when it is not."""
 
     def _launch(self, run_config: Any, args: list[str], **_: Any) -> "subprocess.Popen[bytes]":
+        self._owner = os.getpid()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the game
         if isinstance(run_config, SimulatorConfig):
             args = [*run_config.command, *args[1:]]
@@ -76,6 +81,18 @@ class GameProcess(sc_process.StarcraftProcess):  # type: ignore[misc]
         )
         reaper.guard(process.pid, self._tmp_dir)
         return process
+
+    def __reduce__(self) -> NoReturn:
+        raise UsageError(_ONE_OWNER)
+
+    def check_owner(self) -> None:
+        """Refuses a forked child, whose requests would mix with its parent's."""
+        if os.getpid() != self._owner:
+            raise UsageError(_ONE_OWNER)
+
+    def close(self) -> None:
+        if os.getpid() == getattr(self, "_owner", os.getpid()):
+            super().close()
 
     @property
     def running(self) -> bool:
@@ -138,12 +155,17 @@ class GuardedEnv(sc2_env.SC2Env):  # type: ignore[misc]
             self.close()
             raise
 
+    def __reduce__(self) -> NoReturn:
+        raise UsageError(_ONE_OWNER)
+
     def _launch_game(self) -> None:
         self._run_config.start = partial(start_game, self._run_config, self._timeout)
         super()._launch_game()
 
     @contextlib.contextmanager
     def explaining(self, doing: str, *advice: str) -> Iterator[None]:
+        for process in self._sc2_procs:
+            process.check_owner()
         try:
             yield
         except GameError:

@@ -83,8 +83,8 @@ def resolve_backend(typed: str, game_map: GameMap) -> str:
 
 
 def _check_map_file(maps: Path, game_map: GameMap) -> None:
-    if isinstance(game_map, RealMap) and game_map.file:
-        return
+    if game_map.is_variation or (isinstance(game_map, RealMap) and game_map.file):
+        return  # Its content goes to the game with the request.
     if game_map.name in SMAC_MAPS:
         if not (maps / MAP_PATHS[game_map.name]).is_file():
             raise UsageError(

@@ -1,5 +1,6 @@
 """Puts DeepMind's mini-games, or SMAC's maps, into a game's Maps folder."""
 
+import hashlib
 import io
 import urllib.request
 import zipfile
@@ -8,15 +9,17 @@ from http.client import HTTPException
 from pathlib import Path, PureWindowsPath
 
 from sc2agents.envs.sc2.installation import PASSWORD_NOTE
-from sc2agents.errors import UsageError
+from sc2agents.errors import UsageError, warn
 from sc2agents.files import replacing, typed_path
 from sc2agents.sim.server.install import holds_simulator
+from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.smac_maps import SMAC_FOLDER, SMAC_MAPS
 
 MINI_GAMES_URL = "https://github.com/deepmind/pysc2/releases/download/v1.2/mini_games.zip"
 PACKS = {
     "mini_games": MINI_GAMES_URL,
-    "smac": "https://github.com/oxwhirl/smac/releases/download/v0.1-beta1/SMAC_Maps.zip",
+    # The repository at a commit that has all 23 maps. The tag of its release lacks 1c3s5z.
+    "smac": "https://github.com/oxwhirl/smac/archive/d6aab33f76abc3849c50463a8592a84f59a5ef84.zip",
 }
 MAX_ARCHIVE_BYTES = 20 * 2**20  # DeepMind's has under 1 MB.
 MAX_UNPACKED_BYTES = 100 * 2**20
@@ -25,14 +28,22 @@ _DOWNLOAD_TIMEOUT = 60
 _ENCRYPTED = 0x1  # Of a zip entry's flags.
 
 
-def install_maps(source: str, game_folder: Path) -> list[Path]:
-    """`source` is a zip file's path or URL. Nothing is written unless all of it is sound."""
+def install_maps(source: str, game_folder: Path, pack: str = "") -> list[Path]:
+    """Unpacks the zip file at a path or URL. Nothing is written unless all of it is sound.
+
+    If a `pack` is named, the zip must hold the whole of it.
+    """
     if not (game_folder / "Versions").is_dir():
         raise UsageError(f"{game_folder} is not a game's folder: it has no Versions. Check --to.")
     if holds_simulator(game_folder):
         raise UsageError(f"{game_folder} holds the simulator, which has its own maps.")
     contents = _unpacked(_fetched(source), source)
     is_smac = any(Path(name).stem in SMAC_MAPS for name in contents)
+    if lacking := _lacking(pack or ("smac" if is_smac else "mini_games"), contents):
+        problem = f"{source} lacks {', '.join(lacking)}, or has other versions of them."
+        if pack:
+            raise UsageError(f"{problem} Nothing was written. The whole pack is {PACKS[pack]}.")
+        warn(problem)
     folder = game_folder / "Maps" / (SMAC_FOLDER if is_smac else "mini_games")
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -44,6 +55,16 @@ def install_maps(source: str, game_folder: Path) -> list[Path]:
             f"Cannot write to {folder}: {error.strerror}. Run this as the game's owner."
         ) from None
     return [folder / name for name in contents]
+
+
+def _lacking(pack: str, contents: dict[str, bytes]) -> list[str]:
+    """The pack's maps that are not among `contents`. SMAC's must match their checksums too."""
+    digests = {Path(name).stem: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+    if pack == "smac":
+        return [
+            name for name, own in SMAC_MAPS.items() if not digests.get(name, "").startswith(own)
+        ]
+    return [name for name in MINI_GAMES if name not in digests]
 
 
 def _fetched(source: str) -> bytes:

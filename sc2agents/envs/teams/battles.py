@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sc2agents.envs.teams.options import TeamOptions
-from sc2agents.envs.teams.team import Team
+from sc2agents.envs.teams.options import TeamOptions, team_options
+from sc2agents.envs.teams.team import Team, hides_units
 from sc2agents.envs.views import TAG_MASK
-from sc2agents.errors import UsageError
+from sc2agents.errors import UsageError, check_range
 from sc2agents.sim.enums import ENEMY, PLAYER
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.state import LOOPS_PER_SECOND
@@ -33,9 +34,28 @@ class Battles(ABC):
     game: str  # "simulator", or the real game's version.
 
     def __init__(self, scenario: Scenario, options: TeamOptions, games: int, sides: int) -> None:
-        self.scenario, self.options = scenario, options
+        if sides == 2 and hides_units(scenario):
+            raise UsageError(
+                f"{scenario.name} has fog, which the simulator keeps for one side only. "
+                "To play both sides, remove it."
+            )
+        self.scenario = scenario
         self.teams = [Team(scenario, options, owner, games) for owner in (PLAYER, ENEMY)[:sides]]
         self.interface = blank_interface(scenario)
+
+    @property
+    def options(self) -> TeamOptions:
+        return self.teams[0].options
+
+    def change(self, name: str, value: Any) -> None:
+        """Sets `episode_limit`, or one of the options, for all teams and with effect at once."""
+        options, limit = self.options, self.teams[0].episode_limit
+        if name == "episode_limit":
+            limit = check_range(name, value, 1, 10**9)
+        else:
+            options = team_options(**asdict(options) | {name: value})
+        for team in self.teams:
+            team.configure(options, limit)
 
     @abstractmethod
     def start(self, seeds: Sequence[int | None]) -> None:

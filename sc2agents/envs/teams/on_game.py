@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from pysc2 import run_configs
+from pysc2.env.sc2_env import MAX_STEP_COUNT
 from pysc2.lib.remote_controller import RequestError
 from s2clientprotocol import debug_pb2 as debug
 from s2clientprotocol import sc2api_pb2 as api
@@ -18,15 +19,17 @@ from sc2agents.envs.teams.battles import Battles
 from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.envs.views import TAG_MASK, view_of_observation
 from sc2agents.errors import GameError, LaunchError, UsageError
-from sc2agents.sim.enums import ENEMY, PLAYER
+from sc2agents.sim.enums import ENEMY, PLAYER, Outcome
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.server.install import MAP_PATHS
 from sc2agents.sim.teams import playing
 from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, NO_OP, STOP
+from sc2agents.spec.seeds import episode_seed
 from sc2agents.spec.view import View
 
 _STOP, _MOVE, _ATTACK, _HEAL = 4, 16, 23, 386  # Abilities.
 _SPAWNING_LOOPS = 100
+_LAST_SAFE_LOOP = MAX_STEP_COUNT - 2 * _SPAWNING_LOOPS  # The game ends at 2^19.
 
 
 class BattleOnGame(Battles):
@@ -53,6 +56,7 @@ class BattleOnGame(Battles):
     def controller(self) -> Any:
         if self._process is None:
             raise UsageError("The game is not running. Call reset() first.")
+        self._process.check_owner()
         return self._process.controller
 
     @contextmanager
@@ -74,24 +78,28 @@ class BattleOnGame(Battles):
             self.run_config, self._timeout, window_size=self._window_size, want_rgb=False
         )
         with self._explaining("loading the map"):
+            self._seed, self._games_created = seeds[0], 0
             try:
-                self._join(seeds[0])
+                self._join()
             except RequestError as error:
                 raise LaunchError(f"The game refused to play the map: {error}") from None
             self._enlist()
 
-    def _join(self, seed: int | None) -> None:
-        path, races, controller = (
-            MAP_PATHS[self.scenario.name],
-            self.scenario.races,
-            self.controller,
-        )
-        local_map = api.LocalMap(map_path=path, map_data=self.run_config.map_data(path))
+    def _join(self) -> None:
+        """Creates a new game in the running process."""
+        scenario, races, controller = self.scenario, self.scenario.races, self.controller
+        seed = None if self._seed is None else episode_seed(self._seed, self._games_created)
+        self._games_created += 1
+        if scenario.base:
+            path = MAP_PATHS[scenario.name]
+            local_map = api.LocalMap(map_path=path, map_data=self.run_config.map_data(path))
+        else:  # Only our own server plays a file.
+            local_map = api.LocalMap(map_path=scenario.name, map_data=scenario.text.encode())
         create = api.RequestCreateGame(local_map=local_map, random_seed=seed)
         create.player_setup.add(type=api.Participant)
         create.player_setup.add(type=api.Computer, race=races[ENEMY], difficulty=self._difficulty)
         controller.create_game(create)
-        options = api.InterfaceOptions(raw=True, score=False)
+        options = api.InterfaceOptions(raw=True, score=not self.scenario.base)
         controller.join_game(api.RequestJoinGame(race=races[PLAYER], options=options))
         self.game, start = str(controller.ping().game_version), controller.game_info().start_raw
         cells = start.map_size.y, start.map_size.x
@@ -106,20 +114,36 @@ class BattleOnGame(Battles):
         self.teams[0].learn_ground(walkable, heights.reshape(cells))
 
     def restart(self) -> None:
-        """The map spawns both sides again once both are gone."""
-        fighters = self.teams[0].arrays.fighters[0]
-        kill = debug.DebugKillUnit(tag=fighters["tag"][fighters["health"] > 0].tolist())
+        """SMAC's maps spawn both sides again once both are gone, until the game grows too old."""
+        team = self.teams[0]
+        last_loop = self._observation.game_loop + team.episode_limit * self.options.step_mul
         with self._explaining("beginning an episode"):
-            self.controller.debug([debug.DebugCommand(kill_unit=kill)])
-            self.controller.step(2)
+            if not self.scenario.base:  # Killing the units would set off a file's own triggers.
+                self.controller.restart()
+                self.controller.step(1)
+            elif last_loop > _LAST_SAFE_LOOP or self._outcome != Outcome.PLAYING:
+                self._join()
+            else:
+                fighters = team.arrays.fighters[0]
+                kill = debug.DebugKillUnit(tag=fighters["tag"][fighters["health"] > 0].tolist())
+                self.controller.debug([debug.DebugCommand(kill_unit=kill)])
+                self.controller.step(2)
             self._enlist()
+
+    def _observe(self) -> None:
+        response = self.controller.observe()
+        results = {result.player_id: result.result for result in response.player_result}
+        self._observation = response.observation
+        self._outcome = results.get(PLAYER, Outcome.PLAYING.value)
 
     def _enlist(self) -> None:
         team, type_ids = self.teams[0], self.scenario.types["type_id"].tolist()
         allies, enemies = self._await_units()
-        allies.sort(key=lambda unit: (unit.unit_type, unit.pos.x, unit.pos.y))
+        # On SMAC's maps the agents' types have ids of the map's own, in the order of their names.
+        ranks = {type_ids[kind]: team.rosters[0].index(kind) for kind in team.rosters[0]}
+        ranks = {} if self.scenario.base else ranks
+        allies.sort(key=lambda u: (ranks.get(u.unit_type, u.unit_type), u.pos.x, u.pos.y))
         fighters, recruits = team.arrays.fighters[0], team.arrays.recruits
-        # The agents' types have ids of the map's own, in the order of their names.
         fighters[: team.n_agents] = recruits[0, team.rosters[0]]
         fighters[team.n_agents :] = recruits[1, [type_ids.index(u.unit_type) for u in enemies]]
         fighters["tag"] = [unit.tag for unit in allies + enemies]
@@ -127,7 +151,7 @@ class BattleOnGame(Battles):
 
     def _await_units(self) -> tuple[list[Any], list[Any]]:
         for _ in range(_SPAWNING_LOOPS):
-            self._observation = self.controller.observe().observation
+            self._observe()
             units = self._observation.raw_data.units
             allies, enemies = ([u for u in units if u.owner == each] for each in (PLAYER, ENEMY))
             if [len(allies), len(enemies)] == [*map(len, self.teams[0].rosters)]:
@@ -148,7 +172,8 @@ class BattleOnGame(Battles):
                 fighter["x"], fighter["y"] = unit.pos.x, unit.pos.y
                 fighter["health"], fighter["shields"] = unit.health, unit.shield
                 fighter["readiness"] = unit.energy if fighter["heals"] else unit.weapon_cooldown
-        playing.judge(arrays, 0, begins)
+        score = 0.0 if self.scenario.base else float(self._observation.score.score)
+        playing.judge(arrays, 0, begins, self._outcome, score)
 
     def step(self) -> None:
         arrays = self.teams[0].arrays
@@ -162,7 +187,7 @@ class BattleOnGame(Battles):
         with self._explaining("playing"):
             self.controller.actions(request)
             self.controller.step(self.options.step_mul)
-            self._observation = self.controller.observe().observation
+            self._observe()
         self._read(begins=False)
 
     def _write_order(self, agent: int, action: int, order: Any) -> None:
@@ -190,7 +215,7 @@ class BattleOnGame(Battles):
         return view
 
     def save_replay(self, folder: str | Path, prefix: str) -> Path:
-        """Of all episodes since the launch. A relative `folder` starts in the game's Replays."""
+        """Of all episodes of this game. A relative `folder` starts in the game's Replays."""
         with self._explaining("saving a replay"):
             replay = self.controller.save_replay()
         return Path(self.run_config.save_replay(replay, str(folder), prefix))

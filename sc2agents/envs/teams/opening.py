@@ -9,7 +9,7 @@ from sc2agents.envs.sc2.installation import BACKENDS, resolve_backend
 from sc2agents.envs.teams.battles import Battles
 from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.envs.teams.simulated import SimulatedBattles
-from sc2agents.envs.teams.team import Team
+from sc2agents.envs.teams.team import Team, hides_units
 from sc2agents.envs.teams.vec_env import TeamVecEnv
 from sc2agents.envs.vec_env import VecEnv
 from sc2agents.errors import UsageError, choose
@@ -20,12 +20,17 @@ from sc2agents.spec.team_interface import TeamInterface
 
 def team_backend(typed: str, scenario: Scenario, both_sides: bool) -> str:
     """Returns "sim" or "sc2"."""
-    if scenario.base and not both_sides:
-        return resolve_backend(typed, scenario)
-    if choose("backend", typed, BACKENDS) == "sc2":
-        what = "both_sides" if both_sides else f"the scenario file {scenario.name}"
-        raise UsageError(f"The real game cannot play {what}. Use the backend sim.")
-    return "sim"
+    backend = choose("backend", typed, BACKENDS)
+    if both_sides and backend == "sc2":
+        raise UsageError("The real game cannot play both_sides. Use the backend sim.")
+    if both_sides or (backend == "auto" and not scenario.base):
+        return "sim"
+    if backend == "sc2" and hides_units(scenario):
+        raise UsageError(
+            f"{scenario.name} has fog, and over the protocol a team cannot tell a hidden enemy "
+            "from a dead one. Use the backend sim."
+        )
+    return resolve_backend(backend, scenario)
 
 
 def open_battles(

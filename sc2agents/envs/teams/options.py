@@ -36,6 +36,10 @@ class TeamOptions:
     reward_scale_rate: float = 20
 
 
+# The attributes that may be set on an env at any time.
+SETTINGS = frozenset({"episode_limit", *(field.name for field in fields(TeamOptions))})
+
+
 def team_options(**given: Any) -> TeamOptions:
     kinds, values = {field.name: field.type for field in fields(TeamOptions)}, {}
     for typed, value in given.items():

@@ -40,8 +40,7 @@ class SimulatedBattles(Battles):
         # SMAC reads the ground once, with the buildings that stand there at first.
         for team in self.teams:
             team.learn_ground(state["blocked"][0] == 0, heights)
-            for game in range(len(state)):
-                playing.judge(team.arrays, game, True)
+            playing.observe_again(team.arrays)
 
     def restart(self) -> None:
         self.teams[0].arrays.reports["decided"] = True
@@ -65,13 +64,19 @@ class SimulatedBattles(Battles):
         arrays += [team.history for team in self.teams]
         return [self.games.changing, *(each.view(np.uint8) for each in arrays)]
 
+    def _engine(self) -> int:
+        """Differs between releases whose stored games cannot be played on by each other."""
+        arrays = self.teams[0].arrays
+        tables = f"{arrays.fighters.dtype} {arrays.reports.dtype}"
+        return zlib.crc32(tables.encode(), engine_of(self.games))
+
     def snapshot(self) -> Arrays:
         packed = (zlib.compress(each.tobytes(), 1) for each in self._changing())
         arrays = {str(number): np.frombuffer(each, np.uint8) for number, each in enumerate(packed)}
-        return arrays | {"engine": np.array(engine_of(self.games))}
+        return arrays | {"engine": np.array(self._engine())}
 
     def resume(self, snapshot: Arrays) -> bool:
-        if snapshot.get("engine") != engine_of(self.games):
+        if snapshot.get("engine") != self._engine():
             return False
         for number, array in enumerate(self._changing()):
             stored = np.frombuffer(zlib.decompress(snapshot[str(number)].data), np.uint8)

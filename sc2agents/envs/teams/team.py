@@ -8,12 +8,20 @@ from numpy.typing import NDArray
 
 from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.errors import UsageError
-from sc2agents.sim.enums import ENEMY, NONE, PLAYER
+from sc2agents.sim.enums import ENEMY, NONE, PLAYER, Outcome
 from sc2agents.sim.records import dtype_of, table_of
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.server.raw_frame import reported_area
 from sc2agents.sim.teams import playing
-from sc2agents.sim.teams.tables import FIRST_TARGET, Fighter, Report, Side, TeamArrays
+from sc2agents.sim.teams.tables import (
+    FIRST_TARGET,
+    SHOOTING_RANGE,
+    SIGHT_RANGE,
+    Fighter,
+    Report,
+    Side,
+    TeamArrays,
+)
 from sc2agents.spec.batches import Arrays
 from sc2agents.spec.team_interface import RECENT_ACTIONS, TeamInterface
 
@@ -24,6 +32,11 @@ _COOLDOWNS = {
     "Marine": 15, "Marauder": 25, "Stalker": 35, "Zealot": 22, "Colossus": 24, "Hydralisk": 10,
     "Zergling": 11, "Baneling": 1,
 }  # fmt: skip
+_FOR_THE_OTHER_SIDE = {
+    Outcome.VICTORY: Outcome.DEFEAT,
+    Outcome.DEFEAT: Outcome.VICTORY,
+    Outcome.TIE: Outcome.TIE,
+}
 
 
 class TeamStep(NamedTuple):
@@ -33,7 +46,7 @@ class TeamStep(NamedTuple):
     state: NDArray[np.float32]  # [game, feature].
     avail_actions: NDArray[np.int8]  # [game, agent, action].
     reward: NDArray[np.float64]
-    terminated: NDArray[np.bool_]  # A side is gone.
+    terminated: NDArray[np.bool_]  # The battle was won, lost or tied.
     truncated: NDArray[np.bool_]  # The step limit came first.
     won: NDArray[np.bool_]
 
@@ -44,6 +57,7 @@ class Team:
     def __init__(self, scenario: Scenario, options: TeamOptions, owner: int, games: int) -> None:
         assert scenario.team
         self.scenario, self.options, self.owner = scenario, options, owner
+        self._task = scenario.team
         self.rosters = [
             list(scenario.team.rosters[each]) for each in (owner, PLAYER + ENEMY - owner)
         ]
@@ -51,18 +65,16 @@ class Team:
         self.n_agents, self.n_enemies = len(allies), len(enemies)
         patients = self.n_agents if _are_healers(allies).any() else 0
         self.n_actions = FIRST_TARGET + max(self.n_enemies, patients)
-        self.episode_limit = scenario.time_limit * _STEPS_PER_SECOND
         self.shield_bits_ally = int(allies["shields"].any())
         self.shield_bits_enemy = int(enemies["shields"].any())
         most_kinds = max(len(set(roster)) for roster in self.rosters)
         self.unit_type_bits = most_kinds if most_kinds > 1 else 0
-        self.enemy_vitals = float((enemies["health"] + enemies["shields"]).sum())
+        enemy_vitals = float((enemies["health"] + enemies["shields"]).sum())
         self.max_reward = (
-            self.enemy_vitals + self.n_enemies * options.reward_death_value + options.reward_win
+            enemy_vitals + self.n_enemies * options.reward_death_value + options.reward_win
         )
-        if options.reward_scale and not self.max_reward:
-            raise UsageError("These rewards add up to 0, which cannot be scaled. Change one.")
         self.arrays = self._new_arrays(games)
+        self.configure(options, scenario.time_limit * _STEPS_PER_SECOND)
         self.history = np.zeros((games, self.n_agents, RECENT_ACTIONS), np.int32)  # Newest first.
         ally, enemy = map(len, self.state_features)
         rest = self.arrays.state.shape[1] - self.n_agents * ally - self.n_enemies * enemy
@@ -75,7 +87,6 @@ class Team:
             tuple(np.flatnonzero(_are_healers(allies)).tolist()),
             self.episode_limit,
         )
-        self.scale_rewards()
 
     def type_name(self, kind: int) -> str:
         return self.scenario.type_names[kind].removesuffix("_RL")
@@ -95,9 +106,9 @@ class Team:
 
     @property
     def obs_size(self) -> int:
-        """As SMAC declares it. With `obs_timestep_number` its observations are one longer."""
-        moves, enemy, ally, own = self.block_sizes
-        return moves + self.n_enemies * enemy + (self.n_agents - 1) * ally + own
+        """SMAC leaves a spare 0 for the step number among the own features, and then appends it."""
+        (moves, enemy, ally, own), clock = self.block_sizes, self.options.obs_timestep_number
+        return moves + self.n_enemies * enemy + (self.n_agents - 1) * ally + own + clock
 
     @property
     def state_features(self) -> tuple[list[str], list[str]]:
@@ -109,45 +120,109 @@ class Team:
             ["health", *place, *["shield"] * self.shield_bits_enemy, *bits],
         )
 
-    def _new_arrays(self, games: int) -> TeamArrays:
-        options, agents, (ally, enemy) = self.options, self.n_agents, self.state_features
-        obs_size = self.obs_size + options.obs_timestep_number
+    def configure(self, options: TeamOptions, episode_limit: int) -> None:
+        """Takes these settings, even in mid-episode. As in SMAC, `max_reward` stays as it is."""
+        self._check_rewards(options)
+        self.options, self.episode_limit = options, episode_limit
+        games, agents, (ally, enemy) = len(self.arrays.reports), self.n_agents, self.state_features
         state_size = agents * (len(ally) + options.state_last_action * self.n_actions)
         state_size += self.n_enemies * len(enemy) + options.state_timestep_number
-        if 4 * games * (agents * obs_size + state_size) > _MOST_BYTES:
+        if 4 * games * (agents * self.obs_size + state_size) > _MOST_BYTES:
             raise UsageError(
                 f"Observations would take over {_MOST_BYTES >> 30} GB. Lower num_envs."
             )
-        actions, cells = np.zeros((games, agents), np.int64), self.scenario.size[::-1]
-        return TeamArrays(
+        self.arrays = self.arrays._replace(
             side=table_of(Side, [self._side()]),
+            obs=np.zeros((games, agents, self.obs_size), np.float32),
+            state=np.zeros((games, state_size), np.float32),
+        )
+        self.observe_again()
+
+    def observe_again(self) -> None:
+        """Brings observations, masks and state up to date with a changed setting or range."""
+        if self.arrays.fighters["full_health"].all():  # Else no episode has begun.
+            playing.observe_again(self.arrays)
+
+    def _check_rewards(self, options: TeamOptions) -> None:
+        if options.reward_scale and not self.max_reward:
+            raise UsageError("These rewards add up to 0, which cannot be scaled. Change one.")
+        changed = [
+            name
+            for name, value in asdict(options).items()
+            if name.startswith("reward_") and value != getattr(TeamOptions, name)
+        ]
+        if changed and self._task.rewards:
+            raise UsageError(
+                f"{changed[0]} has no effect, since the [rewards] of {self.scenario.name} replace "
+                "SMAC's. Leave out one or the other."
+            )
+
+    def _new_arrays(self, games: int) -> TeamArrays:
+        """`configure` fills in those that depend on the options."""
+        agents, cells = self.n_agents, self.scenario.size[::-1]
+        actions = np.zeros((games, agents), np.int64)
+        return TeamArrays(
+            side=None,
             recruits=np.stack([self._recruits(0), self._recruits(1)]),
+            sight_ranges=np.array([*map(self._sight_range, self.rosters[0])]),
+            shooting_ranges=np.array([*map(self._shooting_range, self.rosters[0])]),
             walkable=np.zeros(cells, np.float32),
             heights=np.zeros(cells, np.float32),
             fighters=np.zeros((games, agents + self.n_enemies), dtype_of(Fighter)),
             reports=np.zeros(games, dtype_of(Report)),
             actions=actions,
             orders=actions,
-            obs=np.zeros((games, agents, obs_size), np.float32),
-            state=np.zeros((games, state_size), np.float32),
+            obs=None,
+            state=None,
             avail_actions=np.zeros((games, agents, self.n_actions), np.int8),
         )
 
+    def _sight_range(self, kind: int) -> float:
+        is_set = kind in self._task.own_sight
+        return float(self.scenario.types["sight"][kind]) if is_set else SIGHT_RANGE
+
+    def _shooting_range(self, kind: int) -> float:
+        """Between centres. It is SMAC's, unless the file gives the unit a range beyond that."""
+        if kind not in self._task.own_range:
+            return SHOOTING_RANGE
+        unit = self.scenario.types[kind]
+        widest = self.scenario.types["radius"][self.rosters[0] + self.rosters[1]].max()
+        reach = max(unit["range"], unit["heal_range"]) + unit["radius"] + widest
+        return max(float(reach), SHOOTING_RANGE)
+
     def _side(self) -> dict[str, Any]:
         (width, height), area = self.scenario.size, reported_area(self.scenario)
-        known = asdict(self.options) | vars(self)
-        return {name: known[name] for name in Side.__annotations__ if name in known} | {
+        options, task, foe = self.options, self._task, PLAYER + ENEMY - self.owner
+        known = asdict(options) | vars(self)
+        time_up = self.scenario.setup["time_up"]
+        side = {name: known[name] for name in Side.__annotations__ if name in known} | {
             "turned": self.owner == ENEMY,
             "map_x": width,
             "map_y": height,
             "max_distance_x": area[1] - area[0],
             "max_distance_y": area[3] - area[2],
+            "reward_divisor": (
+                self.max_reward / options.reward_scale_rate if options.reward_scale else 1.0
+            ),
+            "has_fog": hides_units(self.scenario),
+            "time_up": time_up if self.owner == PLAYER else _FOR_THE_OTHER_SIDE[time_up],
+            "ends_without_allies": self.owner in task.end_when_gone,
+            "ends_without_enemies": foe in task.end_when_gone,
         }
+        if task.rewards:
+            side |= {
+                "has_file_rewards": True,
+                "reward_divisor": 1.0,
+                "reward_win": task.rewards.get("victory", 0),
+                "reward_defeat": task.rewards.get("defeat", 0),
+                "enemy_killed": task.rewards.get("enemy_killed", 0),
+                "unit_lost": task.rewards.get("unit_lost", 0),
+            }
+        return side
 
     def _recruits(self, side: int) -> NDArray[np.void]:
         types, kinds = self.scenario.types, list(dict.fromkeys(self.rosters[side]))
-        assert self.scenario.team
-        if side and self.scenario.team.reverse_enemy_types:
+        if side and self._task.reverse_enemy_types:
             kinds.reverse()
         recruits = np.zeros(len(types), dtype_of(Fighter))
         recruits["kind"], recruits["last_action"] = range(len(types)), NONE
@@ -158,11 +233,6 @@ class Team:
         cooldowns = [_COOLDOWNS.get(name, _COOLDOWNS["Marine"]) for name in names]
         recruits["full_readiness"] = np.where(recruits["heals"], types["energy"].clip(1), cooldowns)
         return recruits
-
-    def scale_rewards(self) -> None:
-        options = self.options
-        divisor = self.max_reward / options.reward_scale_rate if options.reward_scale else 1.0
-        self.arrays.side["reward_divisor"] = divisor
 
     def learn_ground(self, walkable: NDArray[Any], height_bytes: NDArray[Any]) -> None:
         """Both are [y, x], as the protocol sends them."""
@@ -213,6 +283,11 @@ class Team:
         step: tuple[Any, ...] = arrays.obs, self.state, arrays.avail_actions
         ending = (reports[name].copy() for name in ("reward", "decided", "timed_out", "won"))
         return TeamStep(*(each.copy() if copy else each for each in step), *ending)
+
+
+def hides_units(scenario: Scenario) -> bool:
+    """Whether the file has fog, or reveals only a part of its field."""
+    return scenario.terrain.fog or scenario.terrain.revealed != scenario.playable
 
 
 def _are_healers(types: NDArray[np.void]) -> NDArray[np.bool_]:

@@ -32,6 +32,9 @@ class Scenario:
     script: dict[str, NDArray[np.void]] = field(compare=False, repr=False)
     team: Team | None = field(default=None, compare=False)  # If each unit is an agent.
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Scenario":
+        return self  # It never changes.
+
     @property
     def is_variation(self) -> bool:
         """True for every file, whether or not it has a base. The real game plays none of these."""

@@ -83,10 +83,9 @@ def read_task(typed: dict[str, Any], name: str, text: str) -> Scenario:
     )
     if "team" not in file:
         return scenario
-    # As on SMAC's maps, the game shows everything and never ends. Whoever plays counts the steps.
-    endless = setup | {"loops": _FOR_EVER, "passive_owners": PLAYER}
-    team = read_team(file, rules, type_names, types)
-    return replace(scenario, setup=endless, team=team).without_fog()
+    # As on SMAC's maps, the game never ends. Whoever plays counts the steps and pays for endings.
+    endless = setup | {"loops": _FOR_EVER, "passive_owners": PLAYER, "victory": 0, "defeat": 0}
+    return replace(scenario, setup=endless, team=read_team(file, rewards, rules, type_names, types))
 
 
 def _race(types: NDArray[np.void], kinds: set[int]) -> Race:

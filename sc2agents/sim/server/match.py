@@ -10,7 +10,7 @@ from s2clientprotocol import sc2api_pb2 as api
 
 from sc2agents.sim.abilities import ABILITIES
 from sc2agents.sim.controls.calls import Field
-from sc2agents.sim.enums import NEUTRAL, NOBODY, NONE, PLAYER, Command
+from sc2agents.sim.enums import NEUTRAL, NOBODY, NONE, PLAYER, Command, Outcome
 from sc2agents.sim.observe.rendering import Layer
 from sc2agents.sim.rules.fog import is_seen
 from sc2agents.sim.scenarios import Scenario
@@ -24,6 +24,7 @@ from sc2agents.sim.state import LOOPS_PER_SECOND, MAX_UNITS
 from sc2agents.spec.coordinates import CAMERA_WIDTH, Size
 from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Interface
 
+MAX_LOOPS = 2**19  # The real game ends there.
 MAX_SIDE = 1024
 CAMERA_WIDTHS = (4, 128)
 _PYSC2_SIZES = Size(84, 84), Size(64, 64)
@@ -104,7 +105,9 @@ class Match:
         if self.scenario.team and not (fighting.any() or self.games.over[0]):
             self._earlier_loops, loops = self.loop + 1, loops - 1
             self.games.restart()
-        self.games.advance(loops)
+        self.games.advance(min(loops, MAX_LOOPS - self.loop))
+        if self.loop >= MAX_LOOPS and not self.games.over[0]:
+            self.games.outcomes[0] = Outcome.TIE
 
     def restart(self) -> None:
         self._earlier_loops = 0

@@ -18,12 +18,11 @@ from sc2agents.sim.server import game_info, maps, queries, static_data
 from sc2agents.sim.server.actions import carry_out
 from sc2agents.sim.server.debug import run_debug_commands
 from sc2agents.sim.server.install import BUILD, MAP_PATHS
-from sc2agents.sim.server.match import Bookmark, Match
+from sc2agents.sim.server.match import MAX_LOOPS, Bookmark, Match
 from sc2agents.sim.server.messages import MAX_SHOWN, UnsupportedError, text_of
 from sc2agents.sim.server.observations import Observer
 
 SEED_VARIABLE = "SC2AGENTS_SIM_SEED"  # Seeds games that are created without a seed.
-MAX_STEP_LOOPS = 2**19  # The real game's longest episode.
 MAX_ACTIONS = 1024  # Per request, and between two observations.
 NO_REPLAY = "There is no replay: only the real game can make one. The file holds just this line."
 
@@ -216,8 +215,8 @@ class Session:
     def _step(self, request: Any, response: Any) -> None:
         if self._created.realtime:
             raise UnsupportedError("A real-time game steps by itself. Ask for an observation.")
-        if request.count > MAX_STEP_LOOPS:
-            raise UnsupportedError(f"Steps of more than {MAX_STEP_LOOPS} loops are unsupported.")
+        if request.count > MAX_LOOPS:
+            raise UnsupportedError(f"Steps of more than {MAX_LOOPS} loops are unsupported.")
         self._match.advance(request.count or 1)
         response.simulation_loop = self._match.loop
         self._notice_the_end()

@@ -10,8 +10,6 @@ from sc2agents.sim.teams.tables import (
     FIRST_TARGET,
     MOVES,
     NO_OP,
-    SHOOTING_RANGE,
-    SIGHT_RANGE,
     STOP,
     SURROUNDINGS,
     Fighter,
@@ -32,9 +30,9 @@ def write_features(team: TeamArrays, game: int) -> None:
         _clear(mask)
         _clear(row)
         if fighters[agent].health > 0:
-            _write_mask(side, team.walkable, fighters, agent, mask)
+            _write_mask(side, team.walkable, fighters, agent, team.shooting_ranges[agent], mask)
             at = _write_ground(side, team.walkable, team.heights, fighters[agent], mask, row)
-            _write_units(side, fighters, agent, mask, row, at)
+            _write_units(side, fighters, agent, team.sight_ranges[agent], mask, row, at)
         else:
             mask[NO_OP] = 1
         if side.obs_timestep_number:
@@ -60,7 +58,9 @@ def _cell(grid: Any, x: int, y: int, outside: float) -> Any:
 
 
 @kernel
-def _write_mask(side: Side, walkable: Any, fighters: Any, agent: int, mask: Any) -> None:
+def _write_mask(
+    side: Side, walkable: Any, fighters: Any, agent: int, shooting_range: float, mask: Any
+) -> None:
     unit, reach = fighters[agent], side.move_amount / 2
     mask[STOP] = 1
     for move in range(len(MOVES) * unit.moves):
@@ -70,8 +70,8 @@ def _write_mask(side: Side, walkable: Any, fighters: Any, agent: int, mask: Any)
     for index in range(first, last):
         target = fighters[index]
         x, y = _offset(unit, target)
-        suits = (target.health > 0) & (not (unit.heals and target.heals))
-        mask[FIRST_TARGET + index - first] = suits & (x * x + y * y <= SHOOTING_RANGE**2)
+        suits = (target.health > 0) & (not target.hidden) & (not (unit.heals and target.heals))
+        mask[FIRST_TARGET + index - first] = suits & (x * x + y * y <= shooting_range**2)
 
 
 @kernel
@@ -99,12 +99,14 @@ def _write_surroundings(side: Side, grid: Any, unit: Fighter, count: int, row: A
 
 
 @kernel
-def _write_units(side: Side, fighters: Any, agent: int, mask: Any, row: Any, at: int) -> None:
+def _write_units(
+    side: Side, fighters: Any, agent: int, sight: float, mask: Any, row: Any, at: int
+) -> None:
     """The enemies, the other allies, and then the agent itself."""
     unit, agents, type_bits = fighters[agent], side.n_agents, side.unit_type_bits
     vitals = side.obs_all_health * (1 + side.shield_bits_enemy)
     for index in range(agents, len(fighters)):
-        if _write_place(unit, fighters[index], row, at):
+        if _write_place(unit, fighters[index], sight, row, at):
             row[at] = mask[FIRST_TARGET + index - agents]
             _write_looks(fighters[index], vitals, type_bits, row, at + 4)
         at += 4 + vitals + type_bits
@@ -113,7 +115,7 @@ def _write_units(side: Side, fighters: Any, agent: int, mask: Any, row: Any, at:
         if index == agent:
             continue
         ally = fighters[index]
-        if _write_place(unit, ally, row, at):
+        if _write_place(unit, ally, sight, row, at):
             row[at] = 1
             _write_looks(ally, vitals, type_bits, row, at + 4)
             if side.obs_last_action and ally.last_action != NONE:
@@ -123,13 +125,13 @@ def _write_units(side: Side, fighters: Any, agent: int, mask: Any, row: Any, at:
 
 
 @kernel
-def _write_place(unit: Fighter, other: Fighter, row: Any, at: int) -> bool:
+def _write_place(unit: Fighter, other: Fighter, sight: float, row: Any, at: int) -> bool:
     """False if it is dead or out of sight."""
     x, y = _offset(unit, other)
-    if other.health <= 0 or x * x + y * y >= SIGHT_RANGE**2:
+    if other.health <= 0 or other.hidden or x * x + y * y >= sight**2:
         return False
-    row[at + 1] = length(x, y) * (1 / SIGHT_RANGE)
-    row[at + 2], row[at + 3] = x * (1 / SIGHT_RANGE), y * (1 / SIGHT_RANGE)
+    row[at + 1] = length(x, y) * (1 / sight)
+    row[at + 2], row[at + 3] = x * (1 / sight), y * (1 / sight)
     return True
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from sc2agents.sim.entry_points import as_game
 from sc2agents.sim.enums import ENEMY, NEUTRAL, NOBODY, NONE, PLAYER, Command, Outcome
 from sc2agents.sim.jit import entry_point, kernel
-from sc2agents.sim.observe.reports import list_reported
-from sc2agents.sim.rules import loop, roster
+from sc2agents.sim.rules import chance, fog, loop, roster
 from sc2agents.sim.rules.group_orders import order_unit
 from sc2agents.sim.state import Game
 from sc2agents.sim.teams.features import write_features
@@ -46,13 +45,21 @@ def play(
                 _enlist(game, team, team.fighters[index])
             for fighter in team.fighters[index]:
                 _read(game, team.side[0], fighter)
-            _judge(team, index, restarts, _outcome_for(game, team.side[0]))
+            score = _score_for(game, team.side[0], team.fighters[index])
+            _judge(team, index, restarts, _outcome_for(game, team.side[0]), score)
 
 
 @entry_point
-def judge(team: TeamArrays, index: int, begins: bool) -> None:
+def judge(team: TeamArrays, index: int, begins: bool, declared: int, score: float) -> None:
     """For fighters that were filled in elsewhere."""
-    _judge(team, index, begins, Outcome.PLAYING.value)
+    _judge(team, index, begins, declared, score)
+
+
+@entry_point
+def observe_again(team: TeamArrays) -> None:
+    """Writes all games' masks, observations and state anew, after a change of settings."""
+    for index in range(len(team.reports)):
+        write_features(team, index)
 
 
 @entry_point
@@ -70,11 +77,11 @@ def first_unavailable(team: TeamArrays) -> int:
 
 
 @kernel
-def _judge(team: TeamArrays, index: int, begins: bool, declared: int) -> None:
+def _judge(team: TeamArrays, index: int, begins: bool, declared: int, score: float) -> None:
     if begins:
-        begin_episode(team, index)
+        begin_episode(team, index, score)
     else:
-        score_step(team, index, declared)
+        score_step(team, index, declared, score)
     write_features(team, index)
 
 
@@ -84,6 +91,20 @@ def _outcome_for(game: Game, side: Side) -> int:
     if has_winner and side.owner == ENEMY:
         return Outcome.VICTORY.value + Outcome.DEFEAT.value - game.outcome
     return game.outcome
+
+
+@kernel
+def _score_for(game: Game, side: Side, fighters: Any) -> float:
+    """The engine keeps the player's score. The enemy's has the same rates, and no triggers."""
+    if side.owner == PLAYER:
+        return game.score
+    dealt, taken = game.damage_taken, game.damage_dealt
+    score = game.setup.damage_dealt * (dealt.life + dealt.shields)
+    score += game.setup.damage_taken * (taken.life + taken.shields)
+    for index in range(len(fighters)):
+        if fighters[index].health <= 0:
+            score += side.unit_lost if index < side.n_agents else side.enemy_killed
+    return score
 
 
 @kernel
@@ -109,7 +130,10 @@ def _enlist(game: Game, team: TeamArrays, fighters: Any) -> None:
     for fighter in fighters:  # In case a unit found no room.
         fighter.health = 0
     agents, enemies = 0, side.n_agents
-    for row in range(list_reported(game)):
+    for row in range(game.unit_count):  # Those that fog hides too.
+        game.listing[row] = game.living[row]
+    chance.shuffle_listing(game, game.unit_count)
+    for row in range(game.unit_count):
         unit = game.units[game.listing[row]]
         if unit.owner == NEUTRAL:
             continue
@@ -142,6 +166,7 @@ def _read(game: Game, side: Side, fighter: Fighter) -> None:
     if fighter.health > 0 and unit.alive and roster.tag_of(game, unit.slot) == fighter.tag:
         fighter.x, fighter.y = _turn(side, unit.x, unit.y)
         fighter.health, fighter.shields = unit.health, unit.shields
+        fighter.hidden = side.has_fog and not fog.is_seen(game, unit)
         fighter.readiness = unit.energy if fighter.heals else max(unit.cooldown, 0.0)
     else:
         fighter.health = fighter.shields = 0
@@ -163,7 +188,10 @@ def _give_orders(game: Game, team: TeamArrays, index: int) -> None:
         command, x, y, target = Command.STOP.value, 0.0, 0.0, NOBODY
         if action >= FIRST_TARGET:
             command = Command.HEAL.value if fighter.heals else Command.ATTACK.value
-            target = _slot_of(fighters[action - FIRST_TARGET + side.n_agents * (not fighter.heals)])
+            named = action - FIRST_TARGET + side.n_agents * (not fighter.heals)
+            if named >= len(fighters) or fighters[named].health <= 0:
+                continue  # Only a subclass's own mask offers these.
+            target = _slot_of(fighters[named])
             x, y = game.units[target].x, game.units[target].y
         elif action != STOP:
             command, (right, up) = Command.MOVE.value, MOVES[action - FIRST_MOVE]

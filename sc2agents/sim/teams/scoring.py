@@ -8,28 +8,40 @@ from sc2agents.sim.teams.tables import Report, Side, TeamArrays
 
 
 @kernel
-def begin_episode(team: TeamArrays, game: int) -> None:
+def begin_episode(team: TeamArrays, game: int, score: float) -> None:
     for fighter in team.fighters[game]:
         fighter.counted, fighter.last_action = (fighter.health + 0.0) + fighter.shields, NONE
     report = team.reports[game]
     report.steps = report.dead_allies = report.dead_enemies = 0
-    report.reward, report.decided, report.timed_out, report.won = 0.0, False, False, False
+    report.reward = report.battle_reward = report.score_gain = 0.0
+    report.score, report.outcome = score, Outcome.PLAYING.value
+    report.decided = report.timed_out = report.won = False
 
 
 @kernel
-def score_step(team: TeamArrays, game: int, declared: int) -> None:
-    """`declared` is the `Outcome` that a scenario's own triggers have given this team, if any."""
+def score_step(team: TeamArrays, game: int, declared: int, score: float) -> None:
+    """Writes the report of a step.
+
+    `declared` is the `Outcome` that the scenario's own triggers have given this team, if any, and
+    `score` is what the scenario has paid it in this episode.
+    """
     side, fighters, report = team.side[0], team.fighters[game], team.reports[game]
     allies, enemies = fighters[: side.n_agents], fighters[side.n_agents :]
     for agent in range(side.n_agents):
         allies[agent].last_action = team.actions[game, agent]
     report.dead_allies, report.dead_enemies = _dead(allies), _dead(enemies)
-    outcome = _outcome(allies, enemies, report).value or declared
+    outcome = _outcome(side, allies, enemies, report).value or declared
     report.steps += 1
+    is_last = report.steps >= side.episode_limit
+    if is_last and outcome == Outcome.PLAYING and side.time_up != Outcome.TIE:
+        outcome = side.time_up
+    report.outcome = outcome
     report.decided, report.won = outcome != Outcome.PLAYING, outcome == Outcome.VICTORY
-    report.timed_out = not report.decided and report.steps >= side.episode_limit
-    own, theirs = _losses(side, allies), _losses(side, enemies)
-    report.reward = _reward(side, own, theirs, outcome) / side.reward_divisor
+    report.timed_out = is_last and not report.decided
+    report.battle_reward = _battle_reward(side, _losses(side, allies), _losses(side, enemies))
+    report.score_gain, report.score = score - report.score, score
+    reward = report.battle_reward + _ending_reward(side, outcome)
+    report.reward = reward / side.reward_divisor + report.score_gain
 
 
 @kernel
@@ -52,11 +64,14 @@ def _is_down_to_healers(fighters: Any) -> bool:
 
 
 @kernel
-def _outcome(allies: Any, enemies: Any, report: Report) -> Outcome:
-    has_allies, has_enemies = report.dead_allies < len(allies), report.dead_enemies < len(enemies)
-    if (has_enemies and not has_allies) or _is_down_to_healers(allies):
+def _outcome(side: Side, allies: Any, enemies: Any, report: Report) -> Outcome:
+    has_allies = report.dead_allies < len(allies) or not side.ends_without_allies
+    has_enemies = report.dead_enemies < len(enemies) or not side.ends_without_enemies
+    only_healers = side.ends_without_allies and _is_down_to_healers(allies)
+    only_enemy_healers = side.ends_without_enemies and _is_down_to_healers(enemies)
+    if (has_enemies and not has_allies) or only_healers:
         return Outcome.DEFEAT
-    if has_allies and (not has_enemies or _is_down_to_healers(enemies)):
+    if has_allies and (not has_enemies or only_enemy_healers):
         return Outcome.VICTORY
     return Outcome.PLAYING if has_allies else Outcome.TIE
 
@@ -73,11 +88,17 @@ def _losses(side: Side, fighters: Any) -> float:
 
 
 @kernel
-def _reward(side: Side, own_losses: float, enemy_losses: float, outcome: int) -> float:
+def _battle_reward(side: Side, own_losses: float, enemy_losses: float) -> float:
+    if side.reward_sparse or side.has_file_rewards:
+        return 0.0
+    if side.reward_only_positive:
+        return abs(enemy_losses)  # So, as in SMAC, an enemy's recovery pays too.
+    return enemy_losses - side.reward_negative_scale * own_losses
+
+
+@kernel
+def _ending_reward(side: Side, outcome: int) -> float:
     won, lost = outcome == Outcome.VICTORY, outcome == Outcome.DEFEAT
     if side.reward_sparse:
         return 1.0 * won - 1.0 * lost
-    ending = side.reward_win * won + side.reward_defeat * lost
-    if side.reward_only_positive:
-        return abs(enemy_losses) + ending  # So, as in SMAC, an enemy's recovery pays too.
-    return enemy_losses - side.reward_negative_scale * own_losses + ending
+    return side.reward_win * won + side.reward_defeat * lost

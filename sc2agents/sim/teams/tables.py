@@ -6,7 +6,7 @@ from sc2agents.sim.records import Float32, Int8, Int16
 
 NO_OP, STOP, FIRST_MOVE, FIRST_TARGET = 0, 1, 2, 6  # SMAC's actions.
 MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))  # North, south, east and west.
-SIGHT_RANGE, SHOOTING_RANGE = 9.0, 6.0  # Between centres, whatever the unit.
+SIGHT_RANGE, SHOOTING_RANGE = 9.0, 6.0  # SMAC's, between centres, whatever the unit.
 # Where the ground is read around a unit, in moves. Only heights are read at the last.
 SURROUNDINGS = ((0, 2), (0, -2), (2, 0), (-2, 0), (1, 1), (-1, -1), (1, -1), (-1, 1), (0, 0))
 
@@ -24,6 +24,7 @@ class Fighter:
     health_share: Float32
     shields_share: Float32
     last_action: Int16
+    hidden: bool  # By fog, from the whole team.
     # These follow from its type.
     kind: Int16
     full_health: Float32
@@ -65,6 +66,14 @@ class Side:
     reward_defeat: float
     reward_negative_scale: float
     reward_divisor: float
+    # What a scenario file may set.
+    has_fog: bool
+    time_up: int  # This team's `Outcome` at the step limit.
+    ends_without_allies: bool
+    ends_without_enemies: bool
+    has_file_rewards: bool  # They take the place of SMAC's.
+    enemy_killed: float
+    unit_lost: float
 
 
 class Report:
@@ -72,7 +81,11 @@ class Report:
 
     steps: int
     reward: float
-    decided: bool  # A side is gone.
+    battle_reward: float  # SMAC's `reward_battle`: unscaled, and without the ending's.
+    score: float  # What the scenario file's rewards and triggers have paid in this episode,
+    score_gain: float  # and in this step.
+    outcome: int
+    decided: bool  # It was won, lost or tied.
     timed_out: bool
     won: bool
     dead_allies: int
@@ -82,6 +95,8 @@ class Report:
 class TeamArrays(NamedTuple):
     side: Any  # [1] of `Side`.
     recruits: Any  # [ally or enemy, kind] of `Fighter`, with what follows from the type.
+    sight_ranges: Any  # [agent].
+    shooting_ranges: Any  # [agent].
     walkable: Any  # [y, x], as the team sees the map,
     heights: Any  # and so is this.
     fighters: Any  # [game, agents and then enemies].

@@ -208,21 +208,18 @@ def test_orders_play_the_same_through_pysc2(name, protocol_server):
         ("CollectMineralShards", 125),
         pytest.param("CollectMineralsAndGas", 5500, marks=pytest.mark.slow),
         pytest.param("FindAndDefeatZerglings", 44, marks=pytest.mark.slow),
-        pytest.param(
-            "BuildMarines",
-            90,
-            marks=[
-                pytest.mark.slow,
-                pytest.mark.xfail(
-                    reason="Stalls in some episodes; see docs/orders.md", strict=True
-                ),
-            ],
-        ),
     ],
 )
 def test_a_script_keeps_most_of_its_skill_in_orders(name, least):
     with make_env(name, 4, backend="sim", **ORDERS) as env:
         assert play_episodes(script_for(env.game_map, env.interface), env, 4, name).mean > least
+
+
+@pytest.mark.parametrize("order_steps", [pytest.param(1, marks=pytest.mark.slow), 6])
+def test_the_marines_script_plays_on_when_a_worker_is_walled_in(order_steps):
+    with make_env("BuildMarines", 4, backend="sim", order_steps=order_steps, **ORDERS) as env:
+        script = script_for(env.game_map, env.interface)
+        assert min(play_episodes(script, env, 4, env.name).scores) > 50
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ Flags = NDArray[np.bool_]
 
 _ILLEGAL = 1e6
 _BUSY = 100.0  # Of several selected units, one with fewer orders wins over one that is nearer.
+_STUCK_ORDERS = 8  # More than a worker ever has, so that any other is picked first.
 
 
 class ScriptInOrders:
@@ -35,6 +36,7 @@ class ScriptInOrders:
             self._verb_of[[f for f in verb[["function", "minimap_function"]] if f != NONE]] = index
 
     def act(self, observation: Observation, first: Flags) -> Actions:
+        observation = self._with_stuck_workers_busy(observation)
         games, units = np.arange(len(first)), observation["units"]
         kinds = self._rules.kinds[self._rules.kind_of_type[units[..., FeatureUnit.unit_type]]]
         pixels = unit_pixels(units, self._interface)
@@ -54,6 +56,21 @@ class ScriptInOrders:
         who = self._who(observation, what, selected, groups, goals)
         where = self._where(observation, what, who, goals, kinds["radius"])
         return np.stack([what, who, where], axis=1).astype(np.int32)
+
+    def _with_stuck_workers_busy(self, observation: Observation) -> Observation:
+        """Hides from the script the idle workers that are still selected from the last order.
+
+        One that buildings have walled in is idle again at once, and would get every later order.
+        """
+        units, available = observation["units"].copy(), observation["available"].copy()
+        kinds = self._rules.kinds[self._rules.kind_of_type[units[..., FeatureUnit.unit_type]]]
+        idle = kinds["worker"] & (units[..., FeatureUnit.alliance] == OWN)
+        idle &= units[..., FeatureUnit.order_length] == 0
+        stuck = idle & (units[..., FeatureUnit.is_selected] > 0)
+        units[stuck, FeatureUnit.order_length] = _STUCK_ORDERS
+        if self._rules.select_idle_worker != NONE:
+            available[:, self._rules.select_idle_worker] &= (idle & ~stuck).any(axis=1)
+        return observation | {"units": units, "available": available}
 
     def _argument(self, functions: Actions, name: str) -> Actions:
         argument = self._layout.arguments.get(name)

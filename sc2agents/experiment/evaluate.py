@@ -90,6 +90,8 @@ def evaluate(
         )
     if checkpoint and run_dir is None:
         raise UsageError("checkpoint has an effect only with --run_dir. Leave it out.")
+    if checkpoint and RunFolder(str(run_dir)).path.is_file():
+        raise UsageError(f"{run_dir} is one checkpoint already. Leave out checkpoint.")
     name = "" if run_dir is None else RunFolder(run_dir).name
     loaded = None if run_dir is None else RunFolder(run_dir).load(checkpoint or "best")
     if scenario := _team_task_of(loaded, map):
@@ -106,12 +108,18 @@ def evaluate(
         teams += [opposing_side(opponent, scenario, seed, view, device)] if opponent else []
         folder = (replay_dir or RunOptions.replay_dir) if save_replay else None
         return evaluate_team(scenario, teams, backend, episodes, seed, folder, render, step_mul)
+    if str(opponent).strip().lower() == "self":
+        raise UsageError("A score against itself is always 0. Give opponent the computer's race.")
     if loaded:
         player = _player_of_run(name, loaded, map, sides, view, device)
     else:
         player = named_player(agent, load_map(str(map), **sides), view, device)
     if not player.checkpoint and (greedy or device != "auto"):
         raise UsageError(_FOR_CHECKPOINTS)
+    if view and player.game_map is None:
+        raise UsageError(f"{next(iter(view))} is for maps, not for a Gymnasium env. Leave it out.")
+    if player.is_pysc2_agent and not save_replay and view.keys() & {"functions", "layers"}:
+        raise UsageError("A PySC2 agent gets all functions and layers. Leave those out.")
     env = _env_of(player, EnvOptions(backend, vary_rules=vary_rules), episodes, seed, render)
     if save_replay:
         recorded = (

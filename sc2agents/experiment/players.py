@@ -217,6 +217,10 @@ def load_agent(
         players = [trained_player(str(run_dir), RunFolder(run_dir).load(checkpoint), None, {})]
     else:
         name = choose("agent", str(run_dir), (PRETRAINED, "scripted", "random"))
+        if checkpoint != "best":
+            raise UsageError("checkpoint has an effect only with a run's folder. Leave it out.")
+        if greedy and name != PRETRAINED:
+            raise UsageError(f"greedy has no effect on the {name} agent. Leave it out.")
         if as_team_task(game_map := load_map(map)) and name != PRETRAINED:
             raise UsageError(
                 f"Only a trained team can be loaded. Score the {name} one with evaluate."

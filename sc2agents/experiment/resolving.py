@@ -6,7 +6,14 @@ from dataclasses import Field, replace
 from pathlib import Path
 from typing import Any
 
-from sc2agents.algorithms.configs import CONFIGS, Config, PolicyConfig, TeamConfig, check_players
+from sc2agents.algorithms.configs import (
+    CONFIGS,
+    Config,
+    PolicyConfig,
+    Setup,
+    TeamConfig,
+    check_players,
+)
 from sc2agents.envs.gym.outside_envs import find_env, interface_of, is_atari
 from sc2agents.envs.sc2.agent_env import import_agent_class
 from sc2agents.envs.sc2.real_maps import (
@@ -38,6 +45,7 @@ from sc2agents.experiment.run_folder import load_start
 from sc2agents.files import typed_path
 from sc2agents.networks import POLAR
 from sc2agents.options import checked, class_path, options_of
+from sc2agents.sim.enums import ENEMY
 from sc2agents.sim.scenarios import Scenario, load_team_scenario
 from sc2agents.spec.interface import Interface
 
@@ -48,6 +56,8 @@ _MAY_CHANGE_ON_RESUME = (
 )  # fmt: skip
 _BETTER_THAN_MAPPO = {"2s_vs_1sc": "vdn"}
 _NOT_FOR_A_TEAM = ("ar", "wound_reward", "worth_reward")
+_SWITCHES = ("num_scripts", "imitation_weight")
+_EVALUATIONS = 8
 _RECURRENT = ("fullyconv-lstm", "sets-gru", "rnn")
 
 
@@ -81,11 +91,14 @@ def checked_options(typed: Values, algorithm: Any = None) -> Values:
 def resolve(typed: Values) -> tuple[Experiment, Checkpoint | None]:
     """Also gives the checkpoint that the run starts from, if any."""
     typed = dict(typed)
-    preset = presets.load(typed.pop("preset", ""), checked_options, typed.get("algorithm"))
+    typed_preset = typed.pop("preset", "")
+    preset = presets.load(typed_preset, checked_options, typed.get("algorithm"))
     given = checked_options(typed, preset.options.get("algorithm"))
     asked = preset.options | given
     if "env" in given and "map" not in given:
         asked.pop("map", None)
+    if "map" in given and "env" not in given:
+        asked.pop("env", None)
     game_map, start = _game_and_start(asked)
     inherited = checkpoints.inherited_options(start, asked) if start else {}
     named = (inherited | asked).get("algorithm", RunOptions.algorithm)
@@ -101,17 +114,56 @@ def resolve(typed: Values) -> tuple[Experiment, Checkpoint | None]:
     files, tables = _presets_for(chosen, game_map, bool(start))
     tuned = presets.merged(files, tables) | _own_defaults(chosen["algorithm"]) | inherited
     tuned["seed"] = secrets.randbelow(10**6)
-    values = _fitted(tuned | preset.for_run(tables) | given | chosen, given, game_map)
-    for name, reason in _idle_options(values, game_map):
-        values[name] = tuned.get(name, default := ALL_OPTIONS[name].default)
-        if given.get(name, default) not in (default, values[name]):  # config.json has them too.
-            raise UsageError(f"{name} {reason}. Leave it out.")
-    for name in given.keys() - options_of(
-        RunOptions, EnvOptions, config_class(values["algorithm"])
-    ):
-        raise UsageError(f"{name} has no effect on {values['algorithm']}. Leave it out.")
+    from_preset = preset.for_run(tables)
+    if typed_preset and not from_preset and not str(typed_preset).lower().endswith(".toml"):
+        raise UsageError(f"The preset {typed_preset} has nothing for this run. Leave it out.")
+    own = from_preset | given
+    own = {name: own[name] for name in own if name in asked or name not in ("map", "env")}
+    if start:
+        checkpoints.inherited_options(start, own)
+    if teacher == "none" and "teacher" not in given and any(map(own.get, _SWITCHES)):
+        raise UsageError("With teacher none, leave out num_scripts and imitation_weight.")
+    values = _fitted(tuned | own | chosen, own, game_map)
+    _evaluate_for_stop_score(values, own, game_map)
+    known = options_of(RunOptions, EnvOptions, config_class(values["algorithm"]))
+    unused = dict(_idle_options(values, game_map))
+    for name in own.keys() - known:
+        unused[name] = f"has no effect on {values['algorithm']}"
+    usual = {name: entry.default for name, entry in known.items()} | tuned
+    _refuse_unused(unused, own, given, usual | ({} if game_map else {"save_replay": False}), known)
+    values |= {name: usual[name] for name in unused if name in known}
     had_a_teacher = bool(start and start.experiment.had_a_teacher)
-    return Experiment.of(values, game_map, had_a_teacher), start
+    experiment = Experiment.of(values, game_map, had_a_teacher)
+    interface = experiment.make_env(start.interface if start else None).interface
+    setup = Setup(interface, experiment.games, teacher != "none", bool(experiment.env.opponent))
+    _refuse_unused(experiment.config.unused(setup), own, given, usual, known)
+    return experiment, start
+
+
+def _refuse_unused(
+    unused: dict[str, str], own: Values, given: Values, usual: Values, known: Values
+) -> None:
+    """A value that the run has anyway is let through, since `config.json` lists those too."""
+    for name, reason in unused.items():
+        if name in own and (name not in known or own[name] != usual[name]):
+            fix = "Leave it out" if name in given else "In the preset, move it to a table that fits"
+            raise UsageError(f"{name} {reason}. {fix}.")
+
+
+def _evaluate_for_stop_score(values: Values, own: Values, game_map: GameMap | None) -> None:
+    """Some of our presets evaluate seldom or only at the end, where nothing is left to stop."""
+    if (stop_score := values.get("stop_score")) is None:
+        return
+    if as_team_task(game_map) and not 0 <= stop_score <= 1:
+        raise UsageError("On a team task stop_score is a win rate. Give one from 0 to 1.")
+    every, timesteps = values.get("eval_every", 0), values.get("timesteps", RunOptions.timesteps)
+    if "eval_every" not in own and every * _EVALUATIONS > timesteps:
+        values["eval_every"] = 0
+    elif every >= timesteps > 0:
+        raise UsageError(
+            f"stop_score needs an evaluation before the run ends. Set eval_every below "
+            f"the {timesteps:,} timesteps."
+        )
 
 
 def _game_and_start(asked: Values) -> tuple[GameMap | None, Checkpoint | None]:
@@ -125,7 +177,11 @@ def _game_and_start(asked: Values) -> tuple[GameMap | None, Checkpoint | None]:
         game_map = load_map(asked["map"], **players)
     start = load_start(asked, game_map) if asked.get("init_from") else None
     if not game_map and "env" not in asked:
-        game_map = start.experiment.game_map if start else load_map(RunOptions.map, **players)
+        game_map = start.experiment.game_map if start else load_map(RunOptions.map)
+        if isinstance(game_map, RealMap):
+            game_map = replace(game_map, **players)
+        elif game_map:
+            game_map = with_players(game_map, players)
     if start:
         checkpoints.check_same_game(start, game_map)
     return game_map, start
@@ -231,9 +287,10 @@ def _presets_for(
         if not isinstance(interface, Interface):
             kinds = {"images": interface.is_image, "vectors": not interface.is_image}
             kinds |= {"continuous": bool(interface.controls), "ale": is_atari(spec)}
-            return ["gymnasium"], tables | set(filter(kinds.get, kinds))
+            network = chosen.get("network", "nature" if interface.is_image else "mlp")
+            return ["gymnasium"], tables | set(filter(kinds.get, kinds)) | {network}
         return ["maps", "networks", "algorithms", "wrapped-game"], tables | {
-            chosen.get("network", "")
+            chosen.get("network", "fullyconv-fast")
         }
     backend, network = chosen["backend"], chosen["network"]
     if as_team_task(game_map):
@@ -302,18 +359,22 @@ def _idle_options(values: Values, game_map: GameMap | None) -> Iterator[tuple[st
     """Those that would have no effect, and why."""
     has_workers = "num_workers" in options_of(config_class(values["algorithm"]))
     records = values.get("save_replay", True) or values.get("replay_every")
+    is_peaceful = isinstance(game_map, Scenario) and ENEMY not in game_map.races
+    in_process = values.get("backend") == "sim" or not (
+        game_map or values.get("vec_env") != "dummy"
+    )
+    has_processes = (
+        not in_process
+        or has_workers
+        or values.get("ray_address")
+        or values["teacher"] not in ("none", "script")
+    )
     for applies, names, reason in (
         (game_map, ENV_OPTIONS, "is for Gymnasium envs (--env), not for maps"),
         (
             as_team_task(game_map),
             (*NOT_FOR_TEAMS, *_NOT_FOR_A_TEAM),
             "has no effect on a team task",
-        ),
-        (not values.get("opponent"), ["pool_size", "pool_every"], "is for --opponent self"),
-        (
-            values.get("exploration_steps"),
-            ["exploration_fraction"],
-            "gives way to exploration_steps",
         ),
         (not game_map, MAP_OPTIONS, "is for maps, and has no effect with --env"),
         (values["teacher"] == "none", FOR_IMITATION, "has no effect without imitation"),
@@ -322,6 +383,9 @@ def _idle_options(values: Values, game_map: GameMap | None) -> Iterator[tuple[st
         (values.get("backend") == "sim", ["vec_env"], "has no effect on the simulator's backend"),
         (has_workers, ["vec_env"], "has no effect where workers host the games; see --workers"),
         (values.get("ray_address"), ["vec_env", "workers"], "has no effect with ray_address"),
+        (not has_processes, ["game_timeout"], "has no effect on games in this process"),
+        (is_peaceful, ["wound_reward"], "has no effect on a map without enemies"),
+        (getattr(game_map, "opponent", "") == "self", ["render"], "cannot show a melee self-play"),
         (not records, ["replay_dir"], "has no effect when nothing is recorded"),
     ):
         yield from ((name, reason) for name in names if applies and name in ALL_OPTIONS)
@@ -330,8 +394,9 @@ def _idle_options(values: Values, game_map: GameMap | None) -> Iterator[tuple[st
 def resumed(stored: Experiment, typed: Values) -> Experiment:
     """A resumed run keeps its options, but for its length and how it is watched."""
     typed, kept = dict(typed), stored.options | {"map": stored.name}
-    typed.pop("preset", None)  # It is part of what is stored.
-    given = checked_options(typed, stored.run.algorithm)
+    preset = presets.load(typed.pop("preset", ""), checked_options, stored.run.algorithm)
+    tables = _presets_for(stored.options, stored.game_map, False)[1]
+    given = preset.for_run(tables) | checked_options(typed, stored.run.algorithm)
     if "map" in given:
         given["map"] = load_map(given["map"]).name
     if given.get("backend") == "auto":
@@ -347,6 +412,8 @@ def resumed(stored: Experiment, typed: Values) -> Experiment:
     # The next sitting may have no display, and no debugger.
     values = stored.options | {"render": False, "eager": False}
     values |= {name: given[name] for name in given.keys() & _MAY_CHANGE_ON_RESUME}
+    if "stop_score" in given or "eval_every" in given:
+        _evaluate_for_stop_score(values, given, stored.game_map)
     for name, reason in _idle_options(values, stored.game_map):
         if name in given and given[name] != kept.get(name, ALL_OPTIONS[name].default):
             raise UsageError(f"{name} {reason}. Leave it out.")

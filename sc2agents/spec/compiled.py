@@ -12,19 +12,17 @@ from platformdirs import user_cache_path
 from sc2agents.compat.uncounted import UNCOUNTED
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_WITH_CONSTANTS = (
-    "orders.py",
-    "coordinates.py",
-    "../envs/orders/rulebook.py",
-    "../networks/polar/figures.py",
-)
+_PACKAGE = Path(__file__).parent.parent
 
 
 def _cache_folder() -> Path:
     """Numba notices neither a change to another file's constants nor the bounds-check switch."""
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for name in _WITH_CONSTANTS:
-        digest.update((Path(__file__).parent / name).read_bytes())
+    for package in ("spec", "envs/orders", "networks"):
+        for path in sorted((_PACKAGE / package).rglob("*.py")):
+            source = path.read_bytes()
+            if path.stem in ("orders", "coordinates", "rulebook") or b"@compiled" in source:
+                digest.update(source)
     return Path(numba.config.CACHE_DIR or user_cache_path("sc2agents")) / digest.hexdigest()[:16]
 
 

@@ -67,6 +67,35 @@ def test_a_mistake_in_a_preset_names_the_file(text, message, tmp_path):
         resolved(preset=path)
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("epochs = 3", {"algorithm": "a2c"}, "epochs has no effect on a2c. In the preset"),
+        ("nstack = 3", {}, "nstack is for Gymnasium"),
+        ("resolution = 16", {"map": "3m"}, "resolution has no effect on a team"),
+        ('teacher = "none"\nnum_scripts = 2', {}, "leave out num_scripts"),
+        ('[ppo]\nopponent = "self"', {"map": "3m"}, "Move it above"),
+        ("[ppo]\nresolution = 16", {"map": "MoveToBeacon", "init_from": "pretrained"}, "trained"),
+    ],
+)
+def test_a_presets_key_is_refused_where_a_flag_would_be(text, options, message, tmp_path):
+    (path := tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        resolved(preset=path, **options)
+
+
+def test_a_networks_table_applies_in_a_gymnasium_env(tmp_path):
+    (path := tmp_path / "mine.toml").write_text("[mlp]\ngamma = 0.5")
+    assert resolved(env="CartPole-v1", preset=path).config.gamma == 0.5
+
+
+@pytest.mark.parametrize("options", [{"teacher": "none"}, {"map": "FindAndDefeatZerglings"}])
+def test_stop_score_makes_a_preset_evaluate_that_otherwise_would_not(options):
+    plain = resolved(**options).run
+    assert plain.eval_every > plain.timesteps
+    assert resolved(stop_score=20, **options).run.eval_every == 0  # Eight times in a run.
+
+
 def test_numbers_may_come_from_numpy_or_have_an_exponent():
     run = resolved(timesteps=1e6, num_agents=np.int64(3), lr=np.float32(0.5)).options
     assert json.dumps([run["timesteps"], run["num_agents"], run["lr"]]) == "[1000000, 3, 0.5]"
@@ -158,6 +187,16 @@ def test_every_preset_is_valid_and_what_a_run_stores_repeats_it():
         ({"ray_address": "somewhere"}, "local, auto or HOST:PORT"),
         ({"ray_address": "local", "algorithm": "a3c", "workers": "processes"}, "with ray_address"),
         ({"env": "CartPole-v1", "render": True}, "render is for maps"),
+        ({"stop_score": 20, "eval_every": 10**9}, "needs an evaluation"),
+        ({"map": "3m", "stop_score": 15}, "is a win rate"),
+        ({"game_timeout": 5}, "in this process"),
+        ({"env": "CartPole-v1", "game_timeout": 5}, "in this process"),
+        ({"env": "CartPole-v1", "save_replay": True}, "save_replay is for maps"),
+        ({"env": "CartPole-v1", "algorithm": "a3c", "vec_env": "subproc"}, "see --workers"),
+        ({"env": "Pendulum-v1", "barrier_coef": 0.1}, "discrete actions"),
+        ({"map": "MoveToBeacon", "wound_reward": 1}, "without enemies"),
+        ({"map": "MoveToBeacon", "preset": "record"}, "nothing for this run"),
+        ({"map": "3m", "preset": "pymarl", "algorithm": "mappo"}, "no effect on mappo"),
         ({"gamma": float("nan")}, "from 0 to 1"),
     ],
 )

@@ -30,6 +30,9 @@ _CHOOSE_TABLES = (
     "backend",
     "actions",
     "init_from",
+    "race",
+    "opponent",
+    "difficulty",
 )
 _COUNT_AS_A_SWITCH = ("num_scripts", "imitation_weight")
 _DEEPEST = 8

@@ -1,11 +1,14 @@
 import ast
+import inspect
+from importlib.util import resolve_name
 
 import sc2agents
+from sc2agents import smac
 from tests.helpers import ROOT, run_python
 
 LAYERS = [
     {"cli"},
-    {"experiment", "smac"},
+    {"experiment", "smac", "sb3"},
     {"viewing"},
     {"evaluation"},
     {"algorithms"},
@@ -20,18 +23,28 @@ DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
 
 def imports():
-    for path in (ROOT / "sc2agents").glob("*/**/*.py"):
-        package = path.relative_to(ROOT).parts[1]
+    """Yields (file, its package or top-level module, the parts of a name that it imports)."""
+    for path in (ROOT / "sc2agents").rglob("*.py"):
+        parts = path.relative_to(ROOT).with_suffix("").parts
+        if parts[1] == "__init__":
+            continue
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((path, package, (prefix + name.name).split(".")) for name in node.names)
+            if isinstance(node, ast.Import):
+                names = [each.name for each in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), ".".join(parts[:-1]))
+                names = [f"{module}.{each.name}" for each in node.names]
+            else:
+                continue
+            yield from ((path, parts[1], name.split(".")) for name in names)
 
 
 def test_imports_point_one_way():
     for path, package, (library, *inside) in imports():
-        if library == "sc2agents" and inside and inside[0] != package:
-            assert DEPTH[inside[0]] > DEPTH[package], f"{path} imports {inside[0]}"
+        if library == "sc2agents" and inside[:1] != [package]:
+            # A name of the package itself could be from any layer.
+            depth = DEPTH.get(inside[0], -1) if inside else -1
+            assert depth > DEPTH[package], f"{path} imports {inside}"
 
 
 def test_only_learning_code_imports_tensorflow():
@@ -44,7 +57,10 @@ def test_only_learning_code_imports_tensorflow():
 
 
 def test_every_public_name_has_a_docstring():
-    assert [name for name in sc2agents.__all__ if not getattr(sc2agents, name).__doc__] == []
+    """Read from the source, since a dataclass or a named tuple makes up a `__doc__`."""
+    public = [getattr(each, name) for each in (sc2agents, smac) for name in each.__all__]
+    definitions = [ast.parse(inspect.getsource(each)).body[0] for each in public if callable(each)]
+    assert [each.name for each in definitions if not ast.get_docstring(each)] == []
 
 
 def test_the_citation_names_this_version():
@@ -60,8 +76,8 @@ def test_only_the_trainer_changes_keras_backend(monkeypatch):
 
 def test_help_and_scripted_play_do_not_load_tensorflow():
     program = (
-        "import sys; from sc2agents.cli.main import main; main(['--help']); "
-        "main('eval --map MoveToBeacon --agent scripted --episodes 1'.split()); "
-        "print('tensorflow' in sys.modules)"
+        "import sys; from sc2agents.cli.main import main; "
+        "scripted = 'eval --map MoveToBeacon --agent scripted --episodes 1'.split(); "
+        "print(main(['--help']), main(scripted), 'tensorflow' in sys.modules)"
     )
-    assert run_python("-c", program).stdout.endswith("False\n")
+    assert run_python("-c", program).stdout.endswith("0 0 False\n")

@@ -29,13 +29,21 @@ def write_tables(results: Results) -> None:
     rows = [
         [
             name,
-            rounded(statistics.median(alone)) if (alone := scores_of(name)) else "",
+            _median_and_range(scores_of(name)),
             *(rounded(check[player]["mean"]) for player in ("learned", "script")),
             *(f"{score:,}" for score in PUBLISHED[name]),
         ]
         for name, check in checks.items()
     ]
     print(write_table("../README.md", "maps", _README, rows))
+
+
+def _median_and_range(scores: list[float]) -> str:
+    if len(scores) < 2:
+        return "".join(map(rounded, scores))
+    return (
+        f"{rounded(statistics.median(scores))} ({rounded(min(scores))} to {rounded(max(scores))})"
+    )
 
 
 def _pretraining_row(name: str) -> list[Any]:

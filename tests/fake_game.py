@@ -59,8 +59,7 @@ def serve(listener, folder):
     from s2clientprotocol import sc2api_pb2 as api
 
     from sc2agents.sim.scenarios import parse_scenario
-    from sc2agents.sim.server.session import Session
-    from sc2agents.sim.server.transport import serve_until_quit
+    from sc2agents.sim.server.session import Session, serve_until_quit
 
     class Game(Session):
         is_host = False

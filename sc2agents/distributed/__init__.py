@@ -1,1 +1,1 @@
-"""Worker groups on this machine or on Ray, and their recovery. It knows nothing of games."""
+"""Workers that run envs or actors: in threads, in processes, or on a Ray cluster."""

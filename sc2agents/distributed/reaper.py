@@ -13,37 +13,38 @@ import subprocess
 import sys
 import threading
 
-_turn = threading.RLock()
-_wards: dict[int, str | None] = {}
-_reapers: list["subprocess.Popen[str]"] = []  # One while there are wards.
+_lock = threading.RLock()
+_guarded: dict[int, str | None] = {}
+_reapers: list["subprocess.Popen[str]"] = []  # One while there are guarded processes.
 
 
 def guard(pid: int, scratch_folder: str | None = None) -> None:
+    """Has this process killed, and the folder deleted, if we end without releasing it."""
     from sc2agents.shell import detached
 
-    with _turn:
+    with _lock:
         if not _reapers:
             command = [sys.executable, "-I", "-S", __file__]
             _reapers.append(
                 subprocess.Popen(command, stdin=subprocess.PIPE, text=True, **detached())
             )
-        _wards[pid] = scratch_folder
+        _guarded[pid] = scratch_folder
         _tell_reaper()
 
 
 def release(pid: int) -> None:
-    """For a process that has ended, before its id can go to another."""
-    with _turn:
-        if pid in _wards:
-            del _wards[pid]
+    """Stops guarding a process that has ended, before its id can go to another."""
+    with _lock:
+        if pid in _guarded:
+            del _guarded[pid]
             _tell_reaper()
-            if not _wards:
+            if not _guarded:
                 _reapers.pop().communicate()
 
 
 def _leave_to_the_parent() -> None:
     """A forked child that kept the pipe would keep the reaper waiting, and overwrite its orders."""
-    _wards.clear()
+    _guarded.clear()
     if _reapers and (pipe := _reapers.pop().stdin):
         pipe.close()
 
@@ -55,11 +56,11 @@ if hasattr(os, "register_at_fork"):
 def _tell_reaper() -> None:
     # If someone has killed it, we can still work. On Windows a dead pipe is a plain OSError.
     with contextlib.suppress(OSError):
-        print(json.dumps(_wards), file=_reapers[0].stdin, flush=True)
+        print(json.dumps(_guarded), file=_reapers[0].stdin, flush=True)
 
 
 def kill_group(pid: int) -> None:
-    """The process, and those that it started, if it leads a group."""
+    """Kills the process, and those that it started if it leads a group."""
     with contextlib.suppress(OSError):  # It has ended already.
         if hasattr(os, "killpg"):
             os.killpg(pid, signal.SIGKILL)
@@ -71,7 +72,7 @@ if __name__ == "__main__":
     last_order = "{}"
     for order in sys.stdin:
         last_order = order
-    for ward, folder in json.loads(last_order).items():
-        kill_group(int(ward))
+    for pid, folder in json.loads(last_order).items():
+        kill_group(int(pid))
         if folder:
             shutil.rmtree(folder, ignore_errors=True)

@@ -6,7 +6,7 @@ import platform
 import struct
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mpyq
 from s2clientprotocol import sc2api_pb2 as api
@@ -17,11 +17,16 @@ from sc2agents.errors import GameError, UsageError
 from sc2agents.evaluation.paths import reading
 from sc2agents.files import UNREADABLE
 
+if TYPE_CHECKING:
+    from pysc2.lib.remote_controller import RemoteController
+    from pysc2.run_configs.lib import RunConfig
+
 MAX_REPLAY_BYTES = 100 * 2**20
 _LOOPS_PER_SECOND = 22.4
 
 
 def play_in_game(path: Path) -> None:
+    """Plays a replay in the version of the game that made it, until it ends."""
     from pysc2.lib.remote_controller import RequestError
 
     from sc2agents.envs.sc2.game_process import GAME_FAILURES, start_game
@@ -57,7 +62,7 @@ def _version_of(replay: bytes, path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is cut short, or is not a StarCraft II replay.") from None
 
 
-def _run_config_for(version: dict[str, Any]) -> Any:
+def _run_config_for(version: dict[str, Any]) -> "RunConfig":
     from pysc2 import run_configs
 
     from sc2agents.envs.sc2.game_process import executable_of
@@ -73,7 +78,9 @@ def _run_config_for(version: dict[str, Any]) -> Any:
     return run_config
 
 
-def _request(controller: Any, run_config: Any, replay: bytes) -> Any:
+def _request(
+    controller: "RemoteController", run_config: "RunConfig", replay: bytes
+) -> api.RequestStartReplay:
     options = api.InterfaceOptions(raw=True, score=True)
     layers = options.feature_layer
     layers.width, layers.resolution.x, layers.resolution.y = 24, 84, 84
@@ -90,7 +97,7 @@ def _request(controller: Any, run_config: Any, replay: bytes) -> Any:
     return request
 
 
-def _show(run_config: Any, controller: Any) -> None:
+def _show(run_config: "RunConfig", controller: "RemoteController") -> None:
     if platform.system() == "Linux":  # There the game has no window of its own.
         from pysc2.lib.renderer_human import RendererHuman
 

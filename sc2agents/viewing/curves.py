@@ -1,8 +1,11 @@
-"""Finds run folders, and reads what each played, with which options, and its learning curve."""
+"""Reads learning curves from run folders, even from logs that were edited or cut short."""
 
+import csv
 import json
+import math
+import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,21 +15,30 @@ from numpy.typing import NDArray
 from sc2agents.errors import UsageError, warn
 from sc2agents.evaluation.paths import reading
 from sc2agents.files import UNREADABLE, typed_path
-from sc2agents.viewing.progress_logs import logs_in, read_progress
 
 MAX_RUNS = 200
 
+COLUMNS = ("steps", "seconds", "learner_score", "script_score", "eval_score", "learner_win_rate")
+MAX_LOG_BYTES = 2**28
+_NEEDED = COLUMNS[:3]
+_DELIMITERS = ",;\t"
+
 
 class Curve(NamedTuple):
+    """One run: what it played, its options, and each of `COLUMNS` as an array over log rows."""
+
     folder: Path
     played: str  # The map or env.
     game: str
     options: dict[str, Any]
-    columns: dict[str, NDArray[np.float64]]  # NaN where a row has no such figure.
+    columns: dict[str, NDArray[np.float64]]  # NaN where a row has no such value.
 
 
 def read_curves(typed: Sequence[str]) -> list[Curve]:
-    """Each folder is a run, or holds runs. One that cannot be read does not stop the others."""
+    """Reads the runs in these folders, each of which is a run or holds runs.
+
+    A run that cannot be read is left out with a warning, unless none can be read.
+    """
     folders = {run.resolve(): run for each in typed for run in _runs_in(typed_path(each))}
     if len(folders) > MAX_RUNS:
         raise UsageError(f"That is {len(folders):,} runs. Plot at most {MAX_RUNS}.")
@@ -80,3 +92,116 @@ def _read_config(folder: Path) -> tuple[str, str, dict[str, Any]]:
 
 def _plain(value: Any) -> Any:
     return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else value
+
+
+def logs_in(folder: Path) -> list[Path]:
+    """Returns a run's logs, oldest first: progress-1.csv, progress-2.csv, ..., progress.csv."""
+    numbers = {
+        path: float(named[1] or math.inf)
+        for path in folder.glob("progress*.csv")
+        if (named := re.fullmatch(r"progress(?:-([0-9]+))?\.csv", path.name))
+    }
+    return sorted(numbers, key=numbers.__getitem__)
+
+
+def read_progress(folder: Path) -> dict[str, NDArray[np.float64]]:
+    """Returns each of `COLUMNS` as an array, [rows], with NaN where a row has no value.
+
+    A log that cannot be read is an error only if no other can, since that is why one is set aside.
+    """
+    table, faults = np.empty((0, len(COLUMNS))), []
+    for path in logs_in(folder):
+        try:
+            later = _read_log(path)
+        except UsageError as fault:
+            faults.append(fault)
+        else:  # Steps that were played again from a checkpoint replace those that were lost.
+            table = np.concatenate([table[table[:, 0] < later[0, 0]], later])
+    if faults and not len(table):
+        raise faults[-1]
+    for each in faults:
+        warn(f"{each} The curve goes without it.")
+    return dict(zip(COLUMNS, table.T, strict=True))
+
+
+def _read_log(path: Path) -> NDArray[np.float64]:
+    """Returns one log as [rows, len(COLUMNS)], sorted by steps."""
+    try:
+        if path.stat().st_size > MAX_LOG_BYTES:
+            raise UsageError(f"{path} is over {MAX_LOG_BYTES >> 20} MB, which no run's log is.")
+        # A crash can leave NULs in place of what was being written.
+        text = re.sub("\0+", "\n", path.read_text("utf-8-sig", errors="replace"))
+        rows = dict(_rows(path, text.split("\n")))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except csv.Error as error:
+        raise UsageError(f"{path} is not a CSV file: {error}.") from None
+    if not rows:
+        raise UsageError(f"{path} has no rows of numbers yet. Train for longer.")
+    decimal_mark = "," if any("," in cell for cells in rows.values() for cell in cells) else "."
+    table = np.array(
+        [_numbers(cells, decimal_mark, f"{path}, line {line}") for line, cells in rows.items()]
+    )
+    return table[table[:, 0].argsort(kind="stable")]
+
+
+def _rows(path: Path, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each whole row's line, and its cells of `COLUMNS`."""
+    start, delimiter, names = _header(path, lines)
+    places = [names.index(name) if name in names else None for name in COLUMNS]
+    # A row that was cut short is whole as far as it matters if a cell follows the last of ours.
+    fewest = min(max(place or 0 for place in places) + 2, len(names))
+    for number, line in enumerate(lines[start:], start + 1):
+        cells = _cells(line, delimiter)
+        if any(cells[len(names) :]):
+            raise UsageError(
+                f"{path}, line {number}, has more cells than the header. Delete that line, or if "
+                "its commas are decimal marks, save the file with semicolons between the cells."
+            )
+        if len(cells) >= fewest and any(cells) and list(map(_name, cells)) != names:
+            yield number, ["" if place is None else cells[place] for place in places]
+
+
+def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
+    """Its line, the delimiter and the columns' names."""
+    for number, line in enumerate(lines, 1):
+        for delimiter in _DELIMITERS * ("steps" in line.lower()):
+            names = list(map(_name, _cells(line, delimiter)))
+            if set(_NEEDED) <= set(names):
+                return number, delimiter, names
+    if not any(map(str.strip, lines)):
+        raise UsageError(f"{path} is empty. Put back a copy of it, or resume the run.")
+    raise UsageError(
+        f"{path} has no header with the columns {', '.join(_NEEDED)}. "
+        "Keep those, and save it as CSV in UTF-8."
+    )
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    (cells,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    return [cell.strip() for cell in cells]
+
+
+def _name(cell: str) -> str:
+    return cell.lower().replace(" ", "_")
+
+
+def _numbers(cells: list[str], decimal_mark: str, where: str) -> list[float]:
+    numbers = []
+    for name, cell in zip(COLUMNS, cells, strict=True):
+        try:
+            value = float(cell.replace(decimal_mark, ".") or "nan")
+        except ValueError:
+            raise UsageError(
+                f"{where}: {name} is {cell[:40]!r}. Write a plain number, or delete the line."
+            ) from None
+        is_grouped = name == "steps" and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
+        if is_grouped or (decimal_mark == "," and "." in cell):
+            raise UsageError(
+                f"{where}: {name} is {cell[:40]!r}, and it is unclear which of this file's commas "
+                "and points are decimal marks. Save it with no separators of thousands."
+            )
+        if name in ("steps", "seconds") and not math.isfinite(value):
+            raise UsageError(f"{where}: {name} has no number. Write one, or delete the line.")
+        numbers.append(value if math.isfinite(value) else math.nan)
+    return numbers

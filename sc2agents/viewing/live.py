@@ -41,6 +41,7 @@ class LiveView:
         self._feeder.start()
 
     def show(self, moments: list[Moment]) -> None:
+        """Queues moments for the window, and returns at once."""
         for moment in moments:
             if moment.view.loop < self._loop:
                 self._following = self._waiting.qsize() < _STEPS_PER_SECOND
@@ -62,6 +63,7 @@ class LiveView:
         self._window.wait()
 
     def close(self) -> None:
+        """Closes the window, whatever it has yet to show."""
         self._waiting.put(None)
         self._window.kill()
         self._window.wait()

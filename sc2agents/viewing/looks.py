@@ -48,6 +48,8 @@ SHAPES = {
 
 
 class Side(NamedTuple):
+    """The name and the palettes of one alliance."""
+
     name: str
     bright: list[str]  # For what walks or flies.
     muted: list[str]  # For buildings, which the others must stand out from.
@@ -71,6 +73,8 @@ SIDES = {
 
 
 class Look(NamedTuple):
+    """How one unit type of one side is drawn. `shape` is a key of `SHAPES`."""
+
     side: str
     name: str
     colour: str
@@ -89,6 +93,7 @@ _LARGEST_DISC = 1.05  # A radius. Nearly all that is larger is a building.
 
 
 def name_of(unit_type: int, own_names: Mapping[int, str]) -> str:
+    """Returns a unit type's name with spaces, such as "Supply Depot"."""
     if unit_type in own_names:
         return own_names[unit_type]
     known = units.get_unit_type(unit_type)
@@ -105,6 +110,7 @@ class Looks:
         self._given: dict[tuple[int, int], Look] = {}
 
     def of(self, unit_type: int, alliance: int, radius: float) -> Look:
+        """Returns the look of a type, which stays the same once it is given."""
         if (unit_type, alliance) not in self._given:
             name = name_of(unit_type, self.own_names)
             self._given[unit_type, alliance] = self._new(name, alliance, radius)
@@ -120,7 +126,7 @@ class Looks:
         return Look(side.name, name, colours[taken % len(colours)], shape)
 
     def by_side(self) -> dict[str, list[Look]]:
-        """Those given so far, as a legend lists them."""
+        """Returns the looks given so far, grouped as a legend lists them."""
         given = dict.fromkeys(self._given.values())
         listed = {
             side.name: [look for look in given if look.side == side.name] for side in SIDES.values()

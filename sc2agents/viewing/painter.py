@@ -1,19 +1,25 @@
-"""Draws one moment of a game as a picture, with no display."""
+"""Draws one moment of a game as a picture, with Pillow and no display."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 from pysc2.lib.features import PlayerRelative
 
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.view import Area, Ground, Moment, View
-from sc2agents.viewing.captions import Captions
-from sc2agents.viewing.clicks import clicks_of, clock, image_area, in_words
-from sc2agents.viewing.looks import COLOURS, FOG_OPACITY, SHAPES, TERRAIN, WOUNDED_BELOW
-from sc2agents.viewing.shapes import Box, draw_body, draw_crosshair, draw_gauge
-from sc2agents.viewing.staging import Staging
+from sc2agents.viewing.looks import (
+    COLOURS,
+    DRAINED,
+    FOG_OPACITY,
+    SHAPES,
+    TERRAIN,
+    WOUNDED_BELOW,
+    Look,
+)
+from sc2agents.viewing.scene import MARKS, Scene, clicks_of, clock, describe_action, image_area
 
 Unit = dict[str, Any]
 
@@ -26,37 +32,49 @@ _GROUND = np.array(
     [ImageColor.getrgb(COLOURS[TERRAIN.get(kind, "ground")]) for kind in Ground], "u1"
 )
 
+Entry = tuple[Look | str | None, str]  # What its icon shows, and its words.
+
+_NARROWEST_WITH_MARKS = 400  # Pixels.
+_MOST_UNNAMED = 5  # Of one side, where there is no room for names.
+
+Box = tuple[float, float, float, float]  # Left, top, right and bottom.
+Pen = ImageDraw.ImageDraw
+
 
 class Painter:
-    """Its pictures all have one size. They zoom out when a click falls outside them."""
+    """Paints moments as pictures of one size, `width` pixels wide.
+
+    The view zooms out when a click falls outside it.
+    """
 
     def __init__(self, interface: Interface, title: str, game: str, width: int) -> None:
         self._interface, self._title, self._game = interface, title, game
         width += width % 2  # Video codecs need even sides.
         self._size = _OVERSAMPLING * width, _OVERSAMPLING * 2 * round(width * _FIELD_SHAPE / 2)
-        self._staging, self._captions = Staging(interface), Captions(width)
+        self._scene, self._captions = Scene(interface), Captions(width)
 
-    def foresee(self, moments: Iterable[Moment]) -> None:
+    def fit_to(self, moments: Iterable[Moment]) -> None:
         """Settles the zoom and the legend for moments that are still to be painted."""
-        self._staging.take_in(moments)
+        self._scene.add(moments)
 
     def paint(self, moment: Moment) -> Image.Image:
-        self.foresee([moment])
+        """Returns the field with its title, score, action and legend."""
+        self.fit_to([moment])
         view = moment.view
         return self._captions.around(
             self._field(moment).reduce(_OVERSAMPLING),
             (self._title, f"Score {view.score:g}"),
             (
-                in_words(moment, self._interface).replace("\n", ", "),
+                describe_action(moment, self._interface).replace("\n", ", "),
                 f"{self._game}  {clock(view.loop)}",
             ),
-            self._staging,
+            self._scene,
         )
 
     def _field(self, moment: Moment) -> Image.Image:
         view, picture = moment.view, Image.new("RGB", self._size, COLOURS["page"])
         self._pen = ImageDraw.Draw(picture)
-        self._fit(self._staging.extent)
+        self._fit(self._scene.extent)
         self._draw_ground(picture, view)
         names = view.units.dtype.names or ()
         units = [dict(zip(names, row, strict=True)) for row in view.units.tolist()]
@@ -98,7 +116,7 @@ class Painter:
             shade = shade.resize(size, Image.Resampling.NEAREST)
             picture.paste(COLOURS["page"], (x, y), shade)
         self._pen.rectangle((x, y, far_x, far_y), None, COLOURS["grid"], _OVERSAMPLING)
-        if "camera" in self._staging.marks:
+        if "camera" in self._scene.marks:
             screen = self._box(image_area(view, self._interface, "screen"))
             self._pen.rectangle(screen, None, COLOURS["camera"], 1)
 
@@ -113,7 +131,7 @@ class Painter:
                 self._pen.line([start, goal], COLOURS["order"], 1)
 
     def _draw_unit(self, unit: Unit) -> Box:
-        look = self._staging.looks.of(unit["unit_type"], unit["alliance"], unit["radius"])
+        look = self._scene.looks.of(unit["unit_type"], unit["alliance"], unit["radius"])
         (x, y), (wide, high) = self._at(unit["x"], unit["y"]), SHAPES[look.shape]
         radius = max(unit["radius"] * self._scale, _SMALLEST_RADIUS)
         body = x - wide * radius, y - high * radius, x + wide * radius, y + high * radius
@@ -150,3 +168,150 @@ def _gauges_of(unit: Unit) -> list[tuple[str, float]]:
     gauges = [("energy", unit["energy"])] * unit["has_energy"]
     gauges += [("wounded" if health < WOUNDED_BELOW else "health", health)] * is_hurt
     return gauges + [("shields", shields)] * (is_hurt and unit["has_shields"])
+
+
+class Captions:
+    """The text around the field: title and score above, legend and action below."""
+
+    def __init__(self, width: int) -> None:
+        large, self._icon = max(width // 34, 10), max(width // 50, 9)
+        self._large, self._small = map(ImageFont.load_default, (large, self._icon))
+        self._width, self._inset = width, large // 2
+        self._bar, self._row = 2 * math.ceil(0.9 * large), 2 * math.ceil(0.8 * self._icon)
+        self._legend = Image.new(
+            "RGB", (width, self._row * (3 if width >= _NARROWEST_WITH_MARKS else 1))
+        )
+        self._listed: object = None
+
+    def around(
+        self, field: Image.Image, above: tuple[str, str], below: tuple[str, str], scene: Scene
+    ) -> Image.Image:
+        """Returns `field` with captions. `above` and `below` each hold a left and a right text."""
+        self._update_legend(scene)
+        height = 2 * self._bar + field.height + self._legend.height
+        picture = Image.new("RGB", (self._width, height), COLOURS["page"])
+        picture.paste(field, (0, self._bar))
+        picture.paste(self._legend, (0, self._bar + field.height))
+        pen = ImageDraw.Draw(picture)
+        self._write(pen, self._bar / 2, *above, COLOURS["text"])
+        self._write(pen, height - self._bar / 2, *below, COLOURS["faint"])
+        return picture
+
+    def _write(
+        self, pen: ImageDraw.ImageDraw, y: float, left: str, right: str, colour: str
+    ) -> None:
+        """The left text gives way to the right."""
+        room = self._width - 3 * self._inset - self._large.getlength(right)
+        left = left[:100]
+        while len(left) > 1 and self._large.getlength(left) > room:
+            left = left[:-2] + "…"
+        pen.text((self._inset, y), left, colour, self._large, "lm")
+        pen.text((self._width - self._inset, y), right, colour, self._large, "rm")
+
+    def _update_legend(self, scene: Scene) -> None:
+        sides, marks = scene.looks.by_side(), scene.marks
+        if self._listed == (sides, marks):
+            return
+        self._listed = sides, marks
+        self._legend.paste(COLOURS["page"], (0, 0, *self._legend.size))
+        units = _unit_entries(sides, named=True)
+        if sum(map(self._length, units)) > self._width - self._inset:
+            units = _unit_entries(sides, named=False)
+        x = 0.0
+        rows: list[list[Entry]] = [units, [], []]
+        for entry in ((mark, MARKS[mark][0]) for mark in marks):
+            x += self._length(entry)
+            rows[1 if x < self._width - self._inset else 2].append(entry)
+        for number, entries in enumerate(rows):
+            self._draw_row(entries, number * self._row)
+
+    def _length(self, entry: Entry) -> float:
+        icon, words = entry
+        gap = 0.7 * self._icon * bool(words)
+        return 1.2 * self._icon * bool(icon) + self._small.getlength(words) + gap
+
+    def _draw_row(self, entries: list[Entry], top: int) -> None:
+        pen, x = ImageDraw.Draw(self._legend), float(self._inset)
+        for icon, words in entries:
+            if icon:
+                corner = round(x), top + (self._row - self._icon) // 2
+                self._legend.paste(icon_of(icon, self._icon), corner)
+            start = x + 1.2 * self._icon * bool(icon), top + self._row / 2
+            pen.text(start, words, COLOURS["faint" if icon else "text"], self._small, "lm")
+            x += self._length((icon, words))
+
+
+def _unit_entries(sides: dict[str, list[Look]], named: bool) -> list[Entry]:
+    entries: list[Entry] = []
+    for side, looks in sides.items():
+        entries.append((None, " " * bool(entries) + f"{side}:"))
+        entries += [
+            (look, look.name * named) for look in (looks if named else looks[:_MOST_UNNAMED])
+        ]
+    return entries
+
+
+def draw_body(pen: Pen, box: Box, look: Look, share: float, outline: str, edge: int) -> None:
+    """Draws a unit, with the lowest `share` of it bright and the rest dark. `box` is in pixels."""
+    left, top, right, bottom = box
+    x, y = (left + right) / 2, (top + bottom) / 2
+    dark = tuple(round(DRAINED * part) for part in ImageColor.getrgb(look.colour))
+    if look.shape == "ring":
+        pen.ellipse(box, None, look.colour, 2 * edge)
+    elif look.shape == "gem":
+        pen.polygon([(x, top), (right, y), (x, bottom), (left, y)], look.colour)
+    elif look.shape == "disc":
+        pen.ellipse(box, dark if share < 1 else look.colour)
+        if 0 < share < 1:
+            # Not `chord`, which at some angles draws a streak to the picture's edge.
+            reach, wide, high = math.acos(1 - 2 * share), right - x - 0.5, bottom - y - 0.5
+            angles = (reach * step / 12 for step in range(-12, 13))
+            rim = [(x + wide * math.sin(a), y + high * math.cos(a)) for a in angles]
+            pen.polygon(rim, look.colour)
+        pen.ellipse(box, None, outline, edge)
+    else:
+        pen.rectangle(box, dark)
+        pen.rectangle((left, bottom - min(share, 1) * (bottom - top), right, bottom), look.colour)
+        pen.rectangle(box, None, outline, edge)
+
+
+def draw_gauge(pen: Pen, box: Box, colour: str, share: float) -> None:
+    """Draws a bar that is filled to `share`, framed in black so that it stands out."""
+    left, top, right, bottom = box
+    frame = (bottom - top) / 5
+    pen.rectangle((left - frame, top, right + frame, bottom), COLOURS["gauge"])
+    end = left + max(share * (right - left), frame)
+    pen.rectangle((left, top + frame, end, bottom - frame), colour)
+
+
+def draw_crosshair(pen: Pen, x: float, y: float, arm: float, width: int) -> None:
+    """Draws the mark of a click at the pixel (x, y)."""
+    ring = 0.7 * arm
+    pen.ellipse((x - ring, y - ring, x + ring, y + ring), None, COLOURS["click"], width)
+    for across, down in ((arm, 0), (-arm, 0), (0, arm), (0, -arm)):
+        ends = [(x + 0.45 * across, y + 0.45 * down), (x + across, y + down)]
+        pen.line(ends, COLOURS["click"], width)
+
+
+def icon_of(what: Look | str, size: int) -> Image.Image:
+    """Returns the legend's icon for a look, or for a mark by its name."""
+    picture = Image.new("RGB", (64, 64), COLOURS["page"])
+    pen, box = ImageDraw.Draw(picture), (6, 6, 58, 58)
+    if isinstance(what, Look):
+        draw_body(pen, (2, 18, 62, 46) if what.shape == "slab" else box, what, 1, what.colour, 3)
+    elif what == "selected":
+        pen.ellipse(box, None, COLOURS[what], 7)
+    elif what in ("order", "shot"):
+        pen.line((4, 56, 60, 8), COLOURS[what], 7)
+    elif what == "click":
+        draw_crosshair(pen, 32, 32, 32, 5)
+    elif what in ("box", "camera"):
+        pen.rectangle(box, None, COLOURS[what.replace("box", "click")], 7 if what == "box" else 3)
+    elif what in TERRAIN.values():
+        pen.rectangle(box, COLOURS[what], COLOURS["faint"], 2)
+    elif what == "fog":
+        pen.rectangle(box, None, COLOURS["ground"], 7)
+    else:
+        pen.rectangle((0, 20, 63, 44), COLOURS["gauge"], COLOURS["faint"], 2)
+        pen.rectangle((0, 20, 42, 44), COLOURS[what])
+    return picture.resize((size, size), Image.Resampling.BOX)

@@ -1,11 +1,11 @@
-"""Draws score against steps and minutes: a row for each map and game."""
+"""Plots score against steps and minutes, with the runs that differ only in seed as one band."""
 
 import io
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from sc2agents.evaluation.statistics import bootstrap_interval
 from sc2agents.files import write_output
 from sc2agents.spec.published import PUBLISHED
 from sc2agents.viewing.curves import Curve
-from sc2agents.viewing.groups import Group, grouped, in_common
+
+if TYPE_CHECKING:  # Matplotlib is slow to import.
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, SubFigure
 
 SUFFIXES = (".png", ".svg", ".pdf")
 MAX_ROWS = 20
@@ -26,8 +29,103 @@ _LINES = ("-", "-.", (0, (6, 2)))
 _LEGEND_CHARACTERS = 125  # Across the figure.
 _PANEL_INCHES, _LEGEND_ROW_INCHES = 3.3, 0.2
 
+Options = dict[str, Any]
 
-def draw_curves(curves: Sequence[Curve]) -> Any:
+# Each of these brings other options with it, as presets do.
+_MAIN_OPTIONS = ("preset", "algorithm", "network", "actions", "backend", "teacher", "init_from")
+_ALWAYS_SHOWN = ("algorithm", "network", "teacher", "init_from")
+_NOT_OF_LEARNING = (
+    "seed", "log", "device", "episodes", "eval_every", "eval_episodes", "vec_env", "render",
+    "save_every", "save_replay", "replay_every", "replay_dir", "game_timeout", "ray_address",
+    "run_dir", "resume", "eager",
+)  # fmt: skip
+_MOST_NAMED = 3  # Besides the main_options, unless more are needed to tell two groups apart.
+_LONGEST_VALUE = 32
+
+
+class Group(NamedTuple):
+    """Runs that differ only in their seed, and their label in the legend."""
+
+    label: str
+    curves: list[Curve]
+
+
+def grouped(curves: Sequence[Curve]) -> list[Group]:
+    """Groups the runs that differ only in their seed, and labels each by what sets it apart.
+
+    Minor options are compared only among runs with the same main options, since a preset changes
+    many minor ones at once.
+    """
+    main_options = _differing(curves, _MAIN_OPTIONS)
+    groups = []
+    for family in _split(curves, main_options):
+        names = dict.fromkeys(name for curve in family for name in curve.options)
+        others = _differing(family, (name for name in names if name not in _NOT_OF_LEARNING))
+        named = _options_to_name(others, family)
+        for members in _split(family, others):
+            words = _describe_options(members[0].options, [*main_options, *named])
+            words += [f"and {len(others) - len(named)} more"] * (named != others)
+            seeds = {curve.options.get("seed") for curve in members}
+            count = f"{len(members)} {'seed' if len(seeds) == len(members) else 'run'}"
+            count += "s" * (len(members) > 1)
+            groups.append(Group(f"{', '.join(words)} ({count})" if words else count, members))
+    return groups
+
+
+def in_common(curves: Sequence[Curve]) -> str:
+    """Returns in words the algorithm, network and teacher, where all the runs share them."""
+    shared = [name for name in _ALWAYS_SHOWN if not _differing(curves, [name])]
+    words = _describe_options(curves[0].options, shared)
+    words += ["imitation alone"] * all(curve.options.get("rl_weight") == 0 for curve in curves)
+    return ", ".join(words)
+
+
+def _differing(curves: Sequence[Curve], names: Iterable[str]) -> list[str]:
+    """A run that lacks an option, as an older one may, does not differ by that alone."""
+    return [
+        name
+        for name in names
+        if len({curve.options[name] for curve in curves if name in curve.options}) > 1
+    ]
+
+
+def _split(curves: Sequence[Curve], names: Sequence[str]) -> list[list[Curve]]:
+    parts: dict[tuple[Any, ...], list[Curve]] = {}
+    for curve in curves:
+        parts.setdefault(tuple(map(curve.options.get, names)), []).append(curve)
+    return list(parts.values())
+
+
+def _options_to_name(names: list[str], curves: Sequence[Curve]) -> list[str]:
+    """Returns the first few of `names`, and any more that tell two groups apart."""
+    named = names[:_MOST_NAMED]
+    for name in names[_MOST_NAMED:]:
+        if len(_split(curves, [*named, name])) > len(_split(curves, named)):
+            named.append(name)
+    return named
+
+
+def _describe_options(options: Options, names: Iterable[str]) -> list[str]:
+    return [words for name in names if name in options and (words := _phrase(name, options[name]))]
+
+
+def _phrase(name: str, value: Any) -> str:
+    text = f"{value:.10g}" if isinstance(value, float) else str(value)
+    if len(text) > _LONGEST_VALUE:
+        text = "…" + text[-_LONGEST_VALUE:]
+    if name == "teacher":
+        return {"none": "no teacher", "script": "taught by the script"}.get(
+            text, f"taught by {text}"
+        )
+    if name in ("algorithm", "network"):
+        return text
+    if name in _MAIN_OPTIONS and not value:
+        return ""
+    return f"fine-tuned from {text}" if name == "init_from" else f"{name}={text}"
+
+
+def draw_curves(curves: Sequence[Curve]) -> "Figure":
+    """Returns a figure with a row for each map and game, against steps and against minutes."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
@@ -72,7 +170,7 @@ def _legend_rows(groups: list[Group]) -> int:
     return -(-(lines + 2) // _legend_columns(groups))
 
 
-def _add_legend(part: Any, groups: list[Group]) -> None:
+def _add_legend(part: "SubFigure", groups: list[Group]) -> None:
     """Below the panels, where it hides no curve."""
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
@@ -95,7 +193,7 @@ def _add_legend(part: Any, groups: list[Group]) -> None:
     )
 
 
-def _draw_panel(axes: Any, groups: list[Group], column: str, score: str) -> None:
+def _draw_panel(axes: "Axes", groups: list[Group], column: str, score: str) -> None:
     for number, (_, curves) in enumerate(groups):
         _draw_band(axes, curves, column, score, _style(number))
         _draw_band(axes, curves, column, "script_score", _style(number) | {"linestyle": ":"})
@@ -120,7 +218,7 @@ def _draw_panel(axes: Any, groups: list[Group], column: str, score: str) -> None
 
 
 def _draw_band(
-    axes: Any, curves: list[Curve], column: str, score: str, style: dict[str, Any]
+    axes: "Axes", curves: list[Curve], column: str, score: str, style: dict[str, Any]
 ) -> None:
     """The mean over seeds, and its confidence interval, for as long as all of them have figures."""
     series = []
@@ -145,6 +243,7 @@ def _draw_band(
 
 
 def write_plot(curves: Sequence[Curve], path: Path) -> None:
+    """Saves `draw_curves` in the format of the path's suffix."""
     picture = io.BytesIO()
     draw_curves(curves).savefig(picture, format=path.suffix[1:].lower(), dpi=100)
     write_output(path, picture.getvalue())

@@ -13,9 +13,15 @@ from pysc2.lib.features import Player
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.spec.view import Area, Moment
 from sc2agents.viewing import looks
-from sc2agents.viewing.clicks import clicks_of, image_area, in_words
-from sc2agents.viewing.events import events_of
-from sc2agents.viewing.staging import MARKS, Staging, union
+from sc2agents.viewing.scene import (
+    MARKS,
+    Scene,
+    clicks_of,
+    describe_action,
+    events_of,
+    image_area,
+    union,
+)
 
 _HUNDREDTHS = (
     "x",
@@ -36,6 +42,7 @@ _SCRIPTS = ("drawing", "field", "panels", "layers", "timeline", "player")
 
 
 def page_of(recording: Recording) -> str:
+    """Returns the HTML of a page that plays the recording, with no need of a network."""
     # With no "<" in it, no name can end the element that holds it.
     data = json.dumps(_content(recording), separators=(",", ":")).replace("<", "\\u003c")
     folder = resources.files(__package__) / "page"
@@ -50,10 +57,11 @@ def _packed(array: NDArray[Any], dtype: str) -> dict[str, Any]:
 
 
 def _content(recording: Recording) -> dict[str, Any]:
+    """Returns all that the page's scripts read, as JSON values."""
     arrays, interface, moments = recording.arrays, recording.interface, recording.moments()
-    staging = Staging(interface)
-    staging.take_in(moments)
-    columns, styles = _unit_columns(arrays["units"], staging.looks)
+    scene = Scene(interface)
+    scene.add(moments)
+    columns, styles = _unit_columns(arrays["units"], scene.looks)
     rows = zip(
         moments, arrays["unit_counts"].cumsum().tolist(), arrays["player"].tolist(), strict=True
     )
@@ -68,7 +76,7 @@ def _content(recording: Recording) -> dict[str, Any]:
     content = {
         name: getattr(recording, name) for name in ("map", "game", "player", "area", "measure")
     }
-    marks, hot = {mark: MARKS[mark][1] for mark in staging.marks}, []
+    marks, hot = {mark: MARKS[mark][1] for mark in scene.marks}, []
     if recording.measure:
         kept = _main_choices(arrays["weights"])
         packed["weights"] = _packed(arrays["weights"][:, kept], "<f4")
@@ -78,7 +86,7 @@ def _content(recording: Recording) -> dict[str, Any]:
         if hot := _hot_areas(heat, [frame["heatArea"] for frame in frames]):
             packed["heat"], marks["heat"] = _packed(heat, "u1"), "Where it might click"
     return content | {
-        "extent": list(map(float, union(staging.extent, *hot))),
+        "extent": list(map(float, union(scene.extent, *hot))),
         "frames": frames,
         "events": [event._asdict() for event in events_of([each.view for each in moments])],
         "arrays": packed,
@@ -86,7 +94,7 @@ def _content(recording: Recording) -> dict[str, Any]:
         "looks": [look._asdict() for look in styles],
         "sides": {
             side: [look._asdict() for look in listed]
-            for side, listed in staging.looks.by_side().items()
+            for side, listed in scene.looks.by_side().items()
         },
         "marks": marks,
         "colours": looks.COLOURS,
@@ -100,7 +108,7 @@ def _content(recording: Recording) -> dict[str, Any]:
 
 
 def _hot_areas(heat: NDArray[np.uint8], covered: list[Area]) -> list[Area]:
-    """For each heat map that shows anything, the part of the world where it does."""
+    """Returns the area that each non-empty heat map shades. `heat` is [frame, y, x]."""
     areas = []
     for shades, (left, right, _, top) in zip(heat, covered, strict=False):
         (rows, columns), pixel = shades.nonzero(), (right - left) / shades.shape[1]
@@ -111,7 +119,7 @@ def _hot_areas(heat: NDArray[np.uint8], covered: list[Area]) -> list[Area]:
 
 
 def _main_choices(weights: NDArray[np.float16]) -> list[int]:
-    """Of hundreds of functions, those that ever rank highest."""
+    """Returns the functions that ever rank highest. `weights` is [frame, function]."""
     return sorted(np.argsort(-weights.max(axis=0), kind="stable")[:_MOST_CHOICES].tolist())
 
 
@@ -125,7 +133,7 @@ def _frame(
         "loop": int(view.loop),
         "score": round(float(view.score), 2),
         "unitsEnd": units_end,
-        "action": in_words(moment, interface),
+        "action": describe_action(moment, interface),
         "clicks": np.round(clicks_of(moment, interface), 2).tolist(),
         "screenArea": np.round(image_area(view, interface, "screen"), 2).tolist(),
         "heatArea": np.round(image_area(view, interface, clicked), 2).tolist(),

@@ -126,7 +126,7 @@ def test_on_windows_the_reaper_is_out_of_ctrl_cs_reach_and_may_die(monkeypatch):
     monkeypatch.setattr(shell, "on_windows", lambda: True)
     monkeypatch.setattr(subprocess, "Popen", DeadReaper)
     monkeypatch.setattr(reaper, "_reapers", [])
-    monkeypatch.setattr(reaper, "_wards", {})
+    monkeypatch.setattr(reaper, "_guarded", {})
     reaper.guard(1234)
     reaper.release(1234)
     assert started == [{"creationflags": 0x200}, "ended"]

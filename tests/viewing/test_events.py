@@ -1,7 +1,7 @@
 import numpy as np
 
 from sc2agents.evaluation.recordings import Recording
-from sc2agents.viewing.events import events_of
+from sc2agents.viewing.scene import events_of
 from tests.viewing.staged import BARRACKS, ENEMY, NEUTRAL, REFINERY, ROACH, SAMPLE, SCV, unit, views
 
 

@@ -8,8 +8,7 @@ import pytest
 from sc2agents.cli.main import main
 from sc2agents.errors import UsageError
 from sc2agents.viewing.curves import read_curves
-from sc2agents.viewing.groups import grouped, in_common
-from sc2agents.viewing.plots import draw_curves
+from sc2agents.viewing.plots import draw_curves, grouped, in_common
 
 HEADER = "steps,seconds,learner_score,script_score,eval_score,entropy,game,rules_version\n"
 LOG = HEADER + "100,1.5,,,,2.5,simulator,1\n2000,12.125,3.25,20,4,1.5,simulator,1\n"
@@ -59,7 +58,7 @@ def test_a_log_reads_the_same_however_it_was_saved(way, tmp_path, capsys):
 
 REFUSED = {
     "is empty": "\0" * 50,
-    "no rows of figures": HEADER,
+    "no rows of numbers": HEADER,
     "save it as CSV in UTF-8": LOG.encode("utf-16"),
     "line 3: learner_score is 'good'": LOG.replace("3.25", "good"),
     "line 3: steps is '2.000'": LOG.replace("2000", "2.000"),

@@ -14,9 +14,8 @@ from sc2agents.cli.main import main
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.viewing import live
 from sc2agents.viewing.looks import COLOURS, SIDES, Looks
-from sc2agents.viewing.painter import Painter
-from sc2agents.viewing.shapes import draw_body
-from sc2agents.viewing.staging import Staging
+from sc2agents.viewing.painter import Painter, draw_body
+from sc2agents.viewing.scene import Scene
 from sc2agents.viewing.videos import pictures_of
 from tests.viewing import staged
 from tests.viewing.staged import ENEMY, NEUTRAL, OWN, SAMPLE, pixels_of, recording, unit, views
@@ -101,10 +100,10 @@ def test_terrain_shields_and_energy_are_stored_and_drawn(tmp_path):
 
 
 def test_the_legend_lists_what_the_episode_shows_and_no_more():
-    recorded, staging = Recording.load(SAMPLE), Staging(staged.INTERFACE)
-    staging.take_in(recorded.moments())
-    assert staging.marks == ["selected", "health", "order", "shot", "click"]
-    names = {side: [look.name for look in looks] for side, looks in staging.looks.by_side().items()}
+    recorded, scene = Recording.load(SAMPLE), Scene(staged.INTERFACE)
+    scene.add(recorded.moments())
+    assert scene.marks == ["selected", "health", "order", "shot", "click"]
+    names = {side: [look.name for look in looks] for side, looks in scene.looks.by_side().items()}
     assert names == {"Agent": ["Marine"], "Enemy": ["Roach"]}
     picture = next(pictures_of([recorded], 640, 1))
     legend = picture.crop((0, FIELD[3], *picture.size))

@@ -13,9 +13,9 @@ from sc2agents.cli.main import main
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.experiment.checkpoints import pretrained_path
 from sc2agents.viewing import client_replays
-from sc2agents.viewing.clicks import clicks_of
 from sc2agents.viewing.curves import read_curves
 from sc2agents.viewing.plots import draw_curves
+from sc2agents.viewing.scene import clicks_of
 from tests.fake_game import BUILD, VERSION, replay_bytes, requests
 
 SAMPLES = Path(__file__).parent.parent / "samples"

@@ -28,6 +28,7 @@ def _exit_with_parent(parent: int) -> None:
 
 
 def main() -> None:
+    """Serves one session, until the client quits or the parent process ends."""
     parser = argparse.ArgumentParser(prog="SC2_x64 (sc2agents simulator)", allow_abbrev=False)
     parser.add_argument("-listen", default="127.0.0.1")
     parser.add_argument("-port", type=int, required=True)
@@ -36,8 +37,7 @@ def main() -> None:
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
     # Listen before the slow imports: PySC2 sleeps a second after each refused connection.
     listener = _listen(arguments.listen, arguments.port)
-    from sc2agents.sim.server.session import Session
-    from sc2agents.sim.server.transport import serve_until_quit
+    from sc2agents.sim.server.session import Session, serve_until_quit
 
     serve_until_quit(listener, Session(arguments.dataDir / "Maps"))
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from s2clientprotocol import debug_pb2 as debug
 
@@ -26,7 +25,8 @@ _GIFTS = {
 _GIFT, _LARGEST_BANK = 5000, 10**9
 
 
-def run_debug_commands(match: Match, commands: Sequence[Any]) -> None:
+def run_debug_commands(match: Match, commands: Sequence[debug.DebugCommand]) -> None:
+    """Carries out each command, or raises `UnsupportedError` with its name."""
     for command in commands:
         name = command.WhichOneof("command")
         if name == "create_unit":
@@ -60,7 +60,7 @@ def _cheat(match: Match, cheat: int) -> None:
         raise UnsupportedError(f"The game_state {name(cheat)} is unsupported. There are: {known}.")
 
 
-def _create(match: Match, order: Any) -> None:
+def _create(match: Match, order: debug.DebugCreateUnit) -> None:
     types, names = match.scenario.types, match.scenario.type_names
     type_ids, point = types["type_id"].tolist(), match.frame.read(order.pos)
     if order.unit_type not in type_ids:

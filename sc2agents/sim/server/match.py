@@ -1,5 +1,6 @@
-"""One joined game: the engine, set up as the client asked."""
+"""One joined game: the engine, set up as the client asked, and its real-time clock."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -14,8 +15,6 @@ from sc2agents.sim.enums import NEUTRAL, NOBODY, NONE, PLAYER, Command, Outcome
 from sc2agents.sim.observe.rendering import Layer
 from sc2agents.sim.rules.fog import is_seen
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.sim.server.attributes import Attributes
-from sc2agents.sim.server.clock import Clock
 from sc2agents.sim.server.messages import UnsupportedError
 from sc2agents.sim.server.raw_frame import RawFrame, reported_area
 from sc2agents.sim.server.score import Details, Scorer
@@ -23,6 +22,8 @@ from sc2agents.sim.single import SingleGame
 from sc2agents.sim.state import LOOPS_PER_SECOND, MAX_UNITS
 from sc2agents.spec.coordinates import CAMERA_WIDTH, Size
 from sc2agents.spec.interface import ALL_MINIMAP_LAYERS, ALL_SCREEN_LAYERS, Interface
+
+LOOPS_PER_REAL_SECOND = 22.4  # The game's speed "Faster".
 
 MAX_LOOPS = 2**19  # The real game ends there.
 MAX_SIDE = 1024
@@ -32,13 +33,68 @@ _PYSC2_SIZES = Size(84, 84), Size(64, 64)
 _OWN_ABILITIES = {(18, Command.CANCEL_LAST): 308, (21, Command.LIFT): 452, (46, Command.LAND): 520}
 
 
-class Bookmark(NamedTuple):
+class RecordView:
+    """A NumPy record with its fields as attributes, and quicker than `np.recarray`.
+
+    It lets plain Python read a game as the engine's kernels do, and so call the simpler of them.
+    """
+
+    _record: Any
+
+    def __init__(self, record: Any) -> None:
+        vars(self)["_record"] = record
+
+    def __getitem__(self, key: Any) -> Any:
+        value = self._record[key]
+        return RecordView(value) if value.dtype.names else value
+
+    __getattr__ = __getitem__
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._record[name] = value
+
+
+class Clock:
+    """Keeps a real-time game on time by catching up when a request arrives.
+
+    It stands still until the client first looks, so that start-up costs no game time.
+    """
+
+    def __init__(self, games: SingleGame) -> None:
+        self._games = games
+        self._time_of_loop_zero: float | None = None
+
+    def stop(self) -> None:
+        """Stands still until the next `run_until`."""
+        self._time_of_loop_zero = None
+
+    def catch_up(self) -> None:
+        """Plays the loops that have become due."""
+        games = self._games
+        if self._time_of_loop_zero is not None and not games.over[0]:
+            due = int((time.monotonic() - self._time_of_loop_zero) * LOOPS_PER_REAL_SECOND)
+            games.advance(max(due - int(games.loops[0]), 0))
+
+    def run_until(self, loop: int) -> None:
+        """Plays in real time up to this loop, or to the episode's end."""
+        games = self._games
+        if self._time_of_loop_zero is None:
+            self._time_of_loop_zero = time.monotonic() - games.loops[0] / LOOPS_PER_REAL_SECOND
+        while games.loops[0] < loop and not games.over[0]:
+            next_loop = self._time_of_loop_zero + (games.loops[0] + 1) / LOOPS_PER_REAL_SECOND
+            time.sleep(max(next_loop - time.monotonic(), 0))
+            games.advance(1)
+
+
+class QuickSave(NamedTuple):
+    """What `quick_load` needs to go back to a moment."""
+
     memory: NDArray[np.uint8]
     totals: Details
     earlier_loops: int
 
 
-def _check_layers(layers: Any) -> None:
+def _check_layers(layers: api.SpatialCameraSetup) -> None:
     sizes = layers.resolution, layers.minimap_resolution
     if not all(1 <= side <= MAX_SIDE for size in sizes for side in (size.x, size.y)):
         raise UnsupportedError(f"Resolutions outside 1 to {MAX_SIDE} pixels are unsupported.")
@@ -48,7 +104,7 @@ def _check_layers(layers: Any) -> None:
         )
 
 
-def _interface(scenario: Scenario, options: Any) -> Interface:
+def _interface(scenario: Scenario, options: api.InterfaceOptions) -> Interface:
     has_layers, layers = options.HasField("feature_layer"), options.feature_layer
     if has_layers:
         _check_layers(layers)
@@ -69,23 +125,27 @@ def _interface(scenario: Scenario, options: Any) -> Interface:
 
 
 class Match:
-    def __init__(self, scenario: Scenario, options: Any, seed: int, disable_fog: bool) -> None:
+    """One game of a scenario, with the interface that the client joined with."""
+
+    def __init__(
+        self, scenario: Scenario, options: api.InterfaceOptions, seed: int, disable_fog: bool
+    ) -> None:
         self.scenario, self.options = scenario, options
         self.has_layers = options.HasField("feature_layer")
         self.interface = _interface(scenario, options)
         self.games = SingleGame(
             scenario.without_fog() if disable_fog else scenario, self.interface, seed
         )
-        self.game: Any = Attributes(self.games.game)
+        self.game: Any = RecordView(self.games.game)
         self.units = self.games.units
         self.frame = RawFrame(scenario, options.raw_crop_to_playable_area)
         self.scorer, self.clock = Scorer(self.games), Clock(self.games)
-        self.news = api.ResponseObservation()  # Actions, errors and chat since the last one.
+        self.pending = api.ResponseObservation()  # Actions, errors and chat since the last one.
         self._earlier_loops = 0  # Of the battles that a team map has seen since a restart.
         self._set_display(options.feature_layer)
         self.games.restart()
 
-    def _set_display(self, layers: Any) -> None:
+    def _set_display(self, layers: api.SpatialCameraSetup) -> None:
         display = self.game.display
         display.camera_width = layers.width or CAMERA_WIDTH
         display.minimap_unit_types = layers.allow_cheating_layers
@@ -96,10 +156,14 @@ class Match:
 
     @property
     def loop(self) -> int:
+        """The game loop that the client sees."""
         return self._earlier_loops + int(self.games.loops[0])
 
     def advance(self, loops: int) -> None:
-        """As SMAC's maps do, a team map spawns both sides again in the loop after both are gone."""
+        """Plays this many loops, but not past `MAX_LOOPS`, where the game ends in a tie.
+
+        As SMAC's maps do, a team map spawns both sides again in the loop after both are gone.
+        """
         units = self.units[: self.game.slots_used]
         fighting = units["alive"] & (units["health"] > 0) & (units["owner"] != NEUTRAL)
         if self.scenario.team and not (fighting.any() or self.games.over[0]):
@@ -110,25 +174,28 @@ class Match:
             self.games.outcomes[0] = Outcome.TIE
 
     def restart(self) -> None:
+        """Begins the next episode, at loop 0."""
         self._earlier_loops = 0
         self.scorer.end_episode()
         self.games.restart()
         self._begin()
 
-    def bookmark(self) -> Bookmark:
-        return Bookmark(self.games.changing.copy(), self.scorer.kept, self._earlier_loops)
+    def quick_save(self) -> QuickSave:
+        """Returns a copy of the game as it stands."""
+        return QuickSave(self.games.changing.copy(), self.scorer.kept, self._earlier_loops)
 
-    def return_to(self, bookmark: Bookmark) -> None:
-        self.games.changing[:], self.scorer.kept, self._earlier_loops = bookmark
+    def quick_load(self, saved: QuickSave) -> None:
+        """Goes back to a saved moment."""
+        self.games.changing[:], self.scorer.kept, self._earlier_loops = saved
         self._begin()
 
     def _begin(self) -> None:
-        self.news.Clear()
+        self.pending.Clear()
         self.clock.stop()
 
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         """Has Numba compile or load now what it would on first use, with the clock running."""
-        bookmark, games, point = self.bookmark(), self.games, (0.0, 0.0)
+        saved, games, point = self.quick_save(), self.games, (0.0, 0.0)
         games.command(Command.STOP, point)
         games.move_camera(point)
         games.commands_of(0)
@@ -137,10 +204,10 @@ class Match:
         games.perform(np.zeros((1, len(Field)), np.int32))
         games.observe()
         games.report_first()
-        self.return_to(bookmark)
+        self.quick_load(saved)
 
     def set_fog(self, wanted: bool) -> None:
-        """On a map that has fog. It comes back in the next loop, over ground now explored."""
+        """Turns a map's fog off or on. It comes back in the next loop, over explored ground."""
         if self.scenario.terrain.fog:
             self.game.setup.fog, self.game.vision_key = wanted, NONE
             if not wanted:
@@ -148,6 +215,7 @@ class Match:
 
     @contextmanager
     def fog_lifted(self) -> Iterator[None]:
+        """A context with no fog, which leaves no ground explored."""
         game = self.game
         before = game.setup.fog, game.vision_key, game.sight.copy()
         self.set_fog(False)
@@ -155,12 +223,13 @@ class Match:
         game.setup.fog, game.vision_key, game.sight[:] = before
 
     def find_known(self, tag: int) -> int:
-        """The slot of a unit that the player owns or sees, or else NOBODY."""
+        """Returns the slot of a unit that the player owns or sees, or else NOBODY."""
         slot = self.games.find(tag)
         if slot == NOBODY or self.units["owner"][slot] == PLAYER:
             return slot
         return slot if is_seen(self.game, self.game.units[slot]) else NOBODY
 
     def ability_of(self, kind: int, command: Command) -> int:
+        """Returns the protocol's id for a command of this kind of unit."""
         type_id = self.scenario.types["type_id"][kind]
         return _OWN_ABILITIES.get((type_id, command), ABILITIES[command])

@@ -1,9 +1,9 @@
 """Answers `query`: how far a walk is, where a building fits, and what a unit can do."""
 
 import math
-from typing import Any
 
 import numpy as np
+from s2clientprotocol import query_pb2
 
 from sc2agents.sim import abilities
 from sc2agents.sim.enums import FOOTPRINT, NOBODY, NONE, PLAYER, Command, Result
@@ -16,7 +16,10 @@ MAX_QUERIES = 2**16  # One for each cell of the largest map.
 _WALKER = "Marine"  # Walks a path that starts at a point.
 
 
-def answer(match: Match, request: Any, response: Any) -> None:
+def answer(
+    match: Match, request: query_pb2.RequestQuery, response: query_pb2.ResponseQuery
+) -> None:
+    """Answers each of the request's queries, in order."""
     if len(request.pathing) + len(request.abilities) + len(request.placements) > MAX_QUERIES:
         raise UnsupportedError(f"More than {MAX_QUERIES:,} queries at once are unsupported.")
     for_free = request.ignore_resource_requirements
@@ -29,7 +32,8 @@ def answer(match: Match, request: Any, response: Any) -> None:
         response.placements.add(result=_placement(match, query, for_free))
 
 
-def _distance(match: Match, query: Any) -> float:
+def _distance(match: Match, query: query_pb2.RequestQueryPathing) -> float:
+    """Returns the length of the walk, which is infinite if there is none."""
     kind, start = match.scenario.type_names.index(_WALKER), match.frame.read(query.start_pos)
     if query.HasField("unit_tag"):
         slot = match.find_known(query.unit_tag)
@@ -56,7 +60,9 @@ def _outside_buildings(match: Match, start: Point, end: Point) -> Point:
     return min(doors, key=lambda door: math.dist(start, door) + math.dist(door, end), default=start)
 
 
-def _write_abilities(match: Match, tag: int, for_free: bool, entry: Any) -> None:
+def _write_abilities(
+    match: Match, tag: int, for_free: bool, entry: query_pb2.ResponseQueryAvailableAbilities
+) -> None:
     entry.unit_tag, slot = tag, match.find_known(tag)
     if slot == NOBODY:
         return
@@ -70,7 +76,9 @@ def _write_abilities(match: Match, tag: int, for_free: bool, entry: Any) -> None
             )
 
 
-def _placement(match: Match, query: Any, for_free: bool) -> Result:
+def _placement(
+    match: Match, query: query_pb2.RequestQueryBuildingPlacement, for_free: bool
+) -> Result:
     command = abilities.COMMAND_OF_ABILITY.get(abilities.general_ability(query.ability_id))
     types, point = match.scenario.types, match.frame.read(query.target_pos)
     if command is None:
@@ -84,7 +92,7 @@ def _placement(match: Match, query: Any, for_free: bool) -> Result:
     return match.games.check_site(kind, point) if point else Result.CantBuildLocationInvalid
 
 
-def _landed_kind(match: Match, query: Any) -> int:
+def _landed_kind(match: Match, query: query_pb2.RequestQueryBuildingPlacement) -> int:
     """Of the unit that is named, or else of the building whose own ability is."""
     types, slot = match.scenario.types, match.find_known(query.placing_unit_tag)
     for kind in np.flatnonzero(types["commands"] >> Command.LAND & 1).tolist():

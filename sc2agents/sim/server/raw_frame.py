@@ -1,7 +1,7 @@
 """The coordinates of the raw interface, which a client may have cropped to the playable area."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.single import Point
 from sc2agents.spec.view import Ground
+
+if TYPE_CHECKING:
+    from s2clientprotocol.common_pb2 import Point as Point3D
+    from s2clientprotocol.common_pb2 import Point2D
 
 _HEIGHTS = {Ground.RAMP: 9.0, Ground.HIGH: 10.0, Ground.CLIFF: 10.0}
 _LOW_GROUND = 8.0  # As recorded.
@@ -23,6 +27,8 @@ def reported_area(scenario: Scenario) -> tuple[int, int, int, int]:
 
 
 class RawFrame:
+    """Converts points and grids between the engine's coordinates and the client's."""
+
     def __init__(self, scenario: Scenario, cropped: bool) -> None:
         whole = 0, scenario.size[0], 0, scenario.size[1]
         self.left, right, self.bottom, top = reported_area(scenario) if cropped else whole
@@ -32,22 +38,24 @@ class RawFrame:
         self.heights = levels[scenario.terrain.ground]  # [y, x] of the whole map.
         self.height_bytes = _HEIGHT_ZERO + _HEIGHT_STEPS * self.heights
 
-    def read(self, point: Any) -> Point | None:
-        """In the engine's coordinates. None unless it is finite."""
+    def read(self, point: "Point2D") -> Point | None:
+        """Returns a client's point in the engine's coordinates, or None if it is not finite."""
         if not math.isfinite(point.x + point.y):
             return None
         x, y = (min(max(value, -_FAR), _FAR) for value in (point.x, point.y))
         return x + self.left, y + self.bottom
 
-    def write(self, point: Any, x: float, y: float) -> None:
+    def write(self, point: "Point2D", x: float, y: float) -> None:
+        """Sets the client's `point` to the engine's (x, y)."""
         point.x, point.y = x - self.left, y - self.bottom
 
-    def write_on_ground(self, point: Any, x: float, y: float, altitude: float = 0.0) -> None:
+    def write_on_ground(self, point: "Point3D", x: float, y: float, altitude: float = 0.0) -> None:
+        """Like `write`, with the height of the ground plus `altitude` as z."""
         rows, columns = self.heights.shape
         height = self.heights.item(min(max(int(y), 0), rows - 1), min(max(int(x), 0), columns - 1))
         point.x, point.y, point.z = x - self.left, y - self.bottom, height + altitude
 
     def grid(self, cells: NDArray[Any]) -> NDArray[Any]:
-        """python-sc2 needs a grid of bits to fill its last byte, as on any real map."""
+        """Crops a grid, [y, x], and pads it so that its bits fill whole bytes for python-sc2."""
         cells = cells[self._cells]
         return np.pad(cells, ((0, 0), (0, -cells.shape[1] % 8))) if cells.size % 8 else cells

@@ -1,10 +1,10 @@
 """The protocol's `Score`. As in the real game, a restart keeps most of its running totals."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from s2clientprotocol import score_pb2
 
 from sc2agents.sim.enums import PLAYER
 from sc2agents.sim.records import dtype_of
@@ -45,15 +45,19 @@ def _prices(types: NDArray[np.void]) -> NDArray[np.float64]:
 
 
 class Scorer:
+    """Writes the score and its details, and carries the running totals over a restart."""
+
     def __init__(self, games: SingleGame) -> None:
         self._games, self._types = games, games.scenario.types
         self._prices = _prices(self._types)
         self.kept: Details = np.zeros(len(_FIELDS))  # Of earlier episodes. Never changed in place.
 
     def end_episode(self) -> None:
+        """Keeps the totals that the real game keeps. Call it before a restart."""
         self.kept = self._details() * _IS_KEPT
 
-    def write(self, score: Any) -> None:
+    def write(self, score: score_pb2.Score) -> None:
+        """Fills the message. The protocol's score is a whole number, so ours is rounded."""
         score.score_type = score.Curriculum
         score.score = min(max(round(float(self._games.scores[0])), -_LARGEST), _LARGEST)
         details = score.score_details
@@ -66,13 +70,13 @@ class Scorer:
         game = self._games.game
         census = game["census"]
         counts = np.array([*(census[name] for name in _CENSUS.values()), self._in_use()])
-        figures = (
+        parts = (
             game["tally"].item(),
             *(game[name].item() for name in _VITALS),
             (game["army_supply"], game["worker_supply"]),
             (counts @ self._prices).ravel(),
         )
-        return np.asarray(self.kept + np.concatenate(figures))
+        return np.asarray(self.kept + np.concatenate(parts))
 
     def _in_use(self) -> NDArray[np.intp]:
         """By kind. As recorded, a unit counts from when its training or construction begins."""

@@ -1,24 +1,31 @@
-"""The protocol's state machine: one request in, one response out."""
+"""The protocol's state machine, one response for each request, and its WebSocket server."""
 
+import contextlib
 import os
 import re
 import secrets
+import socket
 import sys
+import threading
 from contextlib import nullcontext
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 
 from google.protobuf.message import DecodeError
+from s2clientprotocol import query_pb2
 from s2clientprotocol import sc2api_pb2 as api
+from websockets.exceptions import ConnectionClosed
+from websockets.http11 import Request, Response
+from websockets.sync.server import ServerConnection, serve
 
 from sc2agents.errors import UsageError
 from sc2agents.sim import RULES_VERSION, SIMULATOR
 from sc2agents.sim.enums import PLAYER
-from sc2agents.sim.server import game_info, maps, queries, static_data
+from sc2agents.sim.server import game_data, queries
 from sc2agents.sim.server.actions import carry_out
 from sc2agents.sim.server.debug import run_debug_commands
-from sc2agents.sim.server.install import BUILD, MAP_PATHS
-from sc2agents.sim.server.match import MAX_LOOPS, Bookmark, Match
+from sc2agents.sim.server.install import BUILD, MAP_PATHS, missing_map_error, scenario_of
+from sc2agents.sim.server.match import MAX_LOOPS, Match, QuickSave
 from sc2agents.sim.server.messages import MAX_SHOWN, UnsupportedError, text_of
 from sc2agents.sim.server.observations import Observer
 
@@ -57,9 +64,14 @@ _WHY_UNSUPPORTED = {
     "replay_info": "Only the real game reads a .SC2Replay.",
 }
 
+MAX_MESSAGE_BYTES = 16 * 2**20  # `create_game` carries a map; a mini-game's is under 100 kB.
+
 
 class Session:
-    """`maps_folder` is where the path of a map starts, if a client sends no more than that."""
+    """One client's conversation with the game. The request `name` goes to the method `_name`.
+
+    `maps_folder` is where the path of a map starts, if a client sends no more than that.
+    """
 
     def __init__(self, maps_folder: Path = Path("Maps")) -> None:
         self._maps_folder, self._status = maps_folder, api.launched
@@ -68,9 +80,11 @@ class Session:
 
     @property
     def has_quit(self) -> bool:
+        """Whether the client has asked the game to quit."""
         return bool(self._status == api.quit)
 
     def respond(self, message: bytes) -> bytes:
+        """Takes a serialised `Request`, and returns the serialised `Response`."""
         response = api.Response()
         try:
             request = api.Request.FromString(message)
@@ -85,7 +99,7 @@ class Session:
         response.status = self._status
         return bytes(response.SerializeToString())
 
-    def _dispatch(self, request: Any, response: Any) -> None:
+    def _dispatch(self, request: api.Request, response: api.Response) -> None:
         name = request.WhichOneof("request")
         if name is None:
             response.error.append("The request is empty.")
@@ -109,28 +123,32 @@ class Session:
             self._told.add(notice)
             print(f"{_SIGNATURE}: {notice}", file=sys.stderr, flush=True)
 
-    def _ping(self, _: Any, response: Any) -> None:
+    def _ping(self, _: api.RequestPing, response: api.ResponsePing) -> None:
         response.game_version, response.data_version = SIMULATOR, f"rules {RULES_VERSION}"
         response.base_build = response.data_build = BUILD
 
-    def _quit(self, _request: Any, _response: Any) -> None:
+    def _quit(self, _request: api.RequestQuit, _response: api.ResponseQuit) -> None:
         self._status = api.quit
 
-    def _available_maps(self, _: Any, response: Any) -> None:
+    def _available_maps(
+        self, _: api.RequestAvailableMaps, response: api.ResponseAvailableMaps
+    ) -> None:
         response.local_map_paths.extend(MAP_PATHS.values())
 
-    def _create_game(self, request: Any, response: Any) -> None:
+    def _create_game(
+        self, request: api.RequestCreateGame, response: api.ResponseCreateGame
+    ) -> None:
         players = [player.type for player in request.player_setup]
         if request.HasField("battlenet_map_name"):
             response.error = response.InvalidMapName
-            response.error_details = str(maps.lacking(text_of(request.battlenet_map_name)))
+            response.error_details = str(missing_map_error(text_of(request.battlenet_map_name)))
         elif not request.HasField("local_map"):
             response.error, response.error_details = response.MissingMap, "Give a local map."
         elif players.count(api.Participant) != 1:
             response.error, response.error_details = response.InvalidPlayerSetup, _ONE_PLAYER
         else:
             try:
-                self._scenario = maps.scenario_of(request.local_map, self._maps_folder)
+                self._scenario = scenario_of(request.local_map, self._maps_folder)
             except UsageError as error:
                 response.error, response.error_details = response.InvalidMapData, str(error)
                 return
@@ -146,7 +164,7 @@ class Session:
             )
         return int(typed) % 2**64
 
-    def _join_game(self, request: Any, response: Any) -> None:
+    def _join_game(self, request: api.RequestJoinGame, response: api.ResponseJoinGame) -> None:
         try:
             self._drop_rgb(request.options)
             match = Match(self._scenario, request.options, self._seed(), self._created.disable_fog)
@@ -155,13 +173,13 @@ class Session:
             self._join_error = f" Joining failed: {error}"
             return
         if self._created.realtime:
-            match.rehearse()
+            match.warm_up()
         self._match, self._observer = match, Observer(match)
-        self._info = game_info.unchanging_info(match, self._created, request)
-        self._bookmark: Bookmark | None = None
+        self._info = game_data.unchanging_info(match, self._created, request)
+        self._saved: QuickSave | None = None
         response.player_id, self._status, self._join_error = PLAYER, api.in_game, ""
 
-    def _drop_rgb(self, options: Any) -> None:
+    def _drop_rgb(self, options: api.InterfaceOptions) -> None:
         """As a real game without a renderer does. PySC2's window then shows the feature layers."""
         if options.HasField("render"):
             if not options.HasField("feature_layer"):
@@ -169,50 +187,54 @@ class Session:
             options.ClearField("render")
             self._tell_once(f"{_NO_RGB} Only feature layers are sent.")
 
-    def _restart_game(self, _request: Any, _response: Any) -> None:
+    def _restart_game(
+        self, _request: api.RequestRestartGame, _response: api.ResponseRestartGame
+    ) -> None:
         self._match.restart()
         self._status = api.in_game
 
-    def _leave_game(self, _request: Any, _response: Any) -> None:
+    def _leave_game(self, _request: api.RequestLeaveGame, _response: api.ResponseLeaveGame) -> None:
         self._status = api.launched
 
-    def _quick_save(self, _request: Any, _response: Any) -> None:
-        self._bookmark = self._match.bookmark()
+    def _quick_save(self, _request: api.RequestQuickSave, _response: api.ResponseQuickSave) -> None:
+        self._saved = self._match.quick_save()
 
-    def _quick_load(self, _request: Any, _response: Any) -> None:
-        if self._bookmark is None:
+    def _quick_load(self, _request: api.RequestQuickLoad, _response: api.ResponseQuickLoad) -> None:
+        if self._saved is None:
             raise UnsupportedError("There is nothing to load. Send quick_save in this game first.")
-        self._match.return_to(self._bookmark)
+        self._match.quick_load(self._saved)
         self._status = api.in_game
 
-    def _save_replay(self, _: Any, response: Any) -> None:
+    def _save_replay(self, _: api.RequestSaveReplay, response: api.ResponseSaveReplay) -> None:
         """An error would fail the many programs that save a replay by default, at their end."""
         self._tell_once(NO_REPLAY)
         response.data = f"{_SIGNATURE}: {NO_REPLAY}\n".encode()
 
-    def _game_info(self, _: Any, response: Any) -> None:
+    def _game_info(self, _: api.RequestGameInfo, response: api.ResponseGameInfo) -> None:
         response.CopyFrom(self._info)
-        game_info.write_pathing(self._match, response)
+        game_data.write_pathing(self._match, response)
 
-    def _data(self, request: Any, response: Any) -> None:
-        static_data.write_data(self._scenario, request, response)
+    def _data(self, request: api.RequestData, response: api.ResponseData) -> None:
+        game_data.write_data(self._scenario, request, response)
 
-    def _observation(self, request: Any, response: Any) -> None:
+    def _observation(
+        self, request: api.RequestObservation, response: api.ResponseObservation
+    ) -> None:
         if self._created.realtime:
             self._match.clock.run_until(request.game_loop)
         with self._match.fog_lifted() if request.disable_fog else nullcontext():
             self._observer.write(response)
         self._notice_the_end()
 
-    def _action(self, request: Any, response: Any) -> None:
+    def _action(self, request: api.RequestAction, response: api.ResponseAction) -> None:
         if len(request.actions) > MAX_ACTIONS:
             raise UnsupportedError(f"More than {MAX_ACTIONS} actions at once are unsupported.")
         response.result.extend(carry_out(self._match, action) for action in request.actions)
-        news = self._match.news
-        for listed in (news.actions, news.action_errors, news.chat):
+        pending = self._match.pending
+        for listed in (pending.actions, pending.action_errors, pending.chat):
             del listed[:-MAX_ACTIONS]
 
-    def _step(self, request: Any, response: Any) -> None:
+    def _step(self, request: api.RequestStep, response: api.ResponseStep) -> None:
         if self._created.realtime:
             raise UnsupportedError("A real-time game steps by itself. Ask for an observation.")
         if request.count > MAX_LOOPS:
@@ -225,8 +247,51 @@ class Session:
         if self._match.games.over[0]:
             self._status = api.ended
 
-    def _query(self, request: Any, response: Any) -> None:
+    def _query(self, request: query_pb2.RequestQuery, response: query_pb2.ResponseQuery) -> None:
         queries.answer(self._match, request, response)
 
-    def _debug(self, request: Any, _: Any) -> None:
+    def _debug(self, request: api.RequestDebug, _: api.ResponseDebug) -> None:
         run_debug_commands(self._match, request.debug)
+
+
+def _only_the_api(connection: ServerConnection, request: Request) -> Response | None:
+    if request.path == "/sc2api":
+        return None
+    return connection.respond(HTTPStatus.NOT_FOUND, "The API is at /sc2api.\n")
+
+
+def serve_until_quit(listener: socket.socket, session: Session) -> None:
+    """Serves `session` over a WebSocket at /sc2api, as the game does."""
+    lock, finished, interrupted = threading.Lock(), threading.Event(), threading.Event()
+    clients: set[ServerConnection] = set()
+
+    def serve_client(connection: ServerConnection) -> None:
+        clients.add(connection)
+        with contextlib.suppress(ConnectionClosed):
+            while not session.has_quit:
+                # PySC2 sends protobuf bytes in text frames, which must not be read as UTF-8.
+                request = connection.recv(decode=False)
+                with lock:
+                    response = session.respond(request)
+                connection.send(response)
+        clients.remove(connection)
+        if session.has_quit or (interrupted.is_set() and not clients):
+            finished.set()
+
+    with serve(
+        serve_client,
+        sock=listener,
+        process_request=_only_the_api,
+        max_size=MAX_MESSAGE_BYTES,
+        compression=None,
+        ping_interval=None,  # PySC2 answers no ping while its agent thinks.
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            finished.wait()
+        except KeyboardInterrupt:
+            # Ctrl-C reaches the client too, which may still have something to ask as it ends.
+            interrupted.set()
+            if not clients:
+                raise
+            finished.wait()

@@ -7,7 +7,7 @@ import pytest
 from pysc2 import maps as pysc2_maps
 from s2clientprotocol import sc2api_pb2 as api
 
-from sc2agents.sim.server import maps
+from sc2agents.sim.server import install
 from sc2agents.sim.server.install import install_sim
 from sc2agents.sim.server.session import Session
 from tests.sim.server.client import MARINE, Client
@@ -28,7 +28,7 @@ def marines_of(client):
 def test_deepminds_own_file_is_played_and_an_edited_one_is_not(monkeypatch):
     stock = b"MPQ\x1a stands for DeepMind's file"
     digest = hashlib.sha256(stock).hexdigest()[:16]
-    monkeypatch.setitem(maps._KNOWN_FILES, "DefeatRoaches", (digest,))
+    monkeypatch.setitem(install._KNOWN_FILES, "DefeatRoaches", (digest,))
     client = Client()
     assert "not DeepMind's file" in refusal(client.create("DefeatRoaches", stock + b" edited"))
     client.create("A copy", stock)

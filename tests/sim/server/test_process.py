@@ -19,7 +19,7 @@ from sc2agents.envs.sc2.installation import allow_unparsed_flags
 from sc2agents.envs.sc2.pysc2_env import launch
 from sc2agents.sim.scenarios import load_scenario, parse_scenario
 from sc2agents.sim.server.install import install_sim
-from sc2agents.sim.server.transport import MAX_MESSAGE_BYTES
+from sc2agents.sim.server.session import MAX_MESSAGE_BYTES
 from tests.helpers import has_ended, wait_until
 from tests.sim.server.client import MEDIVAC, OWN_TYPE, SKIRMISH, ZEALOT
 

@@ -14,7 +14,7 @@ def time(monkeypatch):
         fake.now += seconds
 
     fake = SimpleNamespace(now=100.0, monotonic=lambda: fake.now, sleep=sleep)
-    monkeypatch.setattr("sc2agents.sim.server.clock.time", fake)
+    monkeypatch.setattr("sc2agents.sim.server.match.time", fake)
     return fake
 
 

@@ -16,10 +16,9 @@ from sc2agents.version import VERSION
 
 if TYPE_CHECKING:
     from sc2agents.algorithms.a2c import A2C
-    from sc2agents.algorithms.a3c import A3C
     from sc2agents.algorithms.acktr import ACKTR
-    from sc2agents.algorithms.algorithm import Algorithm, Callback
-    from sc2agents.algorithms.async_q import AsyncQ
+    from sc2agents.algorithms.asynchronous import A3C, AsyncQ
+    from sc2agents.algorithms.base import Algorithm, Callback
     from sc2agents.algorithms.configs import (
         A2CConfig,
         A3CConfig,
@@ -31,11 +30,11 @@ if TYPE_CHECKING:
         TeamPPOConfig,
         TeamQConfig,
     )
-    from sc2agents.algorithms.deepq import DeepQ
+    from sc2agents.algorithms.dqn import DeepQ
     from sc2agents.algorithms.impala import IMPALA
+    from sc2agents.algorithms.mappo import IPPO, MAPPO
     from sc2agents.algorithms.ppo import PPO
-    from sc2agents.algorithms.teams.ppo import IPPO, MAPPO
-    from sc2agents.algorithms.teams.q_learning import IQL, QMIX, VDN
+    from sc2agents.algorithms.qmix import IQL, QMIX, VDN
     from sc2agents.envs.dummy_vec_env import DummyVecEnv
     from sc2agents.envs.make_vec_env import make_vec_env
     from sc2agents.envs.subproc_vec_env import SubprocVecEnv
@@ -44,7 +43,8 @@ if TYPE_CHECKING:
     from sc2agents.experiment.evaluate import evaluate
     from sc2agents.experiment.players import load_agent
     from sc2agents.experiment.train import train
-    from sc2agents.networks.network import Encoding, Network
+    from sc2agents.networks.base import Encoding, Network
+    from sc2agents.networks.marl import TeamOutput
     from sc2agents.options import option
 
 __version__ = VERSION
@@ -78,6 +78,7 @@ __all__ = [
     "PPOConfig",
     "ProgressBar",
     "SubprocVecEnv",
+    "TeamOutput",
     "TeamPPOConfig",
     "TeamQConfig",
     "UsageError",
@@ -91,16 +92,15 @@ __all__ = [
 
 # Imported on first use, so that game processes load only what they need.
 _HOMES = {
-    "algorithms.algorithm": "Algorithm Callback",
+    "algorithms.base": "Algorithm Callback",
     "algorithms.a2c": "A2C",
-    "algorithms.a3c": "A3C",
+    "algorithms.asynchronous": "A3C AsyncQ",
     "algorithms.acktr": "ACKTR",
-    "algorithms.async_q": "AsyncQ",
-    "algorithms.deepq": "DeepQ",
+    "algorithms.dqn": "DeepQ",
     "algorithms.impala": "IMPALA",
     "algorithms.ppo": "PPO",
-    "algorithms.teams.ppo": "IPPO MAPPO",
-    "algorithms.teams.q_learning": "IQL QMIX VDN",
+    "algorithms.mappo": "IPPO MAPPO",
+    "algorithms.qmix": "IQL QMIX VDN",
     "algorithms.configs": (
         "A2CConfig A3CConfig ACKTRConfig AsyncQConfig DeepQConfig IMPALAConfig PPOConfig "
         "TeamPPOConfig TeamQConfig"
@@ -113,7 +113,8 @@ _HOMES = {
     "experiment.evaluate": "evaluate",
     "experiment.players": "load_agent",
     "experiment.train": "train",
-    "networks.network": "Encoding Network",
+    "networks.base": "Encoding Network",
+    "networks.marl": "TeamOutput",
     "options": "option",
 }
 

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
 from sc2agents import make_vec_env
-from sc2agents.networks.heads.action_sets import FunctionsAndPixels
 from sc2agents.networks.inputs import pixel_inputs
+from sc2agents.networks.q_heads import FunctionsAndPixels
 
 
 class SeparateAxes(torch.nn.Module):

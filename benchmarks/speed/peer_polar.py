@@ -10,9 +10,9 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 from torch.distributions import Categorical
 
-from sc2agents.networks.polar import network as ours
-from sc2agents.networks.polar.figures import ENEMY, SCALE, SIDES
-from sc2agents.networks.polar.inputs import Reader
+from sc2agents.networks import polar as ours
+from sc2agents.networks.polar_features import ENEMY, SCALE, SIDES
+from sc2agents.networks.polar_inputs import Reader
 from sc2agents.spec.orders import DIRECTIONS, GROUPS, HEADINGS, REACHES, Group, legal_whats
 
 UNIT, STATE, VIEW = ours.PolarNetwork.unit_width, ours.STATE_WIDTH, ours.PolarNetwork.view_width

@@ -1,32 +1,35 @@
-"""Plays the learner's games and the teacher's together, and gathers their steps into rollouts."""
+"""Steps the learner's envs and any teacher's together, and gathers the steps into rollouts."""
 
-import statistics
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
+import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.algorithms.configs import Config
-from sc2agents.envs.vec_env import StepInfo, VecEnv
+from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
 from sc2agents.errors import warn
 from sc2agents.networks.graphs import Compiled, Variables
 from sc2agents.rl.normalization import Sums, running_returns, scaled_rewards, sums_of
-from sc2agents.rl.returns import order_rewards, potential_shaping
-from sc2agents.rl.rollouts import Rollout, Steps
+from sc2agents.rl.returns import Flags, Floats, order_rewards, potential_shaping
+from sc2agents.rl.rollouts import Batch, Rollout, RolloutBuffer
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, map_arrays, prefixed, put, section, take
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.units import enemy_wounds
 from sc2agents.spec.view import Moment
 
-Act = Callable[[Arrays, Nested, NDArray[np.bool_]], tuple[NDArray[Any], Arrays]]
+Act = Callable[[Arrays, Nested, Flags], tuple[NDArray[Any], Arrays]]  # As `Algorithm.act`.
 
 
 class Episode(NamedTuple):
+    """A finished episode. Its score is the env's own, with no shaping or scaling."""
+
     score: float
     length: int
     by_teacher: bool
@@ -34,45 +37,52 @@ class Episode(NamedTuple):
 
 
 class Activity(NamedTuple):
-    """What the games did for one update."""
+    """What happened in the envs during one rollout, for counters, normalisers and logs."""
 
-    steps: int
+    steps: int  # Of all envs together. With orders, the game's steps.
     episodes: list[Episode]
-    game_seconds: float
-    sums: dict[str, Sums]  # For the normalisers, once the update is done.
-    functions: Counter[str]  # How often the learner chose each, on a map.
-    moments: list[Moment]  # Of the game that is watched, if there is one.
+    game_seconds: float  # Spent in the envs' `step`.
+    sums: dict[str, Sums]  # To add to the normalisers, once the update is done.
+    functions: Counter[str]  # How often the learner chose each function or verb, on a map.
+    moments: list[Moment]  # Of the env that is watched, if there is one.
     compiled: bool = False  # The time went into starting up.
 
     @classmethod
     def merged(cls, parts: Sequence["Activity"]) -> "Activity":
-        steps, episodes, seconds, sums, functions, moments, compiled = zip(*parts, strict=True)
+        """Returns the sum of several workers' activities."""
         return cls(
-            sum(steps),
-            [episode for each in episodes for episode in each],
-            sum(seconds),
-            map_arrays(lambda *arrays: sum(arrays), *sums),
-            sum(functions, Counter()),
-            [moment for each in moments for moment in each],
-            any(compiled),
+            sum(part.steps for part in parts),
+            [episode for part in parts for episode in part.episodes],
+            sum(part.game_seconds for part in parts),
+            map_arrays(lambda *arrays: sum(arrays), *(part.sums for part in parts)),
+            sum((part.functions for part in parts), Counter()),
+            [moment for part in parts for moment in part.moments],
+            any(part.compiled for part in parts),
         )
 
 
 class RecentScores:
-    """Keeps the learner's scores apart from the teacher's."""
+    """Moving means of the latest episodes' scores, the learner's apart from the teacher's."""
 
-    def __init__(self, games: int) -> None:
-        self._scores = defaultdict[str, deque[float]](lambda: deque(maxlen=max(games, 32)))
+    def __init__(self, num_envs: int) -> None:
+        self._scores = defaultdict[str, deque[float]](lambda: deque(maxlen=max(num_envs, 32)))
 
-    def after(self, episodes: list[Episode]) -> dict[str, float]:
+    def update(self, episodes: list[Episode]) -> dict[str, float]:
+        """Takes in new episodes, and returns the means as metrics."""
         for score, _, by_teacher, won in episodes:
             self._scores["script_score" if by_teacher else "learner_score"].append(score)
             if won is not None:
                 self._scores["learner_win_rate"].append(won)
-        return {name: statistics.fmean(scores) for name, scores in self._scores.items()}
+        return {name: fmean(scores) for name, scores in self._scores.items()}
 
 
 class Collector:
+    """Collects rollouts from `env`, whose last `config.num_scripts` envs are the teacher's.
+
+    `read` turns observations into the network's inputs. A `teacher` labels every env's state, as
+    in DAgger. Without one, a PySC2 agent plays inside those last envs, and reports what it did.
+    """
+
     def __init__(
         self,
         env: VecEnv,
@@ -81,152 +91,192 @@ class Collector:
         config: Config,
         statistics: Variables,
     ) -> None:
-        self.env, self._read, self._teacher, self._config = env, read, teacher, config
+        self.env = env
+        self.config = config
+        self.observation: Nested = None  # The latest, once the envs are open.
+        self._read = read
+        self._teacher = teacher
         self._on_policy = np.arange(env.num_envs) < env.num_envs - config.num_scripts
-        self._observation: Nested = None
-        self._returns, self._foreign_functions, self._is_warm = np.zeros(1), set[str](), False
-        self._normalized = Compiled(
-            lambda rewards, sums, shaping: scaled_rewards(
-                rewards, statistics["return_sums"] + sums, shaping
-            )
-        )
+        self._returns = np.zeros(1)  # Each env's running return, for `normalize_reward`.
+        self._foreign_functions: set[str] = set()
+        self._is_warm = False
+
+        def normalized(rewards: tf.Tensor, new_sums: tf.Tensor, shaping: tf.Tensor) -> tf.Tensor:
+            return scaled_rewards(rewards, statistics["return_sums"] + new_sums, shaping)
+
+        self._normalized = Compiled(normalized)
 
     def start(self) -> None:
-        if self._observation is None:
-            self._see(self.env.reset(), np.ones(self.env.num_envs, bool))
+        """Opens and resets the envs, unless they are running."""
+        if self.observation is None:
+            self._observe(self.env.reset(), np.ones(self.env.num_envs, bool))
 
-    def _see(self, observation: Nested, first: NDArray[np.bool_]) -> None:
-        self._observation, self._first, self._inputs = observation, first, self._read(observation)
+    def close(self) -> None:
+        """Closes the envs."""
+        self.observation = None
+        self.env.close()
 
     def collect(self, act: Act, length: int, wants_labels: bool) -> tuple[Rollout, Activity]:
+        """Plays `length` steps in every env, with the actions that `act` gives."""
         self.start()
-        own, steps, states = self._on_policy, Steps(length), Steps(length + 1)
+        on_policy, has_teacher_envs = self._on_policy, not self._on_policy.all()
+        steps, states = RolloutBuffer(length), RolloutBuffer(length + 1)
         states.add({"inputs": self._inputs, "first": self._first})
-        cut_inputs, episodes, moments, game_seconds = {}, list[Episode](), [], 0.0
-        for step in range(length):
-            actions, extras = act(self._inputs, self._observation, self._first)
-            taught = {}
-            if self._teacher and (wants_labels or not own.all()):  # DAgger.
-                labels = np.asarray(
-                    self._teacher.act(self._observation, self._first), actions.dtype
-                )
-                actions = np.where(own[:, None], actions, labels)
-                taught = {"labels": labels, "labelled": np.ones_like(own)}
+        final_inputs: dict[int, Arrays] = {}
+        episodes: list[Episode] = []
+        moments: list[Moment] = []
+        env_seconds = 0.0
+        for time_step in range(length):
+            actions, extras = act(self._inputs, self.observation, self._first)
+            taught: Arrays = {}
+            if self._teacher and (wants_labels or has_teacher_envs):
+                labels = np.asarray(self._teacher.act(self.observation, self._first), actions.dtype)
+                actions = np.where(on_policy[:, None], actions, labels)
+                taught = {"labels": labels, "labelled": np.ones_like(on_policy)}
+
             started = time.perf_counter()
-            observation, rewards, done, info = self.env.step(actions)
-            game_seconds += time.perf_counter() - started
-            if not (self._teacher or own.all()):  # Behaviour cloning.
+            step = self.env.step(actions)
+            env_seconds += time.perf_counter() - started
+            observation, _, done, info = step
+
+            if has_teacher_envs and not self._teacher:
                 taught = self._demonstrations(actions, info)
-            own_part = {"actions": actions, "extras": extras, "on_policy": own}
-            steps.add(taught | own_part | self._outcome(observation, rewards, done, info))
-            self._see(observation, done)
+            played = {"actions": actions, "extras": extras, "on_policy": on_policy}
+            steps.add(taught | played | self._outcome(step))
+            self._observe(observation, done)
             states.add({"inputs": self._inputs, "first": done})
-            moments += info.first_game(actions)
-            for game in np.flatnonzero(info.scored) if info.final_observation is not None else ():
-                score, steps_taken = float(info.scores[game]), int(info.lengths[game])
-                won = None if info.wins is None else bool(info.wins[game])
-                episodes.append(Episode(score, steps_taken, not own[game], won))
             if info.truncated.any():
-                cut_inputs[step] = self._inputs_before_restart(info)
+                final_inputs[time_step] = self._final_inputs(info)
+            episodes += self._finished_episodes(info)
+            moments += info.first_game(actions)
+
         arrays = steps.arrays | states.arrays
-        arrays["rewards"], sums = self._scaled_rewards(arrays)
-        functions = self._functions_in(arrays["actions"][:, own])
-        played = int(arrays["durations"].sum()) if "durations" in arrays else length * len(own)
+        shaping = arrays.pop("shaping", np.zeros_like(arrays["rewards"]))
+        arrays["rewards"], sums = self._rewards_for_learning(arrays, shaping)
+        if self.config.normalize_obs:
+            sums["observation_sums"] = sums_of(arrays["inputs"]["observation"][:-1])
+        rollout = Rollout(**arrays, final_inputs=final_inputs)
+        count = rollout.rewards.size if rollout.durations is None else int(rollout.durations.sum())
+        functions = self._function_counts(rollout.actions[:, on_policy])
         activity = Activity(
-            played, episodes, game_seconds, sums, functions, moments, not self._is_warm
+            count, episodes, env_seconds, sums, functions, moments, not self._is_warm
         )
         self._is_warm = True
-        return Rollout(**arrays, cut_inputs=cut_inputs), activity
+        return rollout, activity
 
-    def _outcome(self, after: Nested, rewards: Any, done: Any, info: StepInfo) -> dict[str, Any]:
-        """A step's `rewards` are discounted within an order, and its `shaping` is kept apart."""
-        config = self._config
-        outcome: dict[str, Any] = {"terminated": info.terminated, "truncated": info.truncated}
-        if info.durations is not None and info.step_rewards is not None:
-            rewards = order_rewards(rewards, info.step_rewards, config.gamma)
-            outcome["durations"] = info.durations
-        if config.wound_reward or config.worth_reward:
-            potential = self._potential(after)
-            if done.any():
-                potential[done] = self._potential(take(info.final_observation, done))
-            discounts = config.gamma ** outcome.get("durations", 1)
-            outcome["shaping"] = potential_shaping(
-                self._potential(self._observation), potential, info.terminated, discounts
-            ).astype(np.float32)
-        return outcome | {"rewards": rewards}
+    def _observe(self, observation: Nested, first: Flags) -> None:
+        self.observation = observation
+        self._first = first
+        self._inputs = self._read(observation)
 
-    def _potential(self, observation: Nested) -> NDArray[np.float64]:
-        config, potential = self._config, np.zeros(len(observation["units"]))
-        if config.wound_reward:
-            potential += config.wound_reward * enemy_wounds(observation["units"])
-        if config.worth_reward:
-            potential += config.worth_reward * observation["worth"][:, 0]
-        return potential
-
-    def _functions_in(self, actions: NDArray[Any]) -> Counter[str]:
-        interface = self.env.interface
-        if not isinstance(interface, Interface):
-            return Counter()
-        counts, orders = np.bincount(actions[..., 0].ravel()), interface.orders
-        return Counter(
-            {
-                (orders.verbs[n] if orders else FUNCTIONS[interface.functions[n]]).name: int(
-                    counts[n]
-                )
-                for n in counts.nonzero()[0]
-            }
-        )
-
-    def _inputs_before_restart(self, info: StepInfo) -> Arrays:
+    def _final_inputs(self, info: StepInfo) -> Arrays:
+        """Returns the latest inputs, with those from before the reset in the truncated envs."""
         inputs: Arrays = map_arrays(np.copy, self._inputs)
         put(inputs, info.truncated, self._read(take(info.final_observation, info.truncated)))
         return inputs
 
+    # Rewards.
+
+    def rewards_of(self, step: Step) -> NDArray[np.float32]:
+        """Returns the task's rewards, [env], for a step that started from `observation`."""
+        _, rewards, _, _ = step
+        return rewards
+
+    def _outcome(self, step: Step) -> Batch:
+        """Returns a step's endings, its `rewards`, and any `durations` and `shaping`, all [env]."""
+        (observation, _, done, info), config = step, self.config
+        outcome: Batch = {"terminated": info.terminated, "truncated": info.truncated}
+        outcome["rewards"] = self.rewards_of(step)
+        if info.durations is not None and info.step_rewards is not None:
+            outcome["rewards"] = order_rewards(outcome["rewards"], info.step_rewards, config.gamma)
+            outcome["durations"] = info.durations
+        if config.wound_reward or config.worth_reward:
+            after = self._potential(observation)
+            if done.any():
+                after[done] = self._potential(take(info.final_observation, done))
+            discounts = config.gamma ** outcome.get("durations", 1)
+            before = self._potential(self.observation)
+            shaping = potential_shaping(before, after, info.terminated, discounts)
+            outcome["shaping"] = shaping.astype(np.float32)
+        return outcome
+
+    def _potential(self, observation: Observation) -> NDArray[np.float64]:
+        potential = np.zeros(len(observation["units"]))
+        if self.config.wound_reward:
+            potential += self.config.wound_reward * enemy_wounds(observation["units"])
+        if self.config.worth_reward:
+            potential += self.config.worth_reward * observation["worth"][:, 0]
+        return potential
+
+    def _rewards_for_learning(
+        self, arrays: Batch, shaping: Floats
+    ) -> tuple[Floats, dict[str, Sums]]:
+        """Clips, shapes, normalises and scales, in that order. Also returns the returns' sums."""
+        config, rewards, sums = self.config, arrays["rewards"], {}
+        if config.clip_reward:
+            rewards = rewards.clip(-1, 1)
+        if config.normalize_reward:
+            discounts = config.gamma ** arrays.get("durations", 1)
+            returns = running_returns(rewards + shaping, arrays["first"], self._returns, discounts)
+            self._returns = returns[-1]
+            sums["return_sums"] = sums_of(returns)
+            rewards = self._normalized(rewards, sums["return_sums"], shaping)
+        else:
+            rewards = rewards + shaping
+        return rewards * np.float32(config.reward_scale), sums
+
+    # What else a step tells.
+
+    def _finished_episodes(self, info: StepInfo) -> Iterator[Episode]:
+        if info.final_observation is None:
+            return
+        for env in np.flatnonzero(info.scored):
+            won = None if info.wins is None else bool(info.wins[env])
+            by_teacher = not self._on_policy[env]
+            yield Episode(float(info.scores[env]), int(info.lengths[env]), by_teacher, won)
+
+    def _function_counts(self, actions: NDArray[Any]) -> Counter[str]:
+        interface = self.env.interface
+        if not isinstance(interface, Interface):
+            return Counter()
+        counts = Counter[str]()
+        for index, count in zip(*np.unique(actions[..., 0], return_counts=True), strict=True):
+            if interface.orders:
+                counts[interface.orders.verbs[index].name] = int(count)
+            else:
+                counts[FUNCTIONS[interface.functions[index]].name] = int(count)
+        return counts
+
     def _demonstrations(self, actions: NDArray[Any], info: StepInfo) -> Arrays:
-        labels, labelled = np.zeros_like(actions), np.zeros(len(actions), bool)
-        for game in np.flatnonzero(~self._on_policy).tolist():
-            extras = info.extras[game]
+        """Returns as `labels` what a PySC2 agent played in its own envs."""
+        labels = np.zeros_like(actions)
+        labelled = np.zeros(len(actions), bool)
+        for env in np.flatnonzero(~self._on_policy).tolist():
+            extras = info.extras[env]
             if "played" in extras:
-                labels[game], labelled[game] = extras["played"], True
+                labels[env], labelled[env] = extras["played"], True
             elif (name := extras.get("foreign_function")) and name not in self._foreign_functions:
                 self._foreign_functions.add(name)
                 warn(f"The teacher calls {name}, which the learner lacks. Add it to --functions.")
         return {"labels": labels, "labelled": labelled}
 
-    def _scaled_rewards(self, steps: dict[str, Any]) -> tuple[NDArray[Any], dict[str, Sums]]:
-        """Clips, shapes, normalises and scales, in that order. Also gives the new sums."""
-        config, rewards, sums = self._config, steps["rewards"], {}
-        shaping = steps.pop("shaping", np.zeros_like(rewards))
-        if config.clip_reward:
-            rewards = rewards.clip(-1, 1)
-        if config.normalize_reward:
-            discounts = config.gamma ** steps.get("durations", 1)
-            returns = running_returns(rewards + shaping, steps["first"], self._returns, discounts)
-            self._returns, sums["return_sums"] = returns[-1], sums_of(returns)
-            rewards = self._normalized(rewards, sums["return_sums"], shaping)
-        else:
-            rewards = rewards + shaping
-        if config.normalize_obs:
-            sums["observation_sums"] = sums_of(steps["inputs"]["observation"][:-1])
-        return rewards * np.float32(config.reward_scale), sums
+    # Saving.
 
-    def snapshot(self) -> Arrays:
-        games = {} if self._observation is None else self.env.snapshot()
-        if not games:
+    def state(self) -> Arrays:
+        """Returns all that `restore` needs, or nothing if the envs cannot be saved."""
+        envs = {} if self.observation is None else self.env.snapshot()
+        if not envs:
             return {}
-        return prefixed("games", games) | {"first": self._first, "returns": self._returns}
+        return prefixed("games", envs) | {"first": self._first, "returns": self._returns}
 
-    def resume(self, snapshot: Arrays) -> bool:
-        """Whether the games go on from where they were."""
-        if not snapshot or len(snapshot["first"]) != self.env.num_envs:
+    def restore(self, state: Arrays) -> bool:
+        """Takes what `state` gave. Returns whether the episodes go on from where they were."""
+        if not state or len(state["first"]) != self.env.num_envs:
             return False
         self.start()
-        if (observation := self.env.resume(section("games", snapshot))) is None:
+        observation = self.env.resume(section("games", state))
+        if observation is None:
             return False
-        self._see(observation, snapshot["first"])
-        self._returns = snapshot["returns"]
+        self._observe(observation, state["first"])
+        self._returns = state["returns"]
         return True
-
-    def close(self) -> None:
-        self._observation = None
-        self.env.close()

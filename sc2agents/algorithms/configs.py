@@ -22,7 +22,7 @@ class Setup(NamedTuple):
     self_play: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config(Options):
     """What every algorithm has. Subclass an algorithm's config, with defaults, to add your own."""
 
@@ -31,7 +31,7 @@ class Config(Options):
     )
     eager: bool = option(False, "No graphs, so that a debugger stops in a network or a loss.")
     nsteps: int = option(
-        8, "Steps of each game per update; for deepq, per return.", limits=(1, 4096)
+        8, "Steps of each env per update; for deepq, per return.", limits=(1, 4096)
     )
     gamma: float = option(0.95, "Discount per step.", limits=(0.0, 1.0))
     lr: float = option(1e-3, "Learning rate; 0 draws one from 1e-5 to 1e-3.", limits=(0.0, 1.0))
@@ -50,17 +50,15 @@ class Config(Options):
         0.0,
         "Potential-based shaping: the potential of an enemy's whole life in wounds.",
         limits=(0.0, 1e6),
-        kw_only=True,  # The fields after it keep their places.
     )
     worth_reward: float = option(
         0.0,
         "Potential-based shaping, with orders: the potential of a mineral's worth of property.",
         limits=(0.0, 1e6),
-        kw_only=True,
     )
     normalize_obs: bool = option(False, "Standardise an env's observations by running statistics.")
     num_scripts: int = option(
-        0, "Games that the teacher plays itself; 0 alone means --teacher none.", limits=(0, 4096)
+        0, "Envs that the teacher plays itself; 0 alone means --teacher none.", limits=(0, 4096)
     )
     imitation_weight: float = option(
         1.0, "Starting weight of the loss that imitates the teacher.", limits=(0.0, 1e3)
@@ -96,6 +94,7 @@ class Config(Options):
         return replace(self, **defaults)
 
     def learning_rate(self, progress: float, imitates: bool) -> float:
+        """Returns the learning rate when `progress` of the run is done."""
         rate = self.lr * (1 - progress) if self.lr_decay == "linear" else self.lr
         if progress < self.lr_warm_up:
             rate *= max(progress / self.lr_warm_up, 0.1)
@@ -104,25 +103,32 @@ class Config(Options):
         return rate
 
     def imitation(self, progress: float) -> float:
+        """Returns the imitation loss's weight when `progress` of the run is done."""
         return self.imitation_weight * max(1 - progress / self.imitation_fraction, 0.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OptimizerConfig(Config):
+    """For the algorithms that use Adam or RMSProp."""
+
     optimizer: str = option("adam", "The optimiser.", choices=("adam", "rmsprop"))
     max_grad_norm: float = option(
         1.0, "Clips the gradient's norm; 0 turns that off.", limits=(0.0, 1e6)
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class WorkerConfig(Config):
-    num_workers: int = option(2, "Workers, which share out the games.", limits=(1, 256))
+    """For the algorithms that have workers."""
+
+    num_workers: int = option(2, "Workers, which share out the envs.", limits=(1, 256))
     workers: str = option("threads", "What a worker is.", choices=("threads", "processes"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PolicyConfig(Config):
+    """For the actor-critics."""
+
     gae_lambda: float = option(
         0.9, "GAE's lambda; 1 gives plain n-step returns.", limits=(0.0, 1.0)
     )
@@ -132,7 +138,6 @@ class PolicyConfig(Config):
         "none",
         "Whether that weight, and the barrier's, fall to 0 over the run.",
         choices=("linear", "none"),
-        kw_only=True,  # The fields after it keep their places.
     )
     barrier_coef: float = option(
         0.0,
@@ -167,8 +172,10 @@ class PolicyConfig(Config):
         return reasons
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class QConfig(OptimizerConfig):
+    """For a single agent's Q-learners."""
+
     dueling: bool = option(True, "Learn a state's value apart from its actions' advantages.")
     exploration_fraction: float = option(
         0.2, "The share of the run over which random actions die down.", limits=(0.0, 1.0)
@@ -181,17 +188,17 @@ class QConfig(OptimizerConfig):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class A2CConfig(PolicyConfig, OptimizerConfig):
     """The hyperparameters of `A2C`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class A3CConfig(WorkerConfig, A2CConfig):
     """The hyperparameters of `A3C`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class IMPALAConfig(A3CConfig):
     """The hyperparameters of `IMPALA`."""
 
@@ -200,7 +207,7 @@ class IMPALAConfig(A3CConfig):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PPOConfig(A2CConfig):
     """The hyperparameters of `PPO`."""
 
@@ -211,7 +218,7 @@ class PPOConfig(A2CConfig):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ACKTRConfig(PolicyConfig):
     """The hyperparameters of `ACKTR`."""
 
@@ -220,25 +227,25 @@ class ACKTRConfig(PolicyConfig):
     damping: float = option(0.01, "Added to the Fisher matrix's diagonal.", limits=(1e-6, 100.0))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DeepQConfig(QConfig):
     """The hyperparameters of `DeepQ`."""
 
     prioritized: bool = option(True, "Replay steps with large errors more often.")
-    buffer_size: int = option(100_000, "Steps in the replay memory.", limits=(100, 10**7))
+    buffer_size: int = option(100_000, "Steps in the replay buffer.", limits=(100, 10**7))
     learning_starts: int = option(1000, "Steps before the first update.", limits=(0, 10**9))
-    train_freq: int = option(16, "Steps, of all games together, per update.", limits=(1, 10**6))
+    train_freq: int = option(16, "Steps, of all envs together, per update.", limits=(1, 10**6))
     batch_size: int = option(64, "Replayed steps per update.", limits=(1, 65536))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AsyncQConfig(WorkerConfig, QConfig):
     """The hyperparameters of `AsyncQ`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TeamConfig(Config):
-    """What marks an algorithm as one for teams."""
+    """For the algorithms that train teams."""
 
     gamma: float = option(0.99, "Discount per step.", limits=(0.0, 1.0))
     win_reward: float = option(
@@ -265,12 +272,12 @@ class TeamConfig(Config):
         return reasons
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TeamPPOConfig(TeamConfig, PPOConfig):
     """The hyperparameters of `MAPPO` and `IPPO`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TeamQConfig(TeamConfig, OptimizerConfig):
     """The hyperparameters of `QMIX`, `VDN` and `IQL`."""
 
@@ -286,9 +293,9 @@ class TeamQConfig(TeamConfig, OptimizerConfig):
     exploration_final_eps: float = option(
         0.05, "The chance of a random action after that.", limits=(0.0, 1.0)
     )
-    buffer_episodes: int = option(2000, "Episodes in the replay memory.", limits=(1, 10**7))
+    buffer_episodes: int = option(2000, "Episodes in the replay buffer.", limits=(1, 10**7))
     buffer_megabytes: int = option(
-        400, "The replay memory keeps fewer episodes if they take more.", limits=(1, 10**6)
+        400, "The replay buffer keeps fewer episodes if they take more.", limits=(1, 10**6)
     )
     batch_episodes: int = option(32, "Replayed episodes per update.", limits=(1, 4096))
     episodes_per_update: int = option(8, "Episodes played per update.", limits=(1, 10**6))
@@ -321,6 +328,7 @@ CONFIGS: dict[str, type[Config]] = {
 
 
 def check_players(algorithm: str, config: type[Config], is_team_task: bool) -> None:
+    """Refuses a single agent's algorithm on a team's task, and the reverse."""
     if is_team_task and not issubclass(config, TeamConfig):
         raise UsageError(
             f"{algorithm} trains a single agent, and in this task each unit is one. "

@@ -1,16 +1,15 @@
-"""Workers play with slightly old weights, and V-trace corrects for that (arXiv 1802.01561)."""
+"""IMPALA (arXiv 1802.01561): workers play with slightly old weights, and V-trace corrects that."""
 
 import math
 
 import numpy as np
+import tensorflow as tf
 
-from sc2agents.algorithms.a3c import A3C
-from sc2agents.algorithms.actor_critic import flattened
-from sc2agents.algorithms.algorithm import Batch, Metrics
+from sc2agents.algorithms.asynchronous import A3C
+from sc2agents.algorithms.base import Metrics
 from sc2agents.algorithms.configs import IMPALAConfig
-from sc2agents.networks.graphs import Tensor
 from sc2agents.rl.returns import Floats, standardized_under_weights, v_trace
-from sc2agents.rl.rollouts import Rollout
+from sc2agents.rl.rollouts import Batch, Rollout, flatten_batch
 from sc2agents.spec.batches import concatenate
 
 
@@ -18,10 +17,12 @@ class IMPALA(A3C):
     """Workers send their rollouts, and one learner computes the gradients."""
 
     config_class = IMPALAConfig
+    config: IMPALAConfig
 
     def make_heads(self) -> None:
         super().make_heads()
-        self.max_lag, self.streams = self.config.max_lag, self.config.max_lag > 0
+        self.max_lag = self.config.max_lag
+        self.streams = self.config.max_lag > 0
         # A worker's lag is about the number of updates that one round of the workers makes.
         updates_per_round = max(self.config.max_lag // 2, 1)
         self.contributions_per_update = math.ceil(self.config.num_workers / updates_per_round)
@@ -35,12 +36,13 @@ class IMPALA(A3C):
         # Around the end of imitation, some rollouts still have labels.
         shared = [key for key in batches[0] if all(key in batch for batch in batches)]
         joined = concatenate([{key: batch[key] for key in shared} for batch in batches], axis=1)
-        return dict(self.gradient_step(flattened(joined)))
+        return dict(self.gradient_step(flatten_batch(joined)))
 
     def advantages_and_returns(self, rollout: Rollout) -> tuple[Floats, Floats]:
-        batch = flattened({"inputs": self.inputs_of(rollout), "actions": rollout.actions})
+        """Returns V-trace's advantages and targets, [time, env], under the learner's weights."""
+        batch = flatten_batch({"inputs": self.inputs_of(rollout), "actions": rollout.actions})
         values, log_probs = (each.reshape(rollout.rewards.shape) for each in self._evaluate(batch))
-        # In a teacher's game, the stored probability is of an action that was not played.
+        # In a teacher's env, the stored probability is of an action that was not played.
         log_ratios = np.where(rollout.on_policy, log_probs - rollout.extras["log_probs"], 0)
         weights = np.exp(np.minimum(log_ratios, 0))
         advantages, returns = v_trace(
@@ -57,6 +59,6 @@ class IMPALA(A3C):
             advantages = standardized_under_weights(advantages, weights, rollout.on_policy)
         return advantages, returns
 
-    def _values_and_log_probs(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def _values_and_log_probs(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         output = self.forward(batch, training=False)
         return output.values, output.log_probs

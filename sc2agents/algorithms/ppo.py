@@ -1,79 +1,276 @@
-"""Proximal policy optimisation: several clipped steps on each rollout (arXiv 1707.06347).
+"""Proximal policy optimisation (arXiv 1707.06347).
 
-`Algorithm.learn` repeats:
+`Algorithm.learn` repeats these steps:
 
-1. collect: `nsteps` in every game, chosen by `ActorCritic.act`;
-2. advantages: GAE, in `ActorCritic.make_batch`;
-3. update: below, in one compiled call, a gradient step for each minibatch of each epoch, on
-4. the loss: `policy_loss` below, plus the value, entropy and imitation terms of `ActorCritic.loss`.
+1. `act` samples an action in every env, `nsteps` times, which makes a rollout.
+2. `make_batch` adds advantages and returns, by GAE.
+3. `update` takes a gradient step for each minibatch of each epoch, on
+4. `loss`: the clipped objective, the value loss, the entropy bonus and any imitation.
+
+`ActorCritic` has what A2C, ACKTR, A3C and IMPALA share with PPO, and `PPO` the rest.
 """
 
+from abc import abstractmethod
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
-from sc2agents.algorithms.actor_critic import ActorCritic, flattened
-from sc2agents.algorithms.algorithm import Batch, Metrics
-from sc2agents.algorithms.configs import PPOConfig
+from sc2agents.algorithms.base import Algorithm, Metrics
+from sc2agents.algorithms.configs import PolicyConfig, PPOConfig
+from sc2agents.algorithms.state import State
+from sc2agents.algorithms.teachers import add_label_noise
 from sc2agents.errors import UsageError
-from sc2agents.networks.graphs import Compiled, Tensor, in_turn
-from sc2agents.networks.network import runs_under_xla
-from sc2agents.rl.losses import weighted_sum
-from sc2agents.rl.rollouts import Rollout
-from sc2agents.spec.batches import map_arrays
+from sc2agents.networks.base import Encoding, runs_under_xla
+from sc2agents.networks.distributions import Given, Greedy
+from sc2agents.networks.graphs import Compiled, Tensors, map_in_sequence
+from sc2agents.networks.heads import ExplainingPolicyAgent, Policy, PolicyAgent, draw_seed
+from sc2agents.networks.inputs import available_functions
+from sc2agents.rl import losses
+from sc2agents.rl.returns import Flags, Floats, generalized_advantages, standardized
+from sc2agents.rl.rollouts import Batch, Rollout, flatten_batch
+from sc2agents.spec.agent import Agent
+from sc2agents.spec.batches import Arrays, Nested, map_arrays, prefixed, take
+from sc2agents.spec.gym_interface import GymInterface
+from sc2agents.spec.interface import Interface
 
 
-class PPO(ActorCritic):
-    """Proximal policy optimisation."""
+class PolicyOutput(NamedTuple):
+    """What the current weights make of a batch. Tensors are [batch], or a team's [batch, agent]."""
 
-    config_class = PPOConfig
+    encoding: Encoding
+    log_probs: tf.Tensor  # Of the batch's actions.
+    entropy: tf.Tensor
+    values: tf.Tensor
+    head_entropies: Tensors  # Scalars, to log.
+    barrier: tf.Tensor  # Minus the mean log-probability of all available choices.
 
-    def update(self, rollout: Rollout) -> Metrics:
-        batch, parts = self.make_batch(rollout), self.config.minibatches
-        count, epochs = self._count_of_parts(), range(self.config.epochs)
-        # Minibatches are of equal size, so each epoch leaves out another remainder.
-        shuffled = [self.random.permutation(count)[count % parts :] for _ in epochs]
-        minibatches = np.array(shuffled, np.int32).reshape(-1, count // parts)
-        return dict(self._all_steps(batch, minibatches))
 
-    @cached_property
-    def _all_steps(self) -> Compiled:
-        return self.network.as_graph(self._steps_on, xla=False)
+class ActorCritic(Algorithm):
+    """Acts by a stochastic policy, and learns it beside a value function."""
 
-    def _steps_on(self, batch: Batch, minibatches: Tensor) -> dict[str, Tensor]:
-        """A minibatch lists samples, or for a recurrent network whole games. Gives mean metrics."""
-        is_recurrent = bool(self.network.memory_shape)
-        source = batch if is_recurrent else flattened(batch)
+    config: PolicyConfig
 
-        def step(chosen: Tensor) -> dict[str, Tensor]:
-            taken = map_arrays(lambda each: tf.gather(each, chosen, axis=int(is_recurrent)), source)
-            return self._gradient_step(flattened(taken) if is_recurrent else taken)
+    def make_heads(self) -> None:
+        self.policy = self.make_policy()
+        self._hidden_state: NDArray[np.float32] | None = None
+        self._entropy_scale = tf.Variable(1.0, trainable=False)  # `ent_decay` lowers it.
 
-        metrics = in_turn(step, minibatches, runs_under_xla(self.network))
-        return {name: tf.reduce_mean(each) for name, each in metrics.items()}
+    def make_policy(self) -> Policy:
+        """Returns the network with its action heads and value head."""
+        return Policy(self.network, self.config.ar, self.config.epsilon)
 
-    def policy_loss(
-        self, batch: Batch, log_probs: Tensor, weights: Tensor
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        # In a teacher's game, the stored probability is of an action that was not played.
-        log_ratios = tf.where(batch["on_policy"], log_probs - batch["log_probs"], 0.0)
-        ratios, advantages, limit = tf.exp(log_ratios), batch["advantages"], self.config.clip_range
-        clipped = tf.clip_by_value(ratios, 1 - limit, 1 + limit)
-        # A change of probability beyond the range can cost, but not pay.
-        objective = tf.minimum(ratios * advantages, clipped * advantages)
-        return -weighted_sum(objective, weights), {
-            "approximate_kl": weighted_sum(ratios - 1 - log_ratios, weights),
-            "clipped_share": weighted_sum(tf.cast(ratios != clipped, tf.float32), weights),
+    def build(self, inputs: Tensors) -> Encoding:
+        encoding = self.network.encode(inputs)
+        self.policy.decide(encoding, inputs, Greedy())
+        self.policy.value(encoding)
+        return encoding
+
+    # Acting.
+
+    def act(self, inputs: Arrays, observation: Nested, first: Flags) -> tuple[NDArray[Any], Arrays]:
+        """Samples actions. The extras are their `log_probs`, the `values` and any hidden states."""
+        inputs = self.network.with_hidden_state(inputs, first, self._hidden_state)
+        extras = self.policy.explore(inputs, draw_seed(self.random))
+        if "hidden_state" in extras:
+            self._hidden_state = extras["hidden_state"]
+            extras["previous_hidden_state"] = inputs["hidden_state"]
+        return extras.pop("actions"), extras
+
+    def agent(self, seed: int = 0, greedy: bool = False, explaining: bool = False) -> Agent:
+        return (ExplainingPolicyAgent if explaining else PolicyAgent)(self.policy, seed, greedy)
+
+    # From a rollout to a batch.
+
+    def make_batch(self, rollout: Rollout) -> Batch:
+        """Returns what `loss` reads, still as arrays of [time, env, ...]."""
+        advantages, returns = self.advantages_and_returns(rollout)
+        batch = {
+            "inputs": self.inputs_of(rollout),
+            "actions": rollout.actions,
+            "log_probs": rollout.extras["log_probs"],
+            "advantages": advantages,
+            "returns": returns,
+            "on_policy": rollout.on_policy,
         }
+        if rollout.labels is None:
+            return batch
+        labels = rollout.labels
+        if noise := self.config.label_noise:
+            interface = self.network.map_interface
+            available = available_functions(take(rollout.inputs, slice(-1)), interface)
+            labels = add_label_noise(labels, available, interface.actions, noise, self.random)
+        return batch | {"labels": labels, "labelled": rollout.labelled}
 
-    def _count_of_parts(self) -> int:
-        return int(self.env.num_envs * (1 if self.network.memory_shape else self.config.nsteps))
+    def inputs_of(self, rollout: Rollout) -> Arrays:
+        """Returns the inputs on which each action was chosen, [time, env, ...]."""
+        inputs = take(rollout.inputs, slice(-1))
+        hidden_states = rollout.extras.get("previous_hidden_state")
+        return self.network.with_hidden_state(inputs, rollout.first[:-1], hidden_states)
+
+    def advantages_and_returns(self, rollout: Rollout) -> tuple[Floats, Floats]:
+        """Returns GAE's advantages and the critic's targets, both [time, env]."""
+        values = rollout.extras["values"]
+        advantages = generalized_advantages(
+            rollout.rewards,
+            values,
+            self.next_values(rollout, values),
+            rollout.terminated,
+            rollout.truncated,
+            rollout.discounts(self.config.gamma),
+            self.config.gae_lambda,
+        )
+        returns = advantages + values
+        if self.config.normalize_advantage:
+            advantages = standardized(advantages, rollout.on_policy)
+        return advantages, returns
+
+    def next_values(self, rollout: Rollout, values: Floats) -> Floats:
+        """Returns the value of the state that each step led to, before any reset, [time, env]."""
+
+        def values_after(time: int, inputs: Arrays) -> Floats:
+            if self.network.memory_shape:
+                first = np.zeros_like(rollout.first[0])
+                hidden_state = rollout.extras["hidden_state"][time]
+                inputs = self.network.with_hidden_state(inputs, first, hidden_state)
+            return np.asarray(self.policy.explore(inputs, draw_seed(self.random))["values"])
+
+        return rollout.bootstrapped(np.roll(values, -1, axis=0), values_after)
+
+    # The loss.
+
+    def forward(self, batch: Batch, training: bool = True) -> PolicyOutput:
+        encoding = self.network.encode(batch["inputs"], training)
+        played = Given(batch["actions"], self.config.epsilon)
+        decision = self.policy.decide(encoding, batch["inputs"], played)
+        return PolicyOutput(
+            encoding,
+            decision.log_prob,
+            decision.entropy,
+            self.policy.value(encoding),
+            decision.head_entropies or {},
+            decision.barrier,
+        )
+
+    def loss(self, batch: Batch, output: PolicyOutput) -> tuple[tf.Tensor, Tensors]:
+        """Returns the loss and its metrics. A teacher's own envs count only for imitation."""
+        config = self.config
+        weights = losses.mean_weights(batch["on_policy"])
+        policy_loss, policy_metrics = self.policy_loss(batch, output.log_probs, weights)
+        value_loss = losses.value_loss(output.values, batch["returns"], weights)
+        entropy = losses.weighted_sum(output.entropy, weights)
+        loss = policy_loss + config.vf_coef * value_loss
+        loss -= config.ent_coef * self._entropy_scale * entropy
+        if config.barrier_coef:  # Unlike the entropy's, its gradient outlasts a saturated softmax.
+            barrier = tf.reduce_sum(output.barrier * weights)
+            loss += config.barrier_coef * self._entropy_scale * barrier
+        loss *= config.rl_weight
+        metrics = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+        metrics |= policy_metrics
+        if "labels" in batch:
+            taught = self.policy.decide(output.encoding, batch["inputs"], Given(batch["labels"]))
+            labelled = losses.mean_weights(batch["labelled"])
+            metrics["imitation_loss"] = -losses.weighted_sum(taught.log_prob, labelled)
+            loss += self.imitation_weight * metrics["imitation_loss"]
+        return loss, metrics | prefixed("entropy", output.head_entropies)
+
+    @abstractmethod
+    def policy_loss(
+        self, batch: Batch, log_probs: tf.Tensor, weights: tf.Tensor
+    ) -> tuple[tf.Tensor, Tensors]:
+        """Returns the policy's term of the loss, and metrics.
+
+        `log_probs` and `weights` are [batch]. The weights sum to 1 over the on-policy samples.
+        """
+
+    @property
+    def samples_count_alike(self) -> bool:
+        return not self.config.num_scripts
+
+    # Schedules, checks and saving.
+
+    def follow_schedule(self) -> Metrics:
+        if self.config.ent_decay == "linear":
+            self._entropy_scale.assign(1 - self.progress)
+        return super().follow_schedule()
 
     def check(self) -> None:
         super().check()
-        if self.config.minibatches > (count := self._count_of_parts()):
+        interface = self.network.interface
+        if isinstance(interface, GymInterface) and interface.controls and self.config.epsilon:
+            raise UsageError("epsilon picks among discrete actions, and these are continuous.")
+        if isinstance(interface, Interface) and interface.orders and not self.config.ar:
+            raise UsageError("What is legal in an order depends on its verb. Leave out --noar.")
+
+    def state(self) -> State:
+        state = super().state()
+        if self._hidden_state is not None:
+            state.training["memory"] = self._hidden_state
+        return state
+
+    def restore(self, state: State) -> bool:
+        episodes_go_on = super().restore(state)
+        self._hidden_state = state.training.get("memory") if episodes_go_on else None
+        return episodes_go_on
+
+
+class PPO(ActorCritic):
+    """Proximal policy optimisation: several clipped gradient steps on each rollout."""
+
+    config_class: type[PPOConfig] = PPOConfig
+    config: PPOConfig
+
+    def update(self, rollout: Rollout) -> Metrics:
+        batch = self.make_batch(rollout)
+        count, minibatches = self._shuffled_count(), self.config.minibatches
+        # Minibatches are of equal size, so each epoch leaves out another remainder.
+        epochs = [
+            self.random.permutation(count)[count % minibatches :] for _ in range(self.config.epochs)
+        ]
+        indices = np.array(epochs, np.int32).reshape(-1, count // minibatches)
+        return dict(self._compiled_epochs(batch, indices))
+
+    def policy_loss(
+        self, batch: Batch, log_probs: tf.Tensor, weights: tf.Tensor
+    ) -> tuple[tf.Tensor, Tensors]:
+        """Returns the clipped surrogate loss, with the approximate KL and the clip fraction."""
+        # In a teacher's env, the stored probability is of an action that was not played.
+        log_ratios = tf.where(batch["on_policy"], log_probs - batch["log_probs"], 0.0)
+        ratios = tf.exp(log_ratios)
+        clipped = tf.clip_by_value(ratios, 1 - self.config.clip_range, 1 + self.config.clip_range)
+        objective = tf.minimum(ratios * batch["advantages"], clipped * batch["advantages"])
+        return -losses.weighted_sum(objective, weights), {
+            "approximate_kl": losses.weighted_sum(ratios - 1 - log_ratios, weights),
+            "clipped_share": losses.weighted_sum(tf.cast(ratios != clipped, tf.float32), weights),
+        }
+
+    def check(self) -> None:
+        super().check()
+        if self.config.minibatches > (count := self._shuffled_count()):
             raise UsageError(
                 f"A rollout has only {count} parts to split into {self.config.minibatches} "
-                "minibatches. Lower minibatches, or play more games."
+                "minibatches. Lower minibatches, or raise num_envs."
             )
+
+    def _shuffled_count(self) -> int:
+        """Minibatches are drawn from the samples, or for a recurrent network from whole envs."""
+        return self.env.num_envs * (1 if self.network.memory_shape else self.config.nsteps)
+
+    @cached_property
+    def _compiled_epochs(self) -> Compiled:
+        return self.network.as_graph(self._epochs, xla=False)
+
+    def _epochs(self, batch: Batch, indices: tf.Tensor) -> Tensors:
+        """Takes a gradient step for each row of `indices`, and returns the mean metrics."""
+        is_recurrent = bool(self.network.memory_shape)
+        source = batch if is_recurrent else flatten_batch(batch)
+        axis = 1 if is_recurrent else 0
+
+        def step(chosen: tf.Tensor) -> Tensors:
+            minibatch = map_arrays(lambda each: tf.gather(each, chosen, axis=axis), source)
+            return self._gradient_step(flatten_batch(minibatch) if is_recurrent else minibatch)
+
+        metrics = map_in_sequence(step, indices, runs_under_xla(self.network))
+        return {name: tf.reduce_mean(each) for name, each in metrics.items()}

@@ -15,11 +15,13 @@ FORMAT_VERSION = 1
 
 
 class DamagedError(UsageError):
-    pass
+    """A file is no checkpoint, or cannot be read whole."""
 
 
 @dataclass
 class Counters:
+    """How far a run has come."""
+
     steps: int = 0
     updates: int = 0
     episodes: int = 0  # The learner's.
@@ -27,13 +29,15 @@ class Counters:
     best_score: float | None = None
 
     def progress(self, timesteps: float, minutes: float) -> float:
-        """From 0 to 1, by whichever limit is nearer. A limit of 0 is none."""
+        """Returns the share that is done, by whichever limit is nearer. A limit of 0 is none."""
         pairs = (self.steps, timesteps), (self.seconds, 60 * minutes)
         return min(max((done / limit for done, limit in pairs if limit), default=1.0), 1.0)
 
 
 @dataclass(frozen=True)
 class State:
+    """An algorithm's weights and counters, and what else it needs to resume."""
+
     weights: Arrays
     counters: Counters
     # The rest is for resuming.
@@ -41,6 +45,7 @@ class State:
     random_state: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: Path, **description: Any) -> None:
+        """Writes the file in one step, with `description` as JSON beside the arrays."""
         for name, array in self.weights.items():
             if not np.isfinite(array).all():
                 raise GameError(
@@ -54,7 +59,7 @@ class State:
 
     @classmethod
     def load(cls, path: Path) -> tuple["State", dict[str, Any]]:
-        """Also gives the description."""
+        """Returns the state in a file, and its description."""
         try:
             arrays = read_arrays(path)
             stored = json.loads(str(arrays["description"]))

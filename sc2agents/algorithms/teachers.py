@@ -1,7 +1,9 @@
-"""Whom an algorithm imitates."""
+"""Whom an algorithm imitates, and noise on that teacher's labels."""
 
 import pkgutil
-from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sc2agents.envs.factory import MAX_PROCESSES
 from sc2agents.envs.sc2.real_maps import GameMap, needs_of
@@ -11,16 +13,24 @@ from sc2agents.errors import UsageError
 from sc2agents.options import class_path
 from sc2agents.scripted import ORDER_TEACHERS, make_expert
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.spec.actions import FUNCTIONS
+from sc2agents.spec.actions import FUNCTIONS, ActionLayout, Actions
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.interface import Interface
 
+# "script", a PySC2 agent's class or its path, or an object that acts on a batch.
+Teacher = str | type | Agent
 
-def is_pysc2_agent(teacher: Any) -> bool:
+_CLICK_DEVIATION = 1.5 / 32  # Of a moved click, in image widths.
+_FUNCTION_SHARE = 0.2  # Functions are swapped this much less often than clicks are moved.
+
+
+def is_pysc2_agent(teacher: Teacher | None) -> bool:
+    """Whether the teacher is a PySC2 agent, which plays envs of its own."""
     return isinstance(teacher, str | type) and teacher != "script"
 
 
 def script_for(game_map: GameMap, interface: Interface, clicks_units: bool = True) -> Agent:
+    """Returns our script for a mini-game, or refuses an interface that lacks what it needs."""
     if not game_map.base:
         raise UsageError(f"Only the seven mini-games have a script, not {game_map.name}.")
     needs = needs_of(game_map)
@@ -41,9 +51,13 @@ def script_for(game_map: GameMap, interface: Interface, clicks_units: bool = Tru
 
 
 def with_teacher(
-    env: VecEnv, teacher: Any, games: int, clicks_units: bool
+    env: VecEnv, teacher: Teacher | None, num_scripts: int, clicks_units: bool
 ) -> tuple[VecEnv, Agent | None]:
-    """A batched teacher labels every game. A PySC2 agent may keep state, so it plays its own."""
+    """Returns the env to learn in, and the teacher that labels its states.
+
+    A PySC2 agent may keep state, so it cannot label another's. It plays inside the last
+    `num_scripts` envs, and the teacher that is returned is None.
+    """
     if not isinstance(teacher, str | type):
         return env, teacher
     if not (isinstance(env, TaskEnv) and env.game_map):
@@ -55,9 +69,37 @@ def with_teacher(
         return env, script
     if env.interface.orders:
         raise UsageError("A PySC2 agent teaches in functions. Use --actions functions.")
-    if not 0 < games <= MAX_PROCESSES or env.rows_per_game > 1:
+    if not 0 < num_scripts <= MAX_PROCESSES or env.rows_per_game > 1:
         raise UsageError(
-            f"A PySC2 agent teaches only in games of its own: set num_scripts to between 1 and "
+            f"A PySC2 agent teaches only in envs of its own: set num_scripts to between 1 and "
             f"{MAX_PROCESSES}, and do not use self-play."
         )
-    return env.but(demonstrator=class_path(teacher), demonstrations=games), None
+    return env.but(demonstrator=class_path(teacher), demonstrations=num_scripts), None
+
+
+def add_label_noise(
+    labels: Actions,
+    available: NDArray[np.bool_],
+    layout: ActionLayout,
+    share: float,
+    random: np.random.Generator,
+) -> Actions:
+    """Returns `labels`, [..., column], with `share` of the clicks moved and some functions swapped.
+
+    A script never wavers, so a policy that imitates it well has nothing left to explore with: its
+    other choices become too unlikely for an entropy bonus to revive. Noise keeps nearby ones alive.
+    """
+    labels, shape = labels.copy(), labels.shape[:-1]
+    moved = random.random((*shape, 1)) < share
+    for argument in layout.arguments.values():
+        if len(argument.sizes) == 2:
+            offsets = np.rint(random.normal(0, _CLICK_DEVIATION * argument.sizes[0], (*shape, 2)))
+            points = labels[..., argument.columns] + moved * offsets
+            labels[..., argument.columns] = points.clip(0, np.subtract(argument.sizes, 1))
+    swapped = random.random(shape) < _FUNCTION_SHARE * share
+    # The new function may take arguments that the teacher's did not. Left at 0, they would teach
+    # a click in the corner.
+    missing = swapped[..., None] & ~layout.used_columns[labels[..., 0]]
+    labels[missing] = random.integers(layout.sizes, size=labels.shape)[missing]
+    labels[swapped, 0] = (random.random(available.shape) + available).argmax(axis=-1)[swapped]
+    return labels

@@ -26,7 +26,7 @@ from sc2agents.sim.scenarios import parse_scenario
 from sc2agents.spec.smac_maps import SMAC_MAPS
 
 if TYPE_CHECKING:
-    from sc2agents.algorithms.algorithm import Algorithm
+    from sc2agents.algorithms.base import Algorithm
 
 Values = dict[str, Any]
 MAX_EPISODES = 100_000
@@ -95,7 +95,7 @@ class RunOptions(Options):
 
 
 def algorithm_class(name: str) -> "type[Algorithm]":
-    from sc2agents.algorithms.algorithm import Algorithm  # Loads TensorFlow, which takes seconds.
+    from sc2agents.algorithms.base import Algorithm  # Loads TensorFlow, which takes seconds.
 
     found: type[Algorithm] = find_class("algorithm", name, ALGORITHMS, Algorithm)
     return found

@@ -28,7 +28,7 @@ from sc2agents.spec.team_interface import TeamInterface
 from sc2agents.version import VERSION
 
 if TYPE_CHECKING:
-    from sc2agents.algorithms.algorithm import Algorithm
+    from sc2agents.algorithms.base import Algorithm
 
 _SHAPING = ("wound_reward", "worth_reward", "win_reward", "death_penalty")
 

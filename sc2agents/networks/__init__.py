@@ -1,4 +1,4 @@
-"""Networks and action heads. Importing this package does not load TensorFlow; its modules do."""
+"""Networks and their heads. Importing this package does not load TensorFlow; its modules do."""
 
 import os
 
@@ -8,26 +8,26 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
 NETWORKS = {
-    "fullyconv-fast": "sc2agents.networks.fullyconv_fast.FullyConvFast",
-    "polar": "sc2agents.networks.polar.network.PolarNetwork",
-    "polar-routes": "sc2agents.networks.polar.network.PolarWithRoutes",
-    "entity": "sc2agents.networks.entity.network.EntityNetwork",
-    "fullyconv": "sc2agents.networks.fullyconv.FullyConv",
-    "fullyconv-sc2le": "sc2agents.networks.fullyconv.FullyConvSC2LE",
-    "fullyconv-lstm": "sc2agents.networks.fullyconv.FullyConvLSTM",
-    "atari": "sc2agents.networks.fullyconv.AtariNet",
-    "mlp": "sc2agents.networks.simple.MLP",
-    "nature": "sc2agents.networks.simple.NatureCNN",
-    "sets": "sc2agents.networks.teams.sets.SetNetwork",
-    "sets-gru": "sc2agents.networks.teams.sets.RecurrentSetNetwork",
-    "rnn": "sc2agents.networks.teams.flat.FlatRNN",
+    "fullyconv-fast": "sc2agents.networks.conv.FullyConvFast",
+    "polar": "sc2agents.networks.polar.PolarNetwork",
+    "polar-routes": "sc2agents.networks.polar.PolarWithRoutes",
+    "entity": "sc2agents.networks.entity.EntityNetwork",
+    "fullyconv": "sc2agents.networks.conv.FullyConv",
+    "fullyconv-sc2le": "sc2agents.networks.conv.FullyConvSC2LE",
+    "fullyconv-lstm": "sc2agents.networks.conv.FullyConvLSTM",
+    "atari": "sc2agents.networks.conv.AtariNet",
+    "mlp": "sc2agents.networks.conv.MLP",
+    "nature": "sc2agents.networks.conv.NatureCNN",
+    "sets": "sc2agents.networks.marl.SetNetwork",
+    "sets-gru": "sc2agents.networks.marl.RecurrentSetNetwork",
+    "rnn": "sc2agents.networks.marl.RNNAgent",
 }
 POLAR = ("polar", "polar-routes")
 _FASTER_UNDER_ONEDNN = ("fullyconv", "fullyconv-sc2le", "fullyconv-lstm", "nature")
 
 
 def prepare_tensorflow(network: str) -> None:
-    """Has an effect only before TensorFlow loads.
+    """Sets the environment variables that suit a network. Call it before TensorFlow loads.
 
     oneDNN's default depends on the processor. It runs large convolutions faster, and for our other
     networks only slows down XLA's compiling.

@@ -1,18 +1,20 @@
 """Runs TensorFlow from NumPy: compiled functions, named variables and the device."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from sc2agents.compat.tensorflow_calls import call_graph
 from sc2agents.errors import UsageError
-from sc2agents.spec.batches import Arrays, Nested, map_arrays
+from sc2agents.rl.rollouts import Batch
+from sc2agents.spec.batches import Arrays
 
-Tensor = Any
-Variables = dict[str, Any]
+Tensors = dict[str, tf.Tensor]
+Variables = dict[str, tf.Variable]  # Keras' variables serve as well.
 
 
 class Compiled:
@@ -21,8 +23,10 @@ class Compiled:
     traces = 0  # Of all functions, so that a clock can leave compiling out.
 
     def __init__(self, function: Callable[..., Any], xla: bool = False, eager: bool = False):
-        self._function, self._xla, self._eager = function, xla, eager
-        self._graphs: dict[tuple[tuple[int, ...], ...], Any] = {}
+        self._function = function
+        self._xla = xla
+        self._eager = eager
+        self._graphs: dict[tuple[tuple[int, ...], ...], tuple[Any, list[tf.Tensor]]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         if self._eager:
@@ -31,60 +35,61 @@ class Compiled:
         arrays = tf.nest.flatten(arguments)
         shapes = tuple(array.shape for array in arrays)
         if shapes not in self._graphs:
-            self._graphs[shapes] = self._trace(arguments, arrays)
+            graph = self._trace(arguments, arrays)
+            self._graphs[shapes] = graph, graph.captured_inputs
         graph, captured = self._graphs[shapes]
         results = call_graph(graph, [*map(tf.constant, arrays), *captured])
         if results is None:  # It returns nothing, or an empty list.
             return graph.structured_outputs
         return tf.nest.pack_sequence_as(graph.structured_outputs, list(map(np.asarray, results)))
 
-    def _trace(self, arguments: Any, arrays: list[Any]) -> tuple[Any, list[Any]]:
-        def on_flat(*tensors: Any) -> Any:
+    def _trace(
+        self, arguments: tuple[Any, ...], arrays: list[NDArray[Any]]
+    ) -> tf.types.experimental.ConcreteFunction:
+        def on_flat(*tensors: tf.Tensor) -> Any:
             return self._function(*tf.nest.pack_sequence_as(arguments, tensors))
 
         Compiled.traces += 1
         function = tf.function(on_flat, jit_compile=self._xla, autograph=False)
-        graph = function.get_concrete_function(
-            *(tf.TensorSpec(array.shape, array.dtype) for array in arrays)
-        )
-        return graph, graph.captured_inputs
+        specs = (tf.TensorSpec(array.shape, array.dtype) for array in arrays)
+        return function.get_concrete_function(*specs)
 
 
-def in_turn(
-    function: Callable[[Tensor], dict[str, Tensor]], rows: Tensor, xla: bool
-) -> dict[str, Tensor]:
-    """Calls `function` on each row, in one loop that is traced once. Stacks its scalars.
+def map_in_sequence(
+    function: Callable[[tf.Tensor], Tensors], rows: tf.Tensor, xla: bool
+) -> Tensors:
+    """Calls `function` on each row in turn, in a loop that is traced once. Stacks its scalars.
 
     XLA gets only the body: with the loop too, a convolution's step takes three times as long.
     """
 
-    def in_floats(row: Tensor) -> dict[str, Tensor]:
+    def in_floats(row: tf.Tensor) -> Tensors:
         return {name: tf.cast(each, tf.float32) for name, each in function(row).items()}
 
     if tf.executing_eagerly():
-        return dict(map_arrays(lambda *each: tf.stack(each), *map(in_floats, rows)))
+        return dict(tf.nest.map_structure(lambda *each: tf.stack(each), *map(in_floats, rows)))
     body = tf.function(in_floats, jit_compile=xla, autograph=False)
-    kinds = dict.fromkeys(body.get_concrete_function(rows[0]).structured_outputs, tf.float32)
-    return dict(tf.map_fn(body, rows, fn_output_signature=kinds, parallel_iterations=1))
+    dtypes = dict.fromkeys(body.get_concrete_function(rows[0]).structured_outputs, tf.float32)
+    return dict(tf.map_fn(body, rows, fn_output_signature=dtypes, parallel_iterations=1))
 
 
-def side_by_side(function: Callable[..., Any], batch: Nested, parts: int) -> list[Any]:
-    """`function(part, its number)` for equal parts of a batch, which the cores then share out."""
-    if parts == 1:
+def map_shards(function: Callable[[Batch, tf.Tensor], Any], batch: Batch, shards: int) -> list[Any]:
+    """Returns `function(shard, its number)` for equal shards of a batch, run on a core each."""
+    if shards == 1:
         return [function(batch, 0)]
     traced = tf.function(function, autograph=False)
-    pieces = zip(*(tf.split(each, parts) for each in tf.nest.flatten(batch)), strict=True)
+    pieces = zip(*(tf.split(each, shards) for each in tf.nest.flatten(batch)), strict=True)
     return [
         traced(tf.nest.pack_sequence_as(batch, piece), tf.constant(number))
         for number, piece in enumerate(pieces)
     ]
 
 
-class Transfer:
-    """Reads or writes a list of variables in one call, for doing so at every update."""
+class VariableList:
+    """`read()` and `write(arrays)` move a list of variables in one compiled call."""
 
-    def __init__(self, variables: list[Any]) -> None:
-        def write(values: list[Any]) -> None:
+    def __init__(self, variables: Sequence[tf.Variable]) -> None:
+        def write(values: list[tf.Tensor]) -> None:
             for variable, value in zip(variables, values, strict=True):
                 variable.assign(value)
 
@@ -93,10 +98,12 @@ class Transfer:
 
 
 def values_of(variables: Variables) -> Arrays:
+    """Returns the variables' values as NumPy arrays."""
     return {name: np.asarray(variable) for name, variable in variables.items()}
 
 
 def assign(variables: Variables, arrays: Arrays) -> None:
+    """Gives each variable the array of its name. If any does not fit, none is changed."""
     for name, variable in variables.items():
         if name not in arrays or arrays[name].shape != tuple(variable.shape):
             found = f"has the shape {arrays[name].shape}" if name in arrays else "is missing"
@@ -109,12 +116,12 @@ def assign(variables: Variables, arrays: Arrays) -> None:
 
 
 def has_xla() -> bool:
-    """XLA cannot compile for Apple's GPU, which a plug-in drives."""
+    """Whether XLA can compile for the device. It cannot for Apple's GPU, which a plug-in drives."""
     return sys.platform != "darwin" or not tf.config.get_visible_devices("GPU")
 
 
 def use_device(device: str) -> None:
-    """TensorFlow takes a GPU by itself if it sees one, which is what "auto" leaves it to do."""
+    """Chooses "cpu" or "gpu". With "auto", TensorFlow takes a GPU if it sees one."""
     if device == "gpu" and not tf.config.get_visible_devices("GPU"):
         advice = {
             "linux": "Install tensorflow[and-cuda]",

@@ -1,1 +1,1 @@
-"""The maths of reinforcement learning: arrays in, arrays out, with no envs, flags or files."""
+"""The maths and data structures of RL. They take and give arrays, and know nothing of envs."""

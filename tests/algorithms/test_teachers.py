@@ -5,9 +5,9 @@ import pytest
 import tensorflow as tf
 
 from sc2agents import A2C, A2CConfig, UsageError, load_agent, make_env, train
-from sc2agents.algorithms.actor_critic import flattened
+from sc2agents.algorithms.teachers import add_label_noise
 from sc2agents.experiment.run_folder import RunFolder
-from sc2agents.rl.labels import blurred
+from sc2agents.rl.rollouts import flatten_batch
 from tests.helpers import first_observation, learning, probe, resolved
 
 pytestmark = pytest.mark.usefixtures("without_xla")
@@ -29,7 +29,7 @@ def test_a_users_agent_plays_its_own_games_and_only_those_have_labels():
         layout.index("Move_screen"),
     ]
     assert rollout.rewards[:, 3].sum() > 0
-    batch = tf.nest.map_structure(tf.constant, flattened(a2c.make_batch(rollout)))
+    batch = tf.nest.map_structure(tf.constant, flatten_batch(a2c.make_batch(rollout)))
     loss = a2c.loss(batch, a2c.forward(batch))[1]["imitation_loss"]
     played = a2c.forward(batch | {"actions": batch["labels"]}).log_probs.numpy()
     assert float(loss) == pytest.approx(-played[3::4].mean())
@@ -39,7 +39,7 @@ def test_noise_moves_its_share_of_clicks_a_little_and_picks_only_available_funct
     layout = first_observation("MoveToBeacon")[1].actions
     labels = layout.rows(20_000, "Move_screen", screen=(16, 0))
     available = np.tile([True, False, True], (20_000, 1))
-    noisy = blurred(labels, available, layout, 0.5, np.random.default_rng(0))
+    noisy = add_label_noise(labels, available, layout, 0.5, np.random.default_rng(0))
     x, y = noisy[:, layout.arguments["screen"].columns].T
     assert (x != 16).mean() == pytest.approx(0.5 * 0.74, abs=0.02)  # The rest round to 0.
     assert (np.abs(x - 16).max() < 8, y.min()) == (True, 0)
@@ -49,7 +49,7 @@ def test_noise_moves_its_share_of_clicks_a_little_and_picks_only_available_funct
 def test_a_function_that_noise_swaps_in_gets_arguments_drawn_evenly():
     layout = first_observation("MoveToBeacon")[1].actions
     labels, available = layout.rows(50_000, "no_op"), np.tile([False, False, True], (50_000, 1))
-    noisy = blurred(labels, available, layout, 1.0, np.random.default_rng(0))
+    noisy = add_label_noise(labels, available, layout, 1.0, np.random.default_rng(0))
     clicks = noisy[noisy[:, 0] == 2][:, layout.arguments["screen"].columns]
     assert clicks.mean(axis=0) == pytest.approx([15.5, 15.5], abs=0.4)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from sc2agents.algorithms.actor_critic import flattened
 from sc2agents.networks.graphs import values_of
-from sc2agents.networks.heads.action_sets import NO_CHOICE
+from sc2agents.networks.q_heads import NO_CHOICE
+from sc2agents.rl.rollouts import flatten_batch
 from tests.helpers import assert_same, learning, probe, slow_but
 
 pytestmark = pytest.mark.usefixtures("without_xla")
@@ -48,7 +48,7 @@ def test_a_scripts_game_reaches_the_loss_only_through_imitation():
     assert (rollout.actions[:, :2] != rollout.labels[:, :2]).any()
 
     def losses(rollout):
-        batch = tf.nest.map_structure(tf.constant, flattened(a2c.make_batch(rollout)))
+        batch = tf.nest.map_structure(tf.constant, flatten_batch(a2c.make_batch(rollout)))
         parts = a2c.loss(batch, a2c.forward(batch))[1]
         return {name: float(value) for name, value in parts.items()}
 

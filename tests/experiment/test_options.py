@@ -6,7 +6,7 @@ import pytest
 
 from sc2agents import UsageError
 from sc2agents.experiment.options import Experiment
-from sc2agents.networks.entity.inputs import entity_inputs
+from sc2agents.networks.entity import entity_inputs
 from tests.helpers import ROOT, SINGLE_AGENT_ALGORITHMS, learning, probe, resolved
 
 

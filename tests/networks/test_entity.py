@@ -3,9 +3,9 @@ import pytest
 import tensorflow as tf
 from pysc2.lib.features import FeatureUnit
 
-from sc2agents.networks.entity.inputs import entity_inputs
-from sc2agents.networks.entity.unit_rows import ROW
-from sc2agents.networks.heads.mixtures import Axis, Mixture
+from sc2agents.networks.distributions import Axis, Mixture
+from sc2agents.networks.entity import entity_inputs
+from sc2agents.networks.entity_features import UNIT_FEATURES
 from sc2agents.scripted import make_expert
 from sc2agents.spec.minigames import MARINE, ROACH
 from tests.helpers import MAPS, assert_same, first_observation, open_map
@@ -36,7 +36,7 @@ def test_a_mixtures_probabilities_by_hand():
 
 def test_a_mixture_is_drawn_by_its_probabilities():
     uniform = np.random.default_rng(0).random((40_000, 3), np.float32)
-    shares = np.bincount(mixture(40_000).drawn(uniform), minlength=20) / 40_000
+    shares = np.bincount(mixture(40_000).sample(uniform), minlength=20) / 40_000
     np.testing.assert_allclose(shares, np.exp(mixture().logits()[0]), atol=0.008)
 
 
@@ -64,6 +64,6 @@ def test_kinds_share_the_rows_and_those_nearest_to_a_foe_come_first():
     units[0, :31, columns] = np.transpose(
         [*((MARINE, 1, x, 8) for x in range(30)), (ROACH, 4, 31, 8)]
     )
-    rows = entity_inputs(observation, interface)["units"].view(ROW)[0, :, 0]
+    rows = entity_inputs(observation, interface)["units"].view(UNIT_FEATURES)[0, :, 0]
     assert ((rows["x"] + 1) * 16 - 0.5).round().tolist() == [29, 31, *range(28, 6, -1)]
     assert rows["rival"][0].tolist()[:3] == (-1, 0, 0.25)  # Two pixels are 1.5 world units.

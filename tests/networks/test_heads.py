@@ -5,10 +5,10 @@ import pytest
 import tensorflow as tf
 
 from sc2agents import A2C, A2CConfig, DeepQ, DeepQConfig, make_env
-from sc2agents.networks.heads import distributions
-from sc2agents.networks.heads.action_sets import NO_CHOICE, FourWays, FunctionsAndPixels
-from sc2agents.networks.heads.choosing import Following, Sampling
-from sc2agents.networks.heads.policy import POINT_ENTROPY
+from sc2agents.networks import distributions
+from sc2agents.networks.distributions import Given, Sampling
+from sc2agents.networks.heads import POINT_ENTROPY
+from sc2agents.networks.q_heads import NO_CHOICE, FourWays, FunctionsAndPixels
 from sc2agents.spec.actions import Argument
 from tests.helpers import first_observation, open_map, slow_but
 
@@ -24,7 +24,7 @@ def shards_policy(games, autoregressive=True, epsilon=0.0, **options):
 
 def follow(policy, observation, actions):
     inputs = policy.network.read(observation)
-    return policy.decide(policy.network.encode(inputs), inputs, Following(actions))
+    return policy.decide(policy.network.encode(inputs), inputs, Given(actions))
 
 
 def scramble(network):
@@ -95,12 +95,12 @@ def test_points_are_drawn_by_their_probabilities_with_x_along_a_row():
     assert np.bincount(drawn, minlength=6) / 20_000 == pytest.approx(
         probabilities.ravel(), abs=0.01
     )
-    clicked = distributions.categorical(logits[:1], head, Following(np.array([[2, 0]], np.int32)))
+    clicked = distributions.categorical(logits[:1], head, Given(np.array([[2, 0]], np.int32)))
     assert float(clicked.log_prob[0]) == pytest.approx(math.log(0.3))
 
 
 def test_the_barrier_still_pulls_where_the_entropy_no_longer_does():
-    logits, clicked = tf.constant([[60.0, 0, 0, 0]]), Following(np.zeros((1, 2), np.int32))
+    logits, clicked = tf.constant([[60.0, 0, 0, 0]]), Given(np.zeros((1, 2), np.int32))
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(logits)
         decision = distributions.point(logits, Argument("screen", 0, (2, 2)), clicked)
@@ -117,7 +117,7 @@ def test_exploration_is_part_of_the_probability():
 
 def test_the_gaussian_head_by_hand():
     means, log_deviations = tf.constant([[1.0, 0]]), tf.math.log([[2.0, 1]])
-    decision = distributions.gaussian(means, log_deviations, Following(tf.constant([[5.0, 0]])))
+    decision = distributions.gaussian(means, log_deviations, Given(tf.constant([[5.0, 0]])))
     assert float(decision.log_prob[0]) == pytest.approx(-2 - math.log(2) - math.log(2 * math.pi))
     assert float(decision.entropy[0]) == pytest.approx(math.log(2) + math.log(2 * math.pi * math.e))
 
@@ -137,7 +137,7 @@ def test_q_values_cover_each_function_and_pixel_and_every_weight_gets_a_gradient
     offered = observation["available"][0, actions[:, 0]] > 0
     np.testing.assert_array_equal(np.isfinite(network.q_values(inputs)[0]), offered)
     assert offered[
-        [choices.draw(inputs, 1, np.random.default_rng(seed)) for seed in range(50)]
+        [choices.sample(inputs, 1, np.random.default_rng(seed)) for seed in range(50)]
     ].all()
     observation["available"][:] = 1
     with tf.GradientTape() as tape:

@@ -88,10 +88,10 @@ def test_the_lstm_forgets_at_an_episodes_start_and_is_restored_only_if_its_games
         a2c.start()
         with_its_games = a2c.state()
         assert (act(True, False)["values"] == fresh["values"]).tolist() == [True, False]
-        for state, memory in ((with_its_games, fresh["memory"]), (before_its_games, 0)):
+        for state, memory in ((with_its_games, fresh["hidden_state"]), (before_its_games, 0)):
             a2c.restore(state)
-            np.testing.assert_array_equal(act(False, False)["memory_before"], memory)
-    assert fresh["memory"].any()
+            np.testing.assert_array_equal(act(False, False)["previous_hidden_state"], memory)
+    assert fresh["hidden_state"].any()
 
 
 @pytest.mark.slow

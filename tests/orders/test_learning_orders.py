@@ -11,10 +11,10 @@ from sc2agents.envs.adapters import as_vec_env
 from sc2agents.envs.sc2.pysc2_env import launch
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.recordings import Recording
-from sc2agents.networks import places
-from sc2agents.networks.heads.choosing import Greedy, Noting
-from sc2agents.networks.network import inputs_for, parts_for
-from sc2agents.networks.polar import segments
+from sc2agents.networks import inputs as network_inputs
+from sc2agents.networks import polar
+from sc2agents.networks.base import inputs_for, num_shards
+from sc2agents.networks.distributions import Greedy, KeepingLogits
 from sc2agents.rl.normalization import scaled_rewards
 from sc2agents.rl.returns import generalized_advantages, order_rewards, potential_shaping
 from sc2agents.scripted.random_agent import RandomOrders
@@ -152,16 +152,16 @@ def test_the_segments_and_their_gradients_are_tensorflows():
     cells = np.where(bins < 4, bins * 7 + games, -1)
     for ours, theirs in [
         (
-            lambda: segments.sums(values, games, 7),
+            lambda: polar.segment_sums(values, games, 7),
             lambda: tf.math.unsorted_segment_sum(values, games, 7),
         ),
         (
-            lambda: segments.maxima(values, games, 7),
+            lambda: polar.segment_maxima(values, games, 7),
             lambda: tf.nn.relu(tf.math.unsorted_segment_max(values, games, 7)),
         ),
-        (lambda: segments.spread(values, games), lambda: tf.gather(values, games)),
+        (lambda: polar.segment_spread(values, games), lambda: tf.gather(values, games)),
         (
-            lambda: segments.binned(values, bins, games, (4, 7)),
+            lambda: polar.binned_sums(values, bins, games, (4, 7)),
             lambda: tf.math.unsorted_segment_sum(values, cells, 28),
         ),
     ]:
@@ -179,7 +179,7 @@ def test_the_network_and_the_game_mean_the_same_points():
     origins = np.random.default_rng(0).uniform(-9, 4, (20, 2)).astype(np.float32)
     field = np.tile(np.float32([[-11, -11], [11, 5]]), (20, 1, 1))
     np.testing.assert_allclose(
-        places.points_around(origins, field), points_around(origins, field), atol=1e-4
+        network_inputs.points_around(origins, field), points_around(origins, field), atol=1e-4
     )
 
 
@@ -203,7 +203,7 @@ def test_the_network_is_indifferent_to_the_order_of_the_rows():
     }
     results = []
     for observation in (seen, shuffled):
-        noting, inputs = Noting(Greedy()), inputs_for(ppo.network, observation)
+        noting, inputs = KeepingLogits(Greedy()), inputs_for(ppo.network, observation)
         inputs["legal_what"] = np.array([np.arange(3) == ATTACK])
         inputs["legal_who"][..., :GROUPS] = 0
         values = ppo.policy.act(map_arrays(tf.constant, inputs), noting)["values"]
@@ -221,7 +221,7 @@ def test_split_among_cores_a_batch_gives_the_same_gradient(monkeypatch):
     for cores in (1, 2):
         monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", cores)
         with learning(**BEACON, nsteps=4, minibatches=1) as ppo:
-            assert parts_for(ppo.network, 128) == cores
+            assert num_shards(ppo.network, 128) == cores
             results.append(map_arrays(float, ppo.update(ppo.collect()[0])))
     assert results[1] == pytest.approx(results[0], rel=1e-3, abs=1e-6)
     assert results[0]["gradient_norm"] > 0.01

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sc2agents.rl.priorities import Priorities
-from sc2agents.rl.replay import Replay
+from sc2agents.rl.replay import Priorities, ReplayBuffer
 from sc2agents.rl.rollouts import Rollout
 
 CUT = 1000  # Added to the time, in the inputs where a truncation fell.
@@ -43,7 +42,7 @@ def stored(replay, nsteps):
 
 
 def test_n_step_transitions_by_hand():
-    replay = Replay(100)
+    replay = ReplayBuffer(100)
     add(replay, 0, np.array([[0], [1], [2], [0], [0], [0], [0]]))
     assert stored(replay, nsteps=3) == {
         (0, 0): (1 + 2 / 2, 0, 0),  # An episode shorter than n.
@@ -58,7 +57,7 @@ def test_n_step_transitions_by_hand():
 
 @given(st.integers(0, 2**32 - 1), st.integers(12, 60), st.integers(1, 4))
 def test_a_full_memory_keeps_the_newest_steps_as_a_large_one_has_them(seed, capacity, nsteps):
-    small, large = Replay(capacity), Replay(1000)
+    small, large = ReplayBuffer(capacity), ReplayBuffer(1000)
     for index, endings in enumerate(np.random.default_rng(seed).integers(6, size=(8, 4, 3))):
         add(small, 4 * index, endings)
         add(large, 4 * index, endings)
@@ -69,7 +68,7 @@ def test_a_full_memory_keeps_the_newest_steps_as_a_large_one_has_them(seed, capa
 
 
 def test_a_restored_memory_is_whole_and_no_return_runs_into_the_new_games():
-    first, second = Replay(100), Replay(100)
+    first, second = ReplayBuffer(100), ReplayBuffer(100)
     add(first, 0, np.zeros((4, 2)))
     before = stored(first, 3)
     second.restore(first.state())
@@ -82,9 +81,9 @@ def test_a_restored_memory_is_whole_and_no_return_runs_into_the_new_games():
 def test_rows_are_drawn_by_priority_and_weighted_to_undo_it():
     priorities, rows = Priorities(np.zeros(1000)), np.array([0, 501, 502, 999])
     priorities.set(rows, [1, 2, 3, 4])
-    drawn = priorities.draw(50_000, np.random.default_rng(0))
+    drawn = priorities.sample(50_000, np.random.default_rng(0))
     assert set(drawn) == set(rows)
     assert np.bincount(drawn)[rows] / 50_000 == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=0.01)
-    assert priorities.importance(rows, 1) == pytest.approx([1, 1 / 2, 1 / 3, 1 / 4])
+    assert priorities.importance_weights(rows, 1) == pytest.approx([1, 1 / 2, 1 / 3, 1 / 4])
     priorities.set_errors(rows[:1], np.array([-32.0]))
     assert priorities.values[0] == priorities.highest == pytest.approx(8, abs=1e-3)  # 32 ** 0.6

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import sc2agents
-from sc2agents.networks.teams.agents import run_agents
+from sc2agents.networks.marl import run_agents
 from sc2agents.scripted.teams import random_actions
 from sc2agents.spec.batches import map_arrays, stack, take
 
@@ -32,7 +32,7 @@ def battle(env, steps=14):
 
 def action_values(network, observation, first=None):
     first = np.ones(len(observation["state"]), bool) if first is None else first
-    inputs = map_arrays(tf.constant, network.with_memory(observation, first))
+    inputs = map_arrays(tf.constant, network.with_hidden_state(observation, first))
     return run_agents(network, inputs).action_values.numpy()
 
 
@@ -84,11 +84,11 @@ def test_a_long_sequence_gives_what_single_steps_do_and_forgets_at_each_first():
     network, seen, first = algorithm.network, battle(algorithm.env, 34), np.arange(34) % 20 == 0
     memory, single = None, []
     for time in range(34):
-        inputs = network.with_memory(take(seen, time), first[time, None], memory)
+        inputs = network.with_hidden_state(take(seen, time), first[time, None], memory)
         output = run_agents(network, map_arrays(tf.constant, inputs))
         memory = output.memory
         single.append(output.action_values[0])
-    inputs = take(seen, (slice(None), 0)) | {"first": first, "memory": memory + 1}
+    inputs = take(seen, (slice(None), 0)) | {"first": first, "hidden_state": memory + 1}
     whole = run_agents(network, map_arrays(tf.constant, inputs))
     np.testing.assert_allclose(whole.action_values, single, atol=1e-4)
     np.testing.assert_allclose(whole.memory, memory, atol=1e-4)

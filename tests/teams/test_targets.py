@@ -7,10 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sc2agents
-from sc2agents.networks.teams.central import mix
-from sc2agents.rl.episode_replay import EpisodeReplay
+from sc2agents.rl.replay import EpisodeBuffer
+from sc2agents.rl.returns import fill_dead_agent_values, td_lambda_targets
 from sc2agents.rl.rollouts import Rollout
-from sc2agents.rl.team_returns import filled_in_for_the_dead, lambda_returns
 from sc2agents.spec.batches import map_arrays
 from tests.teams.toys import TwoStepGame
 
@@ -79,7 +78,7 @@ def test_in_iql_an_agent_that_dies_goes_on_earning_what_its_team_does():
 def test_lambda_returns_end_with_their_own_episode(trace):
     rewards, values = tf.constant([1.0, 2, 8, 0, 50]), tf.constant([0.0, 10, 20, 4, 70])
     played, ended = tf.constant([True, True, True, False, True]), tf.constant([False] * 4 + [True])
-    targets = lambda_returns(rewards, values, played, ended, 0.5, trace).numpy()
+    targets = td_lambda_targets(rewards, values, played, ended, 0.5, trace).numpy()
     second = 2 + 0.5 * (trace * 10 + (1 - trace) * 20)
     assert targets[[1, 2, 4]].tolist() == [second, 8 + 0.5 * 4, 50]
     assert targets[0] == 1 + 0.5 * (trace * second + (1 - trace) * 10)
@@ -87,7 +86,7 @@ def test_lambda_returns_end_with_their_own_episode(trace):
 
 def test_the_dead_have_the_mean_of_the_living():
     alive = tf.constant([[True, False, True], [False] * 3])
-    filled = filled_in_for_the_dead(tf.constant([[1.0, 50, 3], [1, 2, 3]]), alive)
+    filled = fill_dead_agent_values(tf.constant([[1.0, 50, 3], [1, 2, 3]]), alive)
     assert filled.numpy().tolist() == [[1, 2, 3], [0, 0, 0]]
 
 
@@ -116,7 +115,7 @@ def test_the_mixer_never_falls_as_an_agents_value_rises(seed):
     q_values, state = (tf.constant(random.normal(0, 5, (64, n)), tf.float32) for n in (4, 9))
     with tf.GradientTape() as tape:
         tape.watch(q_values)
-        mixed = mix(network, q_values, state)
+        mixed = sc2agents.QMIX.values(None, network, q_values, None, state)
     slopes = tape.gradient(mixed, q_values).numpy()
     assert slopes.min() >= 0
     assert slopes.std(axis=0).min() > 0
@@ -126,11 +125,11 @@ def numbered_play(ends, cuts):
     """An observation is 100 times its game plus the time, and 0.5 more before a restart."""
     times, games = np.indices((len(ends) + 1, ends.shape[1]))
     seen = np.float32(100 * games + times)
-    cut_inputs = {time: {"observation": seen[time] + 0.5} for time in range(len(ends))}
+    final_inputs = {time: {"observation": seen[time] + 0.5} for time in range(len(ends))}
     steps = np.zeros(ends.shape, np.int32), seen[:-1], ends & ~cuts, ends & cuts
 
     def part(start, stop):
-        cut = {time - start: cut_inputs[time] for time in range(start, stop)}
+        cut = {time - start: final_inputs[time] for time in range(start, stop)}
         own = (each[start:stop] for each in steps)
         return Rollout({"observation": seen[start : stop + 1]}, None, *own, None, {}, cut)
 
@@ -143,9 +142,9 @@ def test_replay_gives_back_each_episode_whole_even_across_a_resume(seed, split):
     random = np.random.default_rng(seed)
     ends, cuts = random.random((2, 12, 3)) < 0.4
     ends[-1] = True
-    part, replay = numbered_play(ends, cuts), EpisodeReplay(100, 10**6, longest=12)
-    count, resumed = replay.add(part(0, split)), EpisodeReplay(100, 10**6, longest=12)
-    resumed.resume(replay.snapshot())
+    part, replay = numbered_play(ends, cuts), EpisodeBuffer(100, 10**6, episode_limit=12)
+    count, resumed = replay.add(part(0, split)), EpisodeBuffer(100, 10**6, episode_limit=12)
+    resumed.restore(replay.state())
     assert count + resumed.add(part(split, 12)) == len(resumed) == ends.sum()
     batch = resumed.sample(len(resumed), random)
     seen, played, first = batch["observation"], batch["played"], batch["first"]
@@ -158,7 +157,7 @@ def test_replay_gives_back_each_episode_whole_even_across_a_resume(seed, split):
 
 @pytest.mark.parametrize("limits", [(2, 10**6), (100, 24)])
 def test_replay_keeps_the_latest_within_both_limits(limits):
-    replay = EpisodeReplay(*limits, longest=1)
+    replay = EpisodeBuffer(*limits, episode_limit=1)
     replay.add(numbered_play(np.ones((5, 1), bool), np.zeros((5, 1), bool))(0, 5))
     batch = replay.sample(9, np.random.default_rng(0))
     rewards = batch["rewards"][batch["played"]]

@@ -46,6 +46,26 @@ class TwoStepGame(VecEnv):
         pass
 
 
+class Secret(TwoStepGame):
+    """One step, in which the second agent must name a coin that only the first one sees."""
+
+    def reset(self):
+        self.random = np.random.default_rng(0)
+        return self.toss()
+
+    def toss(self):
+        self.coins = self.random.choice([A, B], self.num_envs)
+        observation = self.observe(self.coins)
+        observation["observation"][:, 1] = 0
+        return observation
+
+    def step_wait(self):
+        won, done = self.actions[:, 1] == self.coins, np.ones(self.num_envs, bool)
+        observation, reward = self.toss(), np.float32(won)
+        info = StepInfo(done, ~done, reward, 1 * done, observation, wins=won)
+        return Step(observation, reward, done, info)
+
+
 def duel(folder, name="duel.toml", extra=""):
     """Two Marines against a wounded one, who waits in sight. They win once they shoot."""
     path = folder / name

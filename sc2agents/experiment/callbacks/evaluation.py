@@ -1,6 +1,6 @@
 """Scores the agent during training."""
 
-from sc2agents.algorithms.algorithm import Algorithm, Callback, Metrics
+from sc2agents.algorithms.base import Algorithm, Callback, Metrics
 from sc2agents.envs.tasks import TaskEnv
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.playing import play_episodes

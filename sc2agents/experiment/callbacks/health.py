@@ -2,7 +2,7 @@
 
 import math
 
-from sc2agents.algorithms.algorithm import Algorithm, Callback, Metrics
+from sc2agents.algorithms.base import Algorithm, Callback, Metrics
 from sc2agents.errors import GameError, warn
 from sc2agents.spec.actions import FUNCTIONS
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from sc2agents.algorithms.algorithm import Algorithm, Callback, Metrics
+from sc2agents.algorithms.base import Algorithm, Callback, Metrics
 from sc2agents.errors import warn
 from sc2agents.evaluation.scores import rules_version_of
 from sc2agents.experiment.tables import Table

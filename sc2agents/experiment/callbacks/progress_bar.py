@@ -8,7 +8,7 @@ from datetime import timedelta
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from sc2agents.algorithms.algorithm import Algorithm, Callback, Metrics
+from sc2agents.algorithms.base import Algorithm, Callback, Metrics
 
 
 class ProgressBar(Callback):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from sc2agents.algorithms.algorithm import Algorithm, Callback, Metrics
+from sc2agents.algorithms.base import Algorithm, Callback, Metrics
 from sc2agents.algorithms.state import State
 from sc2agents.experiment.callbacks.evaluation import merit
 from sc2agents.experiment.checkpoints import Checkpoint

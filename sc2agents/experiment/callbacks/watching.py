@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 
-from sc2agents.algorithms.algorithm import Algorithm, Callback, Metrics
+from sc2agents.algorithms.base import Algorithm, Callback, Metrics
 from sc2agents.envs.tasks import TaskEnv
 from sc2agents.errors import UsageError, warn
 from sc2agents.experiment.evaluate import record

@@ -8,22 +8,24 @@ A tour lists the stops: each walker, followed by the items on its route. Local s
 
 import math
 from enum import IntEnum, auto
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit
 
-from sc2agents.networks.polar.figures import NEUTRAL, OWN, SCALE, SIDES
+from sc2agents.networks.polar_features import NEUTRAL, OWN, SCALE, SIDES, Floats, Integers, Units
 from sc2agents.spec.compiled import compiled, kernel
 
-MOST_WALKERS, MOST_ITEMS = 4, 28  # The search takes their cube. Those beyond get no figures.
+Stops = NDArray[np.void]  # Of `_STOP`.
+
+MAX_WALKERS, MAX_ITEMS = 4, 28  # The search takes their cube. Those beyond get no features.
 # In world units.
 _REACH = 1.75  # An item is taken from this far.
 _COMMITTED = 3.4  # The unit that has just had its order walks on, while another gets one.
 _TOTAL_WEIGHT = 0.3  # Of all routes' lengths, beside the longest one's.
 
 
-class RouteFigure(IntEnum):
+class RouteFeature(IntEnum):
     """A unit has these twice: for the route of a selected walker, and for any other."""
 
     ON_IT = 0
@@ -34,8 +36,8 @@ class RouteFigure(IntEnum):
     LEFT = auto()  # How far the route goes on from it.
 
 
-ROUTE_FIGURES = 2 * len(RouteFigure)
-_PER_ROUTE = len(RouteFigure)
+ROUTE_FEATURES = 2 * len(RouteFeature)
+_PER_ROUTE = len(RouteFeature)
 _STOP = np.dtype(
     [(name, np.float32) for name in ("x", "y", "head_start")]
     + [(name, np.int32) for name in ("index", "selected")]
@@ -43,27 +45,29 @@ _STOP = np.dtype(
 
 
 @compiled
-def describe_routes(units: Any, places: Any, goals: Any, listed: Any, out: Any) -> None:
-    """`listed` and `out` are [game, unit], as in `figures.Described`."""
-    most = MOST_WALKERS + MOST_ITEMS
+def encode_routes(
+    units: Units, places: Floats, goals: Floats, listed: NDArray[np.int32], out: NDArray[np.int16]
+) -> None:
+    """Fills `out`, [env, unit, ROUTE_FEATURES], for the units `listed` by `encode_units`."""
+    most = MAX_WALKERS + MAX_ITEMS
     stops, gaps = np.empty(most, _STOP), np.empty((most, most), np.float32)
     tours = np.empty((2, most), np.int64)
-    for game in range(len(units)):
-        seen = units[game], places[game], listed[game]
-        walkers = _gather(seen, OWN, stops[:MOST_WALKERS])
-        items = _gather(seen, NEUTRAL, stops[walkers : walkers + MOST_ITEMS])
+    for env in range(len(units)):
+        seen = units[env], places[env], listed[env]
+        walkers = _gather(seen, OWN, stops[:MAX_WALKERS])
+        items = _gather(seen, NEUTRAL, stops[walkers : walkers + MAX_ITEMS])
         if walkers and items:
-            count = _walk_on(stops[: walkers + items], walkers, goals[game])
+            count = _walk_on(stops[: walkers + items], walkers, goals[env])
             _measure(stops[:count], gaps)
             tour, trial = tours[0, :count], tours[1, :count]
             _start(tour, walkers, stops, gaps)
             while _improve(tour, trial, walkers, stops, gaps):
                 pass
-            _write(tour, walkers, stops, gaps, out[game])
+            _write(tour, walkers, stops, gaps, out[env])
 
 
 @kernel
-def _gather(seen: Any, side: int, stops: Any) -> int:
+def _gather(seen: tuple[Units, Floats, NDArray[np.int32]], side: int, stops: Stops) -> int:
     """The leftmost units of a side, sorted by place, so that the unit list's order has no say."""
     units, places, listed = seen
     count = 0
@@ -84,7 +88,7 @@ def _gather(seen: Any, side: int, stops: Any) -> int:
 
 
 @kernel
-def _walk_on(stops: Any, walkers: int, goal: Any) -> int:
+def _walk_on(stops: Stops, walkers: int, goal: Floats) -> int:
     """Moves the selected towards their goal, drops the items that they pass, and counts stops."""
     count = len(stops)
     for walker in stops[:walkers]:
@@ -105,7 +109,7 @@ def _walk_on(stops: Any, walkers: int, goal: Any) -> int:
 
 
 @kernel
-def _measure(stops: Any, gaps: Any) -> None:
+def _measure(stops: Stops, gaps: Floats) -> None:
     for this in range(len(stops)):
         for that in range(this + 1):
             apart = math.sqrt(
@@ -115,7 +119,7 @@ def _measure(stops: Any, gaps: Any) -> None:
 
 
 @kernel
-def _cost(tour: Any, walkers: int, stops: Any, gaps: Any) -> float:
+def _cost(tour: Integers, walkers: int, stops: Stops, gaps: Floats) -> float:
     longest = total = length = 0.0
     for at, stop in enumerate(tour):
         if stop < walkers:
@@ -127,7 +131,7 @@ def _cost(tour: Any, walkers: int, stops: Any, gaps: Any) -> float:
 
 
 @kernel
-def _start(tour: Any, walkers: int, stops: Any, gaps: Any) -> None:
+def _start(tour: Integers, walkers: int, stops: Stops, gaps: Floats) -> None:
     """Puts in the items one by one, each where it costs least."""
     for stop in range(len(tour)):
         tour[stop] = stop
@@ -142,7 +146,7 @@ def _start(tour: Any, walkers: int, stops: Any, gaps: Any) -> None:
 
 
 @kernel
-def _improve(tour: Any, trial: Any, walkers: int, stops: Any, gaps: Any) -> bool:
+def _improve(tour: Integers, trial: Integers, walkers: int, stops: Stops, gaps: Floats) -> bool:
     """Tries moving each stop to each place, and reversing each stretch. True if any of it paid."""
     before = least = _cost(tour, walkers, stops, gaps)
     for this in range(1, len(tour)):
@@ -161,13 +165,13 @@ def _improve(tour: Any, trial: Any, walkers: int, stops: Any, gaps: Any) -> bool
 
 
 @kernel
-def _copy(source: Any, target: Any) -> None:
+def _copy(source: Integers, target: Integers) -> None:
     for at in range(len(source)):
         target[at] = source[at]
 
 
 @kernel
-def _move(tour: Any, source: int, target: int) -> None:
+def _move(tour: Integers, source: int, target: int) -> None:
     stop, step = tour[source], 1 if target > source else -1
     for at in range(source, target, step):
         tour[at] = tour[at + step]
@@ -175,13 +179,15 @@ def _move(tour: Any, source: int, target: int) -> None:
 
 
 @kernel
-def _reverse(stretch: Any) -> None:
+def _reverse(stretch: Integers) -> None:
     for at in range(len(stretch) // 2):
         stretch[at], stretch[-1 - at] = stretch[-1 - at], stretch[at]
 
 
 @kernel
-def _write(tour: Any, walkers: int, stops: Any, gaps: Any, out: Any) -> None:
+def _write(
+    tour: Integers, walkers: int, stops: Stops, gaps: Floats, out: NDArray[np.int16]
+) -> None:
     start = 0
     while start < len(tour):
         end, length = start + 1, 0.0
@@ -191,11 +197,11 @@ def _write(tour: Any, walkers: int, stops: Any, gaps: Any, out: Any) -> None:
         for rank in range(end - start):
             stop = tour[start + rank]
             along += gaps[tour[start + rank - 1], stop] if rank else 0.0
-            figures = out[stops[stop].index, first_column:]
-            figures[RouteFigure.ON_IT.value] = SCALE
-            figures[RouteFigure.FIRST.value] = SCALE * 2 * (rank == 1)
-            figures[RouteFigure.SECOND.value] = SCALE * 2 * (rank == 2)
-            figures[RouteFigure.SOON.value] = SCALE * max(2 - along / 2.5, 0)
-            figures[RouteFigure.LATER.value] = SCALE * max(2 - along / 6, 0)
-            figures[RouteFigure.LEFT.value] = SCALE * min((length - along) / 10, 8)
+            features = out[stops[stop].index, first_column:]
+            features[RouteFeature.ON_IT.value] = SCALE
+            features[RouteFeature.FIRST.value] = SCALE * 2 * (rank == 1)
+            features[RouteFeature.SECOND.value] = SCALE * 2 * (rank == 2)
+            features[RouteFeature.SOON.value] = SCALE * max(2 - along / 2.5, 0)
+            features[RouteFeature.LATER.value] = SCALE * max(2 - along / 6, 0)
+            features[RouteFeature.LEFT.value] = SCALE * min((length - along) / 10, 8)
         start = end

@@ -1,4 +1,8 @@
-"""The finite lists of choices that Q-learning ranks, and how each choice becomes an action."""
+"""DQN's heads: the finite lists of choices that it ranks, and the agents that play by them.
+
+An env's action may have several columns, such as a function and a pixel. A choice is one integer
+that stands for such an action.
+"""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -8,14 +12,13 @@ import tensorflow as tf
 from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit, Player
 
-from sc2agents.networks.graphs import Tensor
-from sc2agents.networks.heads.distributions import masked
-from sc2agents.networks.heads.mixtures import dense_logits
+from sc2agents.networks.base import OUTPUT_GAIN, Encoding, Network
+from sc2agents.networks.distributions import dense_logits, masked
+from sc2agents.networks.graphs import Tensors
 from sc2agents.networks.inputs import available_functions
-from sc2agents.networks.network import OUTPUT_GAIN, Encoding, Network
 from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.agent import Thought
-from sc2agents.spec.batches import Nested
+from sc2agents.spec.batches import Arrays, Nested
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.units import unit_pixels
 
@@ -27,51 +30,59 @@ NO_CHOICE = -1
 CLICK_VALUE = 0.05
 
 
-def _centred(values: Tensor) -> Tensor:
+def _centred(values: tf.Tensor) -> tf.Tensor:
     return values - tf.reduce_mean(values, axis=1, keepdims=True)
 
 
-def _plain_q_values(network: Network, state: Tensor, count: int, dueling: bool) -> Tensor:
-    values = network.named_dense("q_values", state, count, OUTPUT_GAIN)
-    return (
-        network.named_dense("value", state, 1, gain=0.1) + _centred(values) if dueling else values
-    )
+def _plain_q_values(network: Network, features: tf.Tensor, count: int, dueling: bool) -> tf.Tensor:
+    values = network.named_dense("q_values", features, count, OUTPUT_GAIN)
+    if dueling:
+        return network.named_dense("value", features, 1, gain=0.1) + _centred(values)
+    return values
 
 
 class ActionSet(ABC):
+    """A finite list of choices, each of which stands for one of the env's actions."""
+
     def view(self, observation: Nested) -> Nested:
+        """Returns the observation as the network should see it."""
         return observation
 
     @abstractmethod
     def q_values(
-        self, network: Network, encoding: Encoding, inputs: Nested, dueling: bool
-    ) -> Tensor:
-        """[batch, choice], minus infinity where a choice is not available."""
+        self, network: Network, encoding: Encoding, inputs: Tensors, dueling: bool
+    ) -> tf.Tensor:
+        """Returns [batch, choice], with minus infinity where a choice is not available."""
 
     @abstractmethod
-    def draw(self, inputs: Nested, count: int, random: np.random.Generator) -> Choices: ...
+    def sample(self, inputs: Arrays, count: int, random: np.random.Generator) -> Choices:
+        """Returns a random available choice for each of `count` envs."""
 
     @abstractmethod
-    def actions(self, choices: Choices, observation: Nested) -> Actions: ...
+    def actions(self, choices: Choices, observation: Nested) -> Actions:
+        """Returns the actions, [env, column], that `choices`, [env], stand for."""
 
     @abstractmethod
     def choices(self, actions: Actions) -> Choices:
-        """A teacher's actions as choices, or `NO_CHOICE` where no choice would do the same."""
+        """Returns a teacher's actions as choices, or `NO_CHOICE` where none does the same."""
 
     def explain(self, q_values: NDArray[np.float32], choice: int) -> Thought:
+        """Returns what the viewer shows of one env's Q-values. Only maps have a viewer."""
         raise NotImplementedError
 
 
 class PlainChoices(ActionSet):
+    """The actions of a `Discrete` space."""
+
     def __init__(self, count: int) -> None:
         self._count = count
 
     def q_values(
-        self, network: Network, encoding: Encoding, inputs: Nested, dueling: bool
-    ) -> Tensor:
+        self, network: Network, encoding: Encoding, inputs: Tensors, dueling: bool
+    ) -> tf.Tensor:
         return _plain_q_values(network, encoding.state, self._count, dueling)
 
-    def draw(self, inputs: Nested, count: int, random: np.random.Generator) -> Choices:
+    def sample(self, inputs: Arrays, count: int, random: np.random.Generator) -> Choices:
         return random.integers(self._count, size=count, dtype=np.int32)
 
     def actions(self, choices: Choices, observation: Nested) -> Actions:
@@ -85,7 +96,8 @@ class FunctionsAndPixels(ActionSet):
     """A choice per function, or per function and pixel. Other arguments are 0: "now", "select"."""
 
     def __init__(self, interface: Interface) -> None:
-        self._interface, layout, size = interface, interface.actions, interface.screen_size
+        self._interface = interface
+        layout, size = interface.actions, interface.screen_size
         self._points = [
             [argument.name for argument in FUNCTIONS[function].args if len(argument.sizes) == 2]
             for function in layout.functions
@@ -108,8 +120,8 @@ class FunctionsAndPixels(ActionSet):
                 strides[layout.arguments[points[0]].columns] = 1, size.width
 
     def q_values(
-        self, network: Network, encoding: Encoding, inputs: Nested, dueling: bool
-    ) -> Tensor:
+        self, network: Network, encoding: Encoding, inputs: Tensors, dueling: bool
+    ) -> tf.Tensor:
         by_function = masked(
             _plain_q_values(network, encoding.state, len(self._points), dueling),
             available_functions(inputs, self._interface),
@@ -123,7 +135,7 @@ class FunctionsAndPixels(ActionSet):
                 parts[index] += _centred(by_pixel) if dueling else by_pixel
         return tf.concat(parts, axis=1)
 
-    def draw(self, inputs: Nested, count: int, random: np.random.Generator) -> Choices:
+    def sample(self, inputs: Arrays, count: int, random: np.random.Generator) -> Choices:
         """A function first: drawn evenly, nearly every choice would be a click."""
         available = available_functions(inputs, self._interface)
         functions = (random.random(available.shape) + available).argmax(axis=1)
@@ -156,12 +168,13 @@ class FourWays(PlainChoices):
 
     def __init__(self, interface: Interface) -> None:
         super().__init__(len(self._DIRECTIONS))
-        self._interface, self._size = interface, np.array(interface.screen_size)
+        self._interface = interface
+        self._size = np.array(interface.screen_size)
         attacks = FUNCTIONS.Attack_screen.id in interface.functions
         self._order = "Attack_screen" if attacks else "Move_screen"
 
-    def _centres(self, observation: Observation) -> NDArray[Any]:
-        """[game, (x, y)] of the selection, or of the screen if none is in view."""
+    def _centres(self, observation: Observation) -> NDArray[np.int64]:
+        """Returns the selection's centre, [env, (x, y)], or the screen's if none is in view."""
         units = observation["units"]  # In the layers, a beacon hides the Marine under it.
         selected = units[..., FeatureUnit.is_selected, None] > 0
         count, total = selected.sum(1), (unit_pixels(units, self._interface) * selected).sum(1)
@@ -170,11 +183,11 @@ class FourWays(PlainChoices):
         )
 
     def view(self, observation: Nested) -> Nested:
-        """At half scale, so that the whole screen stays in view wherever the army stands."""
+        """Centres the screen on the army, at half scale so that all of it stays in view."""
         screen, (width, height) = observation["screen"], self._size
         wide = np.zeros((*screen.shape[:2], 2 * height, 2 * width), screen.dtype)
-        for game, (left, top) in enumerate(self._size - self._centres(observation)):
-            wide[game, :, top : top + height, left : left + width] = screen[game]
+        for env, (left, top) in enumerate(self._size - self._centres(observation)):
+            wide[env, :, top : top + height, left : left + width] = screen[env]
         rows = np.maximum(wide[..., ::2, :], wide[..., 1::2, :])
         return observation | {"screen": np.maximum(rows[..., ::2], rows[..., 1::2])}
 
@@ -190,3 +203,71 @@ class FourWays(PlainChoices):
     def explain(self, q_values: NDArray[np.float32], choice: int) -> Thought:
         names = ["up", "down", "left", "right"]
         return Thought("Q-value", names, q_values, float(q_values.max()), None)
+
+
+class QNetwork:
+    """A network with a Q-value for each choice of an action set. `best` is `argmax`, compiled."""
+
+    def __init__(self, network: Network, action_set: ActionSet, dueling: bool) -> None:
+        self.network = network
+        self.action_set = action_set
+        self._dueling = dueling
+        self.best = network.as_graph(self.argmax)
+
+    def read(self, observation: Nested) -> Arrays:
+        """Returns the network's inputs for a batch of observations."""
+        return self.network.read(self.action_set.view(observation))
+
+    def q_values(self, inputs: Tensors, encoding: Encoding | None = None) -> tf.Tensor:
+        """Returns [batch, choice]. Give the `encoding` if the network has run already."""
+        encoding = encoding or self.network.encode(inputs)
+        return self.action_set.q_values(self.network, encoding, inputs, self._dueling)
+
+    def argmax(self, inputs: Tensors) -> tf.Tensor:
+        """Returns the best available choices, [batch]."""
+        return tf.argmax(self.q_values(inputs), axis=1, output_type=tf.int32)
+
+    def epsilon_greedy(
+        self, best: Choices, inputs: Arrays, epsilon: float, random: np.random.Generator
+    ) -> Choices:
+        """Returns `best`, [env], with each replaced by a random choice with chance `epsilon`."""
+        explores = random.random(len(best)) < epsilon
+        if explores.any():
+            return np.where(explores, self.action_set.sample(inputs, len(best), random), best)
+        return np.asarray(best)
+
+
+class QAgent:
+    """Plays epsilon-greedily by a Q-network's current weights."""
+
+    def __init__(self, network: QNetwork, seed: int, epsilon: float) -> None:
+        self._network = network
+        self._random = np.random.default_rng(seed)
+        self._epsilon = epsilon
+
+    def act(self, observation: Nested, first: NDArray[np.bool_]) -> NDArray[Any]:
+        """Returns an action for each env."""
+        network, inputs = self._network, self._network.read(observation)
+        self._choices = network.epsilon_greedy(
+            self._best(inputs), inputs, self._epsilon, self._random
+        )
+        return network.action_set.actions(self._choices, observation)
+
+    def _best(self, inputs: Arrays) -> Choices:
+        return np.asarray(self._network.best(inputs))
+
+
+class ExplainingQAgent(QAgent):
+    """Plays one env of a map for the viewer, and keeps its Q-values."""
+
+    def __init__(self, network: QNetwork, seed: int, epsilon: float) -> None:
+        super().__init__(network, seed, epsilon)
+        self._q_values = network.network.as_graph(network.q_values, xla=False)
+
+    def _best(self, inputs: Arrays) -> Choices:
+        self._last = self._q_values(inputs)
+        return np.asarray(self._last.argmax(axis=1))
+
+    def explain(self) -> Thought:
+        """Returns the Q-values behind the last action."""
+        return self._network.action_set.explain(self._last[0], int(self._choices[0]))

@@ -1,14 +1,14 @@
-"""Describes the units that matter most, each by its own figures and by where the others stand.
+"""The `entity` network's features: of each unit that matters most, and counts of all of them.
 
 A batch needs a fixed number of rows, and each row costs the network time. So the kinds of unit
-share the rows evenly, and a census counts every unit, with a row or without.
+share the rows evenly, and the counts take in every unit, with a row or without.
 
-Some figures are what our scripts decide by: `in_line` and `claimed` on CollectMineralShards, and
-`understaffed`, `nearly_idle` and the staff of each base on the economy maps.
+Some features are what our scripts decide by: `in_line`, `claimed` and the sweeps on
+CollectMineralShards, and `understaffed`, `nearly_idle` and the staff of each base on the economy
+maps. A run that reads them is not free of the scripts' knowledge, even with no teacher.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,18 @@ from pysc2.lib.features import FeatureUnit, PlayerRelative
 
 from sc2agents.spec.compiled import compiled
 
+Units = NDArray[np.int16]  # Rows of PySC2's feature units, or one such row.
+Records = NDArray[np.void]  # A structured array. Numba reads a row's fields as attributes.
+Span = tuple[float, float, float]  # An image's width and height, and a pixel's side in world units.
 
-def _floats(names: str) -> list[tuple[str, Any]]:
+
+def _floats(names: str) -> list[tuple[str, type]]:
     return [(name, np.float32) for name in names.split()]
 
 
 KINDS = 7
 _RELATION = np.dtype(_floats("x y distance nearness"))  # The direction is from it to the unit.
-ROW = np.dtype(
+UNIT_FEATURES = np.dtype(
     [
         ("kind", np.float32, (KINDS,)),
         *_floats("present x y"),  # x and y run from -1 to 1 across the image.
@@ -35,7 +39,7 @@ ROW = np.dtype(
         ),
     ]
 )
-TALLY = np.dtype(
+TYPE_COUNTS = np.dtype(
     _floats(
         "count selected unselected idle selected_busy nearly_idle unfinished understaffed health "
         "left_staff right_staff"
@@ -62,62 +66,77 @@ _SORTED_BY = (
 )  # fmt: skip
 _KEY_COLUMNS, _KEY_BITS = (np.array(part) for part in zip(*_SORTED_BY, strict=True))
 
+SWEEP = np.dtype([(name, np.float32) for name in ("swept", "outlying", "left_near")])
+_SIDES = (-1, 0, 1)
+# In world units.
+_WALK = 4.5  # Between two orders to one Marine.
+_PICKUP = 1.3
+_ASIDE = 1.0  # How far a side lane passes from its shard.
+_NEAR = 2.6
+_SHARD = np.dtype([(name, np.float32) for name in ("x", "y", "claim", "outlying")])
 
-def describe(
-    units: NDArray[np.int16], kinds: NDArray[np.int8], span: tuple[float, ...], rows: int
-) -> tuple[NDArray[np.void], NDArray[np.void]]:
-    """`ROW`s as [game, row], and `TALLY`s as [game, kind].
 
-    `units` are feature units in any order. `kinds` maps a type's id to its index, and 0 to the last
-    index. `span` is the image's width and height in pixels, and a pixel's side in world units.
+def encode_units(
+    units: Units, kinds: NDArray[np.int8], span: Span, rows: int
+) -> tuple[Records, Records]:
+    """Returns `UNIT_FEATURES` as [env, row], and `TYPE_COUNTS` as [env, kind].
+
+    `units`, [env, unit, field], may be in any order. `kinds` maps a type's id to its index, and 0
+    to the last index.
     """
     keys = np.empty(units.shape[:2], np.int64)
     _fill_keys(units, keys)
-    described = np.zeros((len(units), rows), ROW)
-    census = np.zeros((len(units), kinds[0] + 1), TALLY)
+    encoded = np.zeros((len(units), rows), UNIT_FEATURES)
+    counts = np.zeros((len(units), kinds[0] + 1), TYPE_COUNTS)
     places = np.empty(units.shape[1], _PLACE)
-    _describe_games(units, keys.argsort(axis=1), kinds, span, places, described, census)
-    return described, census
+    _encode_batch(units, keys.argsort(axis=1), kinds, span, places, encoded, counts)
+    return encoded, counts
 
 
 @compiled
-def _fill_keys(units: Any, keys: Any) -> None:
-    """Sorting by these hides the order in which the game listed the units. Spare rows go last."""
-    for game in range(len(units)):
+def _fill_keys(units: Units, keys: NDArray[np.int64]) -> None:
+    """Sorting by these hides the order in which the env listed the units. Spare rows go last."""
+    for env in range(len(units)):
         for row in range(units.shape[1]):
             key = 0
             for part in range(len(_KEY_BITS)):
                 bits = _KEY_BITS[part]
-                key = key << bits | units[game, row, _KEY_COLUMNS[part]] & ((1 << bits) - 1)
-            keys[game, row] = key if units[game, row, FeatureUnit.unit_type.value] else 2**63 - 1
+                key = key << bits | units[env, row, _KEY_COLUMNS[part]] & ((1 << bits) - 1)
+            keys[env, row] = key if units[env, row, FeatureUnit.unit_type.value] else 2**63 - 1
 
 
 @compiled
-def _describe_games(
-    units: Any, orders: Any, kinds: Any, span: Any, scratch: Any, described: Any, census: Any
+def _encode_batch(
+    units: Units,
+    orders: NDArray[np.intp],
+    kinds: NDArray[np.int8],
+    span: Span,
+    scratch: Records,
+    encoded: Records,
+    counts: Records,
 ) -> None:
-    for game in range(len(units)):
-        count, table, order = 0, units[game], orders[game]
+    for env in range(len(units)):
+        count, table, order = 0, units[env], orders[env]
         while count < len(order) and table[order[count], FeatureUnit.unit_type.value]:
             unit = table[order[count]]
             _place(unit, span, scratch[count])
-            _count(unit, scratch[count], census[game, kinds[unit[FeatureUnit.unit_type.value]]])
+            _count(unit, scratch[count], counts[env, kinds[unit[FeatureUnit.unit_type.value]]])
             count += 1
         places = scratch[:count]
         _rank(places)
         filled = 0
-        for rank in range(min(count, described.shape[1])):
+        for rank in range(min(count, encoded.shape[1])):
             for index in range(count):
-                if places[index].rank == rank and filled < described.shape[1]:
-                    unit, row = table[order[index]], described[game, filled]
+                if places[index].rank == rank and filled < encoded.shape[1]:
+                    unit, row = table[order[index]], encoded[env, filled]
                     row.kind[kinds[unit[FeatureUnit.unit_type.value]]] = 1
-                    _fill_figures(unit, places[index], span, row)
+                    _fill_features(unit, places[index], span, row)
                     _fill_relations(places, index, row)
                     filled += 1
 
 
 @compiled
-def _place(unit: Any, span: Any, place: Any) -> None:
+def _place(unit: Units, span: Span, place: np.record) -> None:
     width, height, pixel = span
     place.x = (unit[FeatureUnit.x.value] + 0.5 - width / 2) * pixel
     place.y = (unit[FeatureUnit.y.value] + 0.5 - height / 2) * pixel
@@ -129,37 +148,37 @@ def _place(unit: Any, span: Any, place: Any) -> None:
 
 
 @compiled
-def _lacks_workers(unit: Any) -> bool:
+def _lacks_workers(unit: Units) -> bool:
     return bool(
         unit[FeatureUnit.assigned_harvesters.value] < unit[FeatureUnit.ideal_harvesters.value]
     )
 
 
 @compiled
-def _count(unit: Any, place: Any, tally: Any) -> None:
+def _count(unit: Units, place: np.record, counts: np.record) -> None:
     orders = unit[FeatureUnit.order_length.value]
     finished = unit[FeatureUnit.build_progress.value] == 100
     ending = orders == 1 and unit[FeatureUnit.order_progress_0.value] >= _NEARLY_DONE
-    tally.count += 1
-    tally.selected += place.selected
-    tally.unselected += finished and not place.selected
-    tally.idle += finished and orders == 0
-    tally.selected_busy += place.selected and orders > 0
-    tally.nearly_idle += finished and (orders == 0 or ending)
-    tally.unfinished += not finished
-    tally.understaffed += _lacks_workers(unit)
-    tally.health += unit[FeatureUnit.health_ratio.value] / 255
-    tally.left_staff += unit[FeatureUnit.assigned_harvesters.value] * (place.x < 0)
-    tally.right_staff += unit[FeatureUnit.assigned_harvesters.value] * (place.x >= 0)
+    counts.count += 1
+    counts.selected += place.selected
+    counts.unselected += finished and not place.selected
+    counts.idle += finished and orders == 0
+    counts.selected_busy += place.selected and orders > 0
+    counts.nearly_idle += finished and (orders == 0 or ending)
+    counts.unfinished += not finished
+    counts.understaffed += _lacks_workers(unit)
+    counts.health += unit[FeatureUnit.health_ratio.value] / 255
+    counts.left_staff += unit[FeatureUnit.assigned_harvesters.value] * (place.x < 0)
+    counts.right_staff += unit[FeatureUnit.assigned_harvesters.value] * (place.x >= 0)
 
 
 @compiled
-def _apart(this: Any, x: float, y: float) -> float:
+def _apart(this: np.record, x: float, y: float) -> float:
     return math.sqrt((this.x - x) ** 2 + (this.y - y) ** 2)
 
 
 @compiled
-def _rank(places: Any) -> None:
+def _rank(places: Records) -> None:
     """Within each group: the nearest to a foe first, or in peace, from the outside inwards."""
     at_war = _measure_gaps(places)
     start = 0
@@ -177,8 +196,8 @@ def _rank(places: Any) -> None:
 
 
 @compiled
-def _measure_gaps(places: Any) -> bool:
-    """False if there is no enemy."""
+def _measure_gaps(places: Records) -> bool:
+    """Notes each unit's distance to its nearest foe. Returns whether there is an enemy."""
     at_war = False
     for place in places:
         place.gap = _FAR
@@ -192,7 +211,7 @@ def _measure_gaps(places: Any) -> bool:
 
 
 @compiled
-def _fill_figures(unit: Any, place: Any, span: Any, row: Any) -> None:
+def _fill_features(unit: Units, place: np.record, span: Span, row: np.record) -> None:
     width, height, pixel = span
     health, orders = unit[FeatureUnit.health.value], unit[FeatureUnit.order_length.value]
     row.present, row.precedence = 1, 1 / (1 + place.rank)
@@ -212,7 +231,7 @@ def _fill_figures(unit: Any, place: Any, span: Any, row: Any) -> None:
 
 
 @compiled
-def _fill_relations(places: Any, index: int, row: Any) -> None:
+def _fill_relations(places: Records, index: int, row: np.record) -> None:
     """A partner is an own unit outside the selection. Rivals are own units and all others."""
     this = places[index]
     selected_x = selected_y = selected = kin_x = kin_y = kin = 0.0
@@ -232,7 +251,7 @@ def _fill_relations(places: Any, index: int, row: Any) -> None:
 
 
 @compiled
-def _fill_neighbours(places: Any, index: int, row: Any) -> None:
+def _fill_neighbours(places: Records, index: int, row: np.record) -> None:
     this, partner, rival = places[index], -1, -1
     to_partner = to_rival = math.inf
     crowd = wide_crowd = 0.0
@@ -254,14 +273,14 @@ def _fill_neighbours(places: Any, index: int, row: Any) -> None:
 
 
 @compiled
-def _relate(this: Any, x: float, y: float, relation: Any) -> None:
+def _relate(this: np.record, x: float, y: float, relation: np.record) -> None:
     distance = _apart(this, x, y)
     relation.x, relation.y = (this.x - x) / max(distance, 0.1), (this.y - y) / max(distance, 0.1)
     relation.distance, relation.nearness = distance / DISTANCE, 2 / (1 + (distance / 3) ** 2)
 
 
 @compiled
-def _fill_lane(places: Any, index: int, from_x: float, from_y: float, row: Any) -> None:
+def _fill_lane(places: Records, index: int, from_x: float, from_y: float, row: np.record) -> None:
     """How many of the unit's group the selection would pass, heading for it.
 
     Those that it would soon reach, and before the unit's partner could, are claimed.
@@ -279,3 +298,59 @@ def _fill_lane(places: Any, index: int, from_x: float, from_y: float, row: Any) 
             in_line += passed / (1 + (along / 9) ** 4)
             claimed += passed / (1 + (along / 5.5) ** 8) * min(max(0.5 + lead / 3, 0), 1)
     row.in_line, row.claimed = math.sqrt(in_line), claimed
+
+
+def encode_sweeps(rows: Records) -> NDArray[np.float32]:
+    """Returns what the selection would pick up on a walk to each shard, and just either side.
+
+    `rows` are `UNIT_FEATURES` as [env, row], and the result is [env, row, feature].
+    """
+    sweeps = np.zeros((*rows.shape, len(_SIDES)), SWEEP)
+    _sweep_batch(rows, np.empty(rows.shape[1], _SHARD), sweeps)
+    return sweeps.view(np.float32)
+
+
+@compiled
+def _sweep_batch(rows: Records, shards: Records, sweeps: Records) -> None:
+    for env in range(len(rows)):
+        count = 0
+        for row in rows[env]:
+            if _is_shard(row):
+                _place_shard(row, shards[count])
+                count += 1
+        for index, row in enumerate(rows[env]):
+            if _is_shard(row):
+                turn = math.asin(min(_ASIDE / (DISTANCE * row.selection.distance), 0.6))
+                for lane, side in enumerate(_SIDES):
+                    angle = math.atan2(row.selection.y, row.selection.x) + side * turn
+                    _sweep(
+                        shards[:count], math.cos(angle), math.sin(angle), sweeps[env, index, lane]
+                    )
+
+
+@compiled
+def _is_shard(row: np.record) -> bool:
+    return bool(row.present and not row.own and row.selection.distance)
+
+
+@compiled
+def _place_shard(row: np.record, shard: np.record) -> None:
+    """As seen from the selection. It has a claim to those that it is nearer to than its partner."""
+    distance = DISTANCE * row.selection.distance
+    lead = DISTANCE * row.partner.distance - distance if row.partner.nearness else math.inf
+    shard.x, shard.y = distance * row.selection.x, distance * row.selection.y
+    shard.claim, shard.outlying = min(max(0.5 + lead / 3, 0), 1), row.kin.distance
+
+
+@compiled
+def _sweep(shards: Records, heading_x: float, heading_y: float, sweep: np.record) -> None:
+    swept = outlying = left_near = 0.0
+    for shard in shards:
+        along = min(max(shard.x * heading_x + shard.y * heading_y, 0), _WALK)
+        missed_by = (shard.x - along * heading_x) ** 2 + (shard.y - along * heading_y) ** 2
+        from_end = (shard.x - _WALK * heading_x) ** 2 + (shard.y - _WALK * heading_y) ** 2
+        taken = min(max(0.5 + (_PICKUP**2 - missed_by), 0), 1)
+        swept += taken * shard.claim
+        outlying += taken * shard.claim * shard.outlying
+        left_near += (1 - taken) * shard.claim * _NEAR**2 / (_NEAR**2 + from_end)
+    sweep.swept, sweep.outlying, sweep.left_near = swept, outlying, left_near

@@ -1,1 +1,0 @@
-"""The `entity` network and the figures that it reads off the unit list."""

@@ -1,1 +1,0 @@
-"""What algorithms put on a network: a policy with a value, or Q-values."""

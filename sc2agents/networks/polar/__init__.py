@@ -1,1 +1,0 @@
-"""The `polar` network, and the figures that it reads."""

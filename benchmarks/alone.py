@@ -12,8 +12,8 @@ from benchmarks.learning.reports import rounded
 from benchmarks.learning.trials import Trial
 from benchmarks.maps.checks import in_one_game
 from benchmarks.records import ROOT, Results, write_table
-from sc2agents.experiment.players import trained_player
-from sc2agents.experiment.run_folder import RunFolder
+from sc2agents.run.checkpoint import RunFolder
+from sc2agents.run.players import trained_player
 from sc2agents.sim.warm_up import compile_engine
 from sc2agents.spec.minigames import MINI_GAMES
 
@@ -50,7 +50,7 @@ TRIALS = MAPS | SCENARIOS | PIXELS | ABLATION
 def measure(name: str) -> dict[str, Any]:
     result = running.run(TRIALS[name], keep_in=FOLDER / name)
     if name in MAPS and name.endswith("-11"):
-        player = trained_player(name, RunFolder(FOLDER / name).load("best"), None, {})
+        player = trained_player(name, RunFolder(FOLDER / name).load("best"))
         result["backends"] = {each: in_one_game(player, each, 1) for each in ("sim", "sc2")}
     return result
 

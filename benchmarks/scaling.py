@@ -12,13 +12,11 @@ import numpy as np
 
 from benchmarks.records import Results, write_table
 from sc2agents import SubprocVecEnv, make_env
-from sc2agents.envs.cluster import connected
-from sc2agents.envs.conditions import GAME_TIMEOUT
 from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.placement import Placement, in_turn, shards_of
-from sc2agents.envs.sc2.installation import simulator_as_game
-from sc2agents.envs.sc2.pysc2_env import PySC2Env
-from sc2agents.envs.vec_env import VecEnv
+from sc2agents.envs.sc2.env import PySC2Env
+from sc2agents.envs.sc2.installation import GAME_TIMEOUT, simulator_as_game
+from sc2agents.envs.vector import VecEnv, in_turn
+from sc2agents.envs.workers import Placement, connected, shards_of
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.sim.warm_up import compile_engine
 

@@ -1,6 +1,6 @@
 """Searches the scripts' parameters: `python -m benchmarks.script_search [MAP...]`.
 
-A cross-entropy search that starts from a script's `Tuning`. Each round's candidates meet the same
+A cross-entropy search that starts from a script's `tuning`. Each round's candidates meet the same
 episodes. It ends by scoring the start and the outcome on fresh ones. Copy a better one by hand.
 """
 
@@ -14,11 +14,12 @@ import sc2agents.compat  # noqa: F401
 
 # isort: split
 from benchmarks.records import Results
-from sc2agents.envs.factory import open_games
 from sc2agents.envs.interfaces import make_interface
+from sc2agents.envs.sim import SimVecEnv
 from sc2agents.errors import choose
 from sc2agents.scripted import make_expert
 from sc2agents.sim.scenarios import load_scenario
+from sc2agents.threads import threads_for
 
 ROUNDS = 5
 FIRST_SPREAD = 0.3  # Of the logarithm of each parameter.
@@ -47,7 +48,7 @@ def play(name: str, tuning: Any, games: int, seed: int) -> np.ndarray:
     interface = make_interface(scenario)
     expert, scores = make_expert(name, interface), np.full(games, np.nan)
     expert.tuning = tuning
-    with open_games(scenario, interface, "sim", range(seed, seed + games)) as env:
+    with SimVecEnv(scenario, interface, range(seed, seed + games), threads_for(games)) as env:
         observation, done = env.reset(), np.ones(games, bool)
         while np.isnan(scores).any():
             observation, _, done, info = env.step(expert.act(observation, done))

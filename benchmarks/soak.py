@@ -22,8 +22,7 @@ import psutil
 from benchmarks.records import ROOT, Results, write_table
 from sc2agents import evaluate
 from sc2agents.envs.sc2.installation import simulator_as_game
-from sc2agents.experiment.checkpoints import Checkpoint
-from sc2agents.experiment.run_folder import RunFolder
+from sc2agents.run.checkpoint import Checkpoint, RunFolder
 from sc2agents.sim.warm_up import compile_engine
 
 LIVES, FAULTS_PER_LIFE = 4, 5
@@ -32,8 +31,8 @@ PROGRAM = (sys.executable, str(ROOT / "run_agents.py"))
 _SMALL = "--map MoveToBeacon --network mlp --resolution 8 --seed 1 --eval_every 1000000000"
 # Short episodes, and a save after each update, so that many kills land in one.
 VICTIMS = {
-    "MoveToBeacon": f"{_SMALL} --num_agents 1 --num_scripts 1 --step_mul 240",
-    "3m": "--map 3m --algorithm qmix --seed 1 --num_agents 2 --batch_episodes 2 --step_mul 32",
+    "MoveToBeacon": f"{_SMALL} --num_envs 1 --num_scripts 1 --step_mul 240",
+    "3m": "--map 3m --algorithm qmix --seed 1 --num_envs 2 --batch_episodes 2 --step_mul 32",
 }
 _THROUGH_PYSC2 = (
     "--backend sc2 --nsteps 8 --game_timeout 4 --save_every 0 --timesteps 1000000000 --log stdout"
@@ -127,7 +126,7 @@ def live(
 def memory(scratch: Path) -> dict[str, float]:
     """Resident megabytes after the usual number of updates, and the most over ten times as many."""
     folder, samples = RunFolder(scratch / "memory"), []
-    flags = f"{_SMALL} --backend sim --num_agents 3 --num_scripts 1 --nsteps 2 --nosave_replay"
+    flags = f"{_SMALL} --backend sim --num_envs 3 --num_scripts 1 --nsteps 2 --nosave_replay"
     command = [*PROGRAM, *flags.split(), "--timesteps", "1000000000", "--run_dir", folder.path]
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as trainer:
         try:

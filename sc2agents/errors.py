@@ -1,10 +1,12 @@
 """The errors that users are meant to see, and the checks that word them alike."""
 
 import difflib
+import logging
 import numbers
-import sys
 from collections.abc import Iterable
 from typing import Any
+
+LOGGER = logging.getLogger("sc2agents")
 
 
 class UsageError(ValueError):
@@ -20,11 +22,12 @@ class LaunchError(GameError):
 
 
 def warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr, flush=True)
+    """Logs a warning under `sc2agents`. Unless a program handles those, it goes to stderr."""
+    LOGGER.warning(message)
 
 
 def choose(what: str, typed: str, choices: Iterable[str]) -> str:
-    """The choice that `typed` names, whatever its letter case or surrounding spaces."""
+    """Returns the choice that `typed` names, whatever its letter case or surrounding spaces."""
     by_key = {choice.casefold(): choice for choice in choices}
     key = str(typed).strip().casefold()
     if key in by_key:
@@ -35,7 +38,10 @@ def choose(what: str, typed: str, choices: Iterable[str]) -> str:
 
 
 def check_range(what: str, value: Any, low: float, high: float) -> Any:
-    """`value` as a plain number in `low..high`. Whole bounds ask for a whole one, such as 1e6."""
+    """Returns `value` as a plain number in `low..high`.
+
+    Whole bounds ask for a whole one, such as 1e6.
+    """
     whole = isinstance(low, int) and isinstance(high, int)
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if is_number and low <= value <= high and not (whole and value % 1):

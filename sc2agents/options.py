@@ -13,6 +13,7 @@ import numpy as np
 
 from sc2agents.errors import UsageError, check_range, choose
 
+Values = dict[str, Any]  # Options by name.
 _HANDED: dict[str, type] = {}  # By path, since a notebook's classes cannot be imported.
 
 
@@ -23,15 +24,14 @@ def option(
     limits: tuple[float, float] | None = None,
     choices: Iterable[str] | None = None,
     parse: Any = None,
-    kw_only: bool = False,
 ) -> Any:
-    """A config's field, with its flag's help. Whole-number `limits` ask for a whole number."""
+    """Returns a config's field, with its flag's help. Whole `limits` ask for a whole number."""
     metadata = {"help": help, "limits": limits, "choices": choices, "parse": parse}
-    return field(default=default, metadata=metadata, kw_only=kw_only)
+    return field(default=default, metadata=metadata)
 
 
 def options_of(*classes: Any) -> dict[str, Field[Any]]:
-    """The first class that has a field describes it."""
+    """Returns the fields of these dataclasses by name. The first that has one describes it."""
     found: dict[str, Field[Any]] = {}
     for entry in (entry for each in classes for entry in fields(each)):
         found.setdefault(entry.name, entry)
@@ -39,7 +39,7 @@ def options_of(*classes: Any) -> dict[str, Field[Any]]:
 
 
 def checked(entry: Field[Any], value: Any) -> Any:
-    """`value` in its canonical spelling, or an error that names what is allowed."""
+    """Returns `value` in its canonical spelling, or raises an error that names what is allowed."""
     value = value.item() if isinstance(value, np.generic) else value
     if type(value) is type(entry.default) and value == entry.default:
         return value  # A default may lie outside the limits, to mean "none".
@@ -56,18 +56,20 @@ def checked(entry: Field[Any], value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Options:
+    """A frozen dataclass of `option` fields, which checks its values when it is made."""
+
     def __post_init__(self) -> None:
         for entry in fields(self):
             object.__setattr__(self, entry.name, checked(entry, getattr(self, entry.name)))
 
     @classmethod
     def picked(cls, values: Mapping[str, Any]) -> Self:
-        """Takes those of `values` that are its own."""
+        """Returns an instance with those of `values` that are its own."""
         return cls(**{name: values[name] for name in options_of(cls) if name in values})
 
 
 def class_path(given: Any) -> str:
-    """The `module.Class` by which a later process finds the class. Text stays as it is."""
+    """Returns the `module.Class` by which a later process finds the class. Text stays as it is."""
     if not isinstance(given, type):
         return str(given).strip()
     module, main = given.__module__, sys.modules["__main__"]
@@ -81,14 +83,20 @@ def class_path(given: Any) -> str:
 
 
 def name_or_path(what: str, typed: Any, names: Iterable[str]) -> str:
+    """Returns one of `names`, or the `module.Class` of a user's own class."""
     text = class_path(typed)
     if not isinstance(typed, type | str):
         raise UsageError(f"{what} must be a name or a class, not {typed!r}.")
+    if isinstance(names, Mapping):  # A class of ours goes by its name, which outlasts any move.
+        text = {path: name for name, path in names.items()}.get(text, text)
     return text if "." in text or ":" in text else choose(what, text, [*names, "module.Class"])
 
 
 def find_class(what: str, typed: str, built_in: Mapping[str, str], base: type) -> Any:
-    """Anything but a subclass of `base` is refused, so that a stored path calls nothing else."""
+    """Returns the class of a name or a path.
+
+    Anything but a subclass of `base` is refused, so that a stored path calls nothing else.
+    """
     path = name_or_path(what, typed, built_in)
     try:
         found = _HANDED.get(path) or pkgutil.resolve_name(built_in.get(path, path))

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from sc2agents.envs.gym.vector_adapter import Envs, GymnasiumVecEnv, autoreset_mode_of
+from sc2agents.envs.gym_adapters import Envs, GymnasiumVecEnv, autoreset_mode_of
 from sc2agents.errors import UsageError
 
 __all__ = ["SB3VecEnv"]

@@ -10,30 +10,31 @@ _CREATE_NEW_PROCESS_GROUP = 0x200  # `subprocess` has it only on Windows.
 
 
 def on_windows() -> bool:
+    """Whether this is Windows."""
     return sys.platform == "win32"
 
 
 def detached() -> dict[str, Any]:
-    """Keywords for `subprocess.Popen`, for a child that Ctrl-C does not reach."""
+    """Returns keywords for `subprocess.Popen`, for a child that Ctrl-C does not reach."""
     if on_windows():
         return {"creationflags": _CREATE_NEW_PROCESS_GROUP}
     return {"start_new_session": True}
 
 
 def command_line(*words: str | Path) -> str:
-    """One of our commands, to be pasted, in the form in which the user started us."""
+    """Returns one of our commands, to be pasted, in the form in which the user started us."""
     script = sys.argv[0]
     program = ["python", script] if Path(script).name == "run_agents.py" else ["sc2agents"]
     return quoted(*program, *words)
 
 
 def quoted(*words: str | Path) -> str:
-    """Any command, to be pasted into the user's shell."""
+    """Returns any command, to be pasted into the user's shell."""
     return " ".join(map(_quoted_for_cmd if on_windows() else shlex.quote, map(str, words)))
 
 
 def set_variable(name: str, value: str | Path) -> str:
-    """The command that sets an environment variable."""
+    """Returns the command that sets an environment variable."""
     return f'set "{name}={value}"' if on_windows() else f"export {name}={quoted(value)}"
 
 

@@ -14,12 +14,16 @@ MAX_THREADS = 256  # which is the limit then.
 
 
 def threads_for(rows: int) -> int:
-    """A power of two. `NUMBA_NUM_THREADS` limits it, by default to the cores that we may use."""
+    """Returns how many threads a batch of `rows` is worth: a power of two.
+
+    `NUMBA_NUM_THREADS` limits it, by default to the cores that we may use.
+    """
     most = max(min(numba.config.NUMBA_NUM_THREADS, rows // _LEAST_SHARE, _MOST_THREADS), 1)
     return int(2 ** (most.bit_length() - 1))
 
 
 def shares_of(rows: int, count: int) -> list[slice]:
+    """Splits `rows` into `count` slices that are as equal as can be."""
     return [slice(*ends) for ends in pairwise(share * rows // count for share in range(count + 1))]
 
 

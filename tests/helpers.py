@@ -3,16 +3,19 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 
+from sc2agents import SubprocVecEnv
 from sc2agents.algorithms.configs import CONFIGS, TeamConfig
-from sc2agents.envs.factory import open_games
-from sc2agents.envs.interfaces import make_interface
-from sc2agents.experiment.resolving import resolve
+from sc2agents.envs.interfaces import EnvOptions, make_interface
+from sc2agents.envs.sc2.env import pysc2_env
+from sc2agents.envs.task import MapTask
+from sc2agents.run.resolve import resolve
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.minigames import MINI_GAMES
 
@@ -23,9 +26,12 @@ SINGLE_AGENT_ALGORITHMS = [name for name in CONFIGS if name not in TEAM_ALGORITH
 
 
 def open_map(name, seeds, backend="sim", in_process=True, **options):
-    scenario = load_scenario(name)
-    interface = make_interface(scenario, **options)
-    return open_games(scenario, interface, backend, seeds, in_process=in_process), interface
+    task = MapTask(load_scenario(name))
+    interface = make_interface(task.game_map, **options)
+    if backend == "sim" or in_process:
+        return task.open(EnvOptions(backend), interface, seeds, watched=False), interface
+    factory = partial(pysc2_env, task.game_map, interface)
+    return SubprocVecEnv([factory] * len(seeds), seeds), interface
 
 
 def first_observation(name, games=1, **options):
@@ -89,7 +95,7 @@ def probe(name):
 
 
 def resolved(**options):
-    return resolve(options)[0]
+    return resolve(options).experiment
 
 
 def learning(**options):

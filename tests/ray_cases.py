@@ -10,11 +10,11 @@ import pytest
 
 from sc2agents import GameError, Network, UsageError, train
 from sc2agents.distributed.ray_cluster import NO_ACCELERATOR_SEARCH, loopback_only
-from sc2agents.envs.cluster import connected, found_from_home
 from sc2agents.envs.sc2.installation import simulator_as_game
-from sc2agents.experiment import seeds
-from sc2agents.experiment.interrupts import stop_requests
-from sc2agents.experiment.run_folder import RunFolder
+from sc2agents.envs.workers import connected, found_from_home
+from sc2agents.run import seeds
+from sc2agents.run.checkpoint import RunFolder
+from sc2agents.run.train import stop_requests
 from tests.helpers import has_ended, probe, read_csv, wait_until
 
 FAMILY = set()
@@ -45,7 +45,7 @@ def lose(cluster, node):
 def two_nodes(folder):
     """Each node gets one actor, with two games through PySC2."""
     options = BRIEF | {"map": "MoveToBeacon", "network": "mlp", "resolution": 8, "step_mul": 160}
-    options |= {"backend": "sc2", "num_agents": 3, "num_scripts": 1, "nsteps": 4, "episodes": 1}
+    options |= {"backend": "sc2", "num_envs": 3, "num_scripts": 1, "nsteps": 4, "episodes": 1}
     options |= {"timesteps": 128, "save_replay": False}
     with simulator_as_game(), loopback_only(found_from_home()):
         from ray.cluster_utils import Cluster
@@ -94,7 +94,7 @@ def meet_and_fail(run_dir, seed, **_):
 def seeds_run_side_by_side_and_stop_together(parent):
     seeds.train = meet_and_fail
     with pytest.raises(GameError, match=r"^Seed 3 has failed$"):
-        seeds.train_seeds("3,4", parent, env="CartPole-v1", num_agents=1, ray_address="local")
+        seeds.train_seeds("3,4", parent, env="CartPole-v1", num_envs=1, ray_address="local")
     assert (parent / "seed-4" / "saved").exists()
 
 

@@ -5,11 +5,7 @@ import psutil
 import pytest
 
 from sc2agents import UsageError, make_env
-from sc2agents.envs.cluster import connected
-from sc2agents.envs.conditions import PLAIN
-from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.placement import MapGames, Placement
-from sc2agents.sim.scenarios import load_scenario
+from sc2agents.envs.workers import connected
 from tests.helpers import assert_same, has_ended, wait_until
 
 
@@ -22,13 +18,12 @@ def a_node_that_lacks_a_module_is_named():
 def a_batch_plays_as_a_local_one_and_outlives_its_actor():
     import ray
 
-    scenario = load_scenario("DefeatRoaches")
-    games = MapGames(scenario, make_interface(scenario), "sim", PLAIN)
-    waits = games.interface.actions.rows(1)
-    with games.open([4], Placement()) as here, games.open([4], Placement(on_ray=True)) as far:
+    here = make_env("DefeatRoaches", 1, backend="sim")
+    waits = here.interface.actions.rows(1)
+    with here, here.but(ray_address="local") as far:
         assert_same(here.reset(), far.reset())
         assert_same(here.step(waits).observation, far.step(waits).observation)
-        ray.kill(far.workers.actors[0], no_restart=False)
+        ray.kill(far.venv.workers.actors[0], no_restart=False)
         wait_until(lambda: far.step(waits).info.truncated[0])
         assert far.step(waits).info.lengths[0] == 1
 

@@ -8,13 +8,14 @@ from tests.helpers import ROOT, run_python
 
 LAYERS = [
     {"cli"},
-    {"experiment", "smac", "sb3"},
+    {"run", "smac", "sb3"},
     {"viewing"},
     {"evaluation"},
     {"algorithms"},
     {"scripted", "envs"},
     {"networks", "sim", "distributed"},
     {"rl"},
+    {"migrations"},
     {"spec"},
     {"options", "files", "shell", "threads"},
     {"errors", "compat", "version"},
@@ -53,7 +54,7 @@ def test_only_learning_code_imports_tensorflow():
         for path, package, name in imports()
         if name[0] in ("tensorflow", "keras") and path.name != "doctor.py"
     }
-    assert users == {"rl", "networks", "algorithms", "experiment"}
+    assert users == {"rl", "networks", "algorithms", "run"}
 
 
 def test_every_public_name_has_a_docstring():

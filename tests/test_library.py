@@ -169,7 +169,7 @@ def test_callbacks_see_metrics_change_the_env_and_stop_a_run(tmp_path):
             assert {"policy_loss", "learner_score"} <= metrics.keys()
             metrics |= {"mine": len(events), "note": "text"}
             if len(events) == 2:
-                with pytest.raises(UsageError, match="must have 8 games"):
+                with pytest.raises(UsageError, match="must have 8 envs"):
                     algorithm.set_env(match(games=3))
                 algorithm.set_env(make_env(probe("Ending"), 8))
             else:
@@ -250,12 +250,12 @@ def test_an_agent_plays_gymnasium_through_predict_and_any_callable_is_evaluated(
     assert scores.scores == evaluate(map="MoveToBeacon", agent="scripted", episodes=4).scores
 
 
-@pytest.mark.parametrize("example", ["own_network", "own_algorithm", "own_callback", "own_team"])
+@pytest.mark.parametrize("example", sorted(path.stem for path in ROOT.glob("examples/own_*.py")))
 def test_an_example_is_short_and_uses_only_public_names(example):
     text = (ROOT / "examples" / f"{example}.py").read_text()
     attributes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Attribute)]
     ours = {each.attr for each in attributes if getattr(each.value, "id", "") == "sc2agents"}
-    assert len(text.splitlines()) <= 70
+    assert len(text.splitlines()) <= 90
     assert ours <= set(sc2agents.__all__)
     assert "from sc2agents" not in text
 

@@ -8,32 +8,61 @@ import pytest
 
 from sc2agents import evaluate, train
 from sc2agents.cli.main import main
+from sc2agents.envs.sc2.maps import has_enemies
 from sc2agents.evaluation.recordings import Recording
-from sc2agents.experiment.run_folder import RunFolder
+from sc2agents.migrations import upgrade_run
+from sc2agents.run.checkpoint import RunFolder
+from sc2agents.sim import RULES_VERSION
 from sc2agents.sim.scenarios import load_scenario
-from tests.helpers import read_csv
+from tests.helpers import read_csv, resolved, slow_but
 
 SAMPLES = Path(__file__).parent / "samples"
+RUNS = sorted(path.stem for path in SAMPLES.glob("run-*.zip"))
+SLOW = ("run-1-orders", "run-1-self-play")
 
 
-@pytest.mark.usefixtures("without_xla")
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("run-*.zip")), ids=lambda path: path.stem)
-def test_a_run_folder_plays_plots_and_resumes(sample, tmp_path):
-    with zipfile.ZipFile(sample) as archive:
-        archive.extractall(tmp_path)
-    folder = RunFolder(tmp_path)
+def unpacked(name, path):
+    with zipfile.ZipFile(SAMPLES / f"{name}.zip") as archive:
+        archive.extractall(path)
+    return RunFolder(path)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_runs_options_are_read_as_they_were_and_still_repeat_it(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(SAMPLES)  # One of them names a scenario there.
+    folder = unpacked(name, tmp_path)
+    stored = json.loads(folder.config.read_text())["options"]
+    options = folder.load("latest").experiment.options
+    assert options["num_envs"] == stored["num_agents"]
+    shared = options.keys() & stored.keys()
+    assert {key: options[key] for key in shared} == {key: stored[key] for key in shared}
+    assert stored.keys() - shared <= {"num_agents", "script"}
+    stored["init_from"] = ""  # A pretrained agent may since have been replaced.
+    repeated, same = resolved(**stored).options, shared - {"map"}  # A file's path becomes absolute.
+    assert {key: repeated[key] for key in same} == {key: stored[key] for key in same}
+
+
+def test_the_path_of_one_of_our_classes_becomes_its_name():
+    options = {"algorithm": "sc2agents.algorithms.teams.q_learning.QMIX", "teacher": "none"}
+    stored = {"format": 1, "options": options | {"num_agents": 2, "imitation_weight": 0}}
+    assert upgrade_run(stored)["options"]["algorithm"] == "qmix"
+
+
+@pytest.mark.parametrize("name", slow_but({*RUNS} - {*SLOW}, RUNS))
+def test_a_run_folder_plays_plots_and_resumes(name, tmp_path, request):
+    if name != "run-1-gymnasium":  # Its scores were drawn under XLA, which has another generator.
+        request.getfixturevalue("without_xla")
+    folder = unpacked(name, tmp_path)
     stored, rows = folder.load("latest"), read_csv(folder.progress)
-    then = json.loads(folder.evaluation.read_text())
+    then, game_map = folder.closing_evaluation(), stored.experiment.task.game_map
     now = evaluate(run_dir=tmp_path, episodes=then["episodes"], seed=stored.experiment.config.seed)
-    assert list(now.scores) == then["scores"]
+    assert len(now.scores) == len(then["scores"])
+    # Later rules may move a battle's result.
+    if then["rules_version"] in (None, RULES_VERSION) or not has_enemies(game_map):
+        assert sorted(now.scores) == pytest.approx(sorted(then["scores"]))
     assert main(["plot", str(tmp_path), "--out", str(tmp_path / "plot.svg")]) == 0
-    train(
-        run_dir=tmp_path,
-        resume=True,
-        timesteps=stored.state.counters.steps + 1,
-        episodes=1,
-        save_replay=False,
-    )
+    steps = stored.state.counters.steps
+    train(run_dir=tmp_path, resume=True, timesteps=steps + 1, episodes=1, save_replay=False)
     assert folder.load("latest").state.counters.updates == stored.state.counters.updates + 1
     assert read_csv(folder.progress)[:-1] == rows
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.sim_vec_env import SimVecEnv
+from sc2agents.envs.sim import SimVecEnv
 from sc2agents.sim.scenarios import Scenario, parse_scenario
 
 GAMES = 32

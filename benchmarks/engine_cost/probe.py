@@ -16,15 +16,15 @@ import numpy as np
 import sc2agents.compat  # noqa: F401
 
 # isort: split
-from sc2agents.envs.sim_vec_env import SimVecEnv
+from sc2agents.envs.sim import SimVecEnv
 from sc2agents.scripted import make_expert
-from sc2agents.scripted.random_agent import RandomAgent
+from sc2agents.scripted.agents import RandomAgent
 from sc2agents.sim.scenarios import load_scenario
 
 try:
     from sc2agents.envs.interfaces import make_interface
 except ImportError:
-    from sc2agents.envs.factory import make_interface
+    from sc2agents.envs.interfaces import make_interface
 
 GAMES = 32
 STEPS = 360  # At least. A longer episode is played whole.

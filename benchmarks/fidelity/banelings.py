@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.fidelity.rows import Row
 from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.sim_vec_env import SimVecEnv
+from sc2agents.envs.sim import SimVecEnv
 from sc2agents.sim.scenarios import parse_scenario
 
 GAMES = 300

@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.fidelity.rows import Row
 from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.sc2.agent_env import import_agent_class
-from sc2agents.envs.sim_vec_env import SimVecEnv
+from sc2agents.envs.sc2.env import import_agent_class
+from sc2agents.envs.sim import SimVecEnv
 from sc2agents.evaluation.playing import play_episodes
-from sc2agents.scripted.random_agent import RandomAgent
+from sc2agents.scripted.agents import RandomAgent
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.interface import Interface, Observation

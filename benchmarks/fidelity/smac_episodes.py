@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.fidelity import recordings
 from benchmarks.fidelity.rows import Row, below, fitted, near
-from sc2agents.envs.teams.options import TeamOptions
-from sc2agents.envs.teams.simulated import SimulatedBattles
+from sc2agents.envs.teams.battles import SimulatedBattles
+from sc2agents.envs.teams.team import TeamOptions
 from sc2agents.sim.scenarios import load_team_scenario
 from sc2agents.sim.teams.tables import FIRST_TARGET, NO_OP, STOP
 

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from benchmarks.fidelity import recordings
 from benchmarks.fidelity.rows import Row
 from benchmarks.records import Results
-from sc2agents.envs.teams.options import TeamOptions
-from sc2agents.envs.teams.simulated import SimulatedBattles
-from sc2agents.envs.teams.team import Team
-from sc2agents.evaluation.teams import play_battles
+from sc2agents.envs.teams.battles import SimulatedBattles
+from sc2agents.envs.teams.team import Team, TeamOptions
+from sc2agents.evaluation.playing import play_battles
 from sc2agents.sim.scenarios import load_team_scenario
 
 EPISODES = 500

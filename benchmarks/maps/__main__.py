@@ -15,7 +15,7 @@ from benchmarks.maps import checks, reports
 from benchmarks.maps.trials import DEFAULTS, FOLDER, PRETRAINING
 from benchmarks.records import Results
 from sc2agents.errors import choose
-from sc2agents.experiment.checkpoints import pretrained_path
+from sc2agents.run.checkpoint import pretrained_path
 from sc2agents.sim.warm_up import compile_engine
 from sc2agents.spec.minigames import MINI_GAMES
 

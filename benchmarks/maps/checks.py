@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 from sc2agents import evaluate
+from sc2agents.envs.interfaces import EnvOptions
+from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.sc2.installation import simulator_as_game
-from sc2agents.envs.tasks import EnvOptions, task_env
+from sc2agents.envs.task import load_map_task
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.scores import Scores
-from sc2agents.experiment.players import Player, named_player
-from sc2agents.sim.scenarios import load_scenario
+from sc2agents.run.players import Player, named_player
 
 SEED = 77  # No run has it, so none has met these episodes.
 EPISODES = {
@@ -39,7 +40,7 @@ def check(name: str) -> dict[str, Any]:
         options |= {"map": name, "backend": "sim", "seed": SEED}
         return _summary(evaluate(agent=agent, episodes=episodes, **options))
 
-    player = named_player("pretrained", load_scenario(name), {})
+    player = named_player("pretrained", load_map_task(name), {})
     return {
         "learned": scored("pretrained"),
         "script": scored("scripted"),
@@ -50,8 +51,7 @@ def check(name: str) -> dict[str, Any]:
 
 def in_one_game(player: Player, backend: str, episodes: int = PYSC2_EPISODES) -> list[float]:
     """The agent draws the same numbers on each backend, so any difference shows."""
-    scenario, options = player.game_map, EnvOptions(backend, vec_env="dummy")
-    assert scenario
+    task, options = player.task, EnvOptions(backend, vec_env="dummy")
     agent = player.make_agent(SEED, explaining=True)  # Which needs no compiling.
-    with simulator_as_game(), task_env(scenario, options, 1, SEED, player.interface) as env:
-        return list(play_episodes(agent, env, episodes, scenario.name).scores)
+    with simulator_as_game(), TaskEnv.of(task, options, 1, SEED, player.interface) as env:
+        return list(play_episodes(agent, env, episodes, task.name).scores)

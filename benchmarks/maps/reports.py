@@ -7,9 +7,8 @@ from benchmarks.alone import scores_of
 from benchmarks.learning.reports import MAP_COLUMNS, map_row, rounded
 from benchmarks.maps.trials import DEFAULTS, PRETRAINING
 from benchmarks.records import Results, write_table
-from sc2agents.experiment.checkpoints import Checkpoint, pretrained_path
-from sc2agents.spec.minigames import MINI_GAMES
-from sc2agents.spec.published import PUBLISHED
+from sc2agents.run.checkpoint import Checkpoint, pretrained_path
+from sc2agents.spec.minigames import MINI_GAMES, PUBLISHED
 
 _CHECKS = ["Map", "Episodes", "Pretrained", "Its script", "Varied rules", "Through PySC2"]
 _PRETRAINING = ["Flags", "Network", "Teacher", "Million steps", "Minutes of training"]

@@ -26,7 +26,7 @@ Figures = dict[str, float]
 
 
 def _experiment() -> Any:
-    from sc2agents.experiment.resolving import resolve
+    from sc2agents.run.resolve import resolve
 
     return resolve(OPTIONS | {"stagger": False})[0]
 

@@ -18,9 +18,9 @@ WIDTH = 128  # Of our mlp's layers.
 
 
 def ours(task: str, algorithm: str) -> float:
-    from sc2agents.cli.measurements import train_for
+    from sc2agents.cli.bench import train_for
 
-    options: dict[str, Any] = {"algorithm": algorithm, "network": "mlp", "num_agents": GAMES}
+    options: dict[str, Any] = {"algorithm": algorithm, "network": "mlp", "num_envs": GAMES}
     if task == "MoveToBeacon":
         options |= {"map": task, "backend": "sim", "teacher": "none", "resolution": 32}
         options |= {"ar": False} if algorithm == "ppo" else {}

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.records import Results, write_table
 from benchmarks.smac.speed import PEER_VARIABLE
-from sc2agents.experiment.resolving import resolve
+from sc2agents.run.resolve import resolve
 
 MAPS = ("3m", "5m_vs_6m")
 BATCH_STEPS, REPLAY_RATIO, SECONDS = 4096, 16, 20

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.learning import running
 from benchmarks.learning.trials import Trial
 from benchmarks.records import ROOT, Results, write_table
-from sc2agents.experiment.checkpoints import pretrained_path
+from sc2agents.run.checkpoint import pretrained_path
 
 FOLDER = ROOT / "runs" / "benchmarks" / "teams"
 SHIPPED = ("3m", "8m", "2s3z", "3s5z", "2s_vs_1sc", "3s_vs_5z", "5m_vs_6m", "MMM2")

@@ -23,8 +23,8 @@ from sc2agents.algorithms.configs import A3CConfig, AsyncQConfig, WorkerConfig
 from sc2agents.algorithms.dqn import QLearning
 from sc2agents.algorithms.teachers import is_pysc2_agent
 from sc2agents.distributed.workers import START_SECONDS, Job, JobMaker, Recovery, WorkerLostError
-from sc2agents.envs.placement import Placement
-from sc2agents.envs.tasks import TaskEnv
+from sc2agents.envs.make import TaskEnv
+from sc2agents.envs.workers import Placement
 from sc2agents.errors import UsageError
 from sc2agents.networks.graphs import Compiled, VariableList, use_device
 from sc2agents.rl.returns import n_step_returns
@@ -104,8 +104,8 @@ class Asynchronous(Algorithm):
                 f"Each of {config.num_workers} workers needs an env, and the learner has "
                 f"{num_envs}. Raise num_envs, or lower num_workers."
             )
-        multiple = self.env.rows_per_game * config.num_workers
-        if self.env.rows_per_game > 1 and self.env.num_envs % multiple:
+        multiple = self.env.envs_per_game * config.num_workers
+        if self.env.envs_per_game > 1 and self.env.num_envs % multiple:
             raise UsageError(f"In self-play, make num_envs a multiple of {multiple}.")
 
     @cached_property

@@ -17,9 +17,9 @@ from sc2agents.algorithms.collector import Activity, Collector, RecentScores
 from sc2agents.algorithms.configs import CONFIGS, Config, OptimizerConfig, Setup, check_players
 from sc2agents.algorithms.state import Counters, State
 from sc2agents.algorithms.teachers import Teacher, with_teacher
-from sc2agents.envs.adapters import as_vec_env
-from sc2agents.envs.tasks import TaskEnv
-from sc2agents.envs.vec_env import VecEnv
+from sc2agents.envs.gym_adapters import as_vec_env
+from sc2agents.envs.make import TaskEnv
+from sc2agents.envs.vector import VecEnv
 from sc2agents.errors import UsageError, check_range
 from sc2agents.files import typed_path
 from sc2agents.networks import NETWORKS

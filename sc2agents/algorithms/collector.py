@@ -11,7 +11,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.algorithms.configs import Config
-from sc2agents.envs.vec_env import Step, StepInfo, VecEnv
+from sc2agents.envs.vector import Step, StepInfo, VecEnv
 from sc2agents.errors import warn
 from sc2agents.networks.graphs import Compiled, Variables
 from sc2agents.rl.normalization import Sums, running_returns, scaled_rewards, sums_of
@@ -21,7 +21,7 @@ from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, map_arrays, prefixed, put, section, take
 from sc2agents.spec.interface import Interface, Observation
-from sc2agents.spec.units import enemy_wounds
+from sc2agents.spec.observations import enemy_wounds
 from sc2agents.spec.view import Moment
 
 Act = Callable[[Arrays, Nested, Flags], tuple[NDArray[Any], Arrays]]  # As `Algorithm.act`.

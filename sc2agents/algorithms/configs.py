@@ -7,10 +7,8 @@ import numpy as np
 
 from sc2agents.errors import UsageError
 from sc2agents.options import Options, option, options_of
-from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.interface import GymInterface, Interface, TeamInterface
 from sc2agents.spec.seeds import MAX_SEED
-from sc2agents.spec.team_interface import TeamInterface
 
 
 class Setup(NamedTuple):

@@ -43,8 +43,7 @@ from sc2agents.rl.rollouts import Batch, Rollout
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, prefixed, section
-from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.interface import GymInterface, Interface
 
 _MAX_FUNCTIONS = 64
 _INITIAL_BETA = 0.4  # The exponent of the importance weights, which rises to 1 over the run.

@@ -21,7 +21,7 @@ from sc2agents.networks.marl import TeamOutput, run_agents, team_interface
 from sc2agents.rl.returns import fill_dead_agent_values
 from sc2agents.rl.rollouts import Batch, Rollout
 from sc2agents.spec.actions import Argument
-from sc2agents.spec.team_interface import living
+from sc2agents.spec.interface import living
 
 Critic = Callable[[TeamOutput, tf.Tensor], tf.Tensor]
 

@@ -33,8 +33,7 @@ from sc2agents.rl.returns import Flags, Floats, generalized_advantages, standard
 from sc2agents.rl.rollouts import Batch, Rollout, flatten_batch
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, map_arrays, prefixed, take
-from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.interface import GymInterface, Interface
 
 
 class PolicyOutput(NamedTuple):

@@ -197,15 +197,15 @@ class IQL(TeamAlgorithm):
         state = super().state()
         state.training.update(prefixed("replay", self.replay.state()))
         state.training["episodes"] = np.array(self._episodes)
-        if self._player.memory is not None:
-            state.training["memory"] = self._player.memory
+        if self._player.hidden_state is not None:
+            state.training["memory"] = self._player.hidden_state
         return state
 
     def restore(self, state: State) -> bool:
         episodes_go_on = super().restore(state)
         self.replay.restore(section("replay", state.training))
         self._episodes = int(state.training.get("episodes", 0))
-        self._player.memory = state.training.get("memory") if episodes_go_on else None
+        self._player.hidden_state = state.training.get("memory") if episodes_go_on else None
         if not episodes_go_on:
             self.replay.drop_unfinished()
         return episodes_go_on

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from sc2agents.errors import GameError, UsageError
-from sc2agents.files import UNREADABLE, check_format, read_arrays, replacing
+from sc2agents.files import UNREADABLE, read_arrays, replacing
+from sc2agents.migrations import RUN_FORMAT, check_format
 from sc2agents.spec.batches import Arrays, prefixed, section
-
-FORMAT_VERSION = 1
 
 
 class DamagedError(UsageError):
@@ -51,8 +50,9 @@ class State:
                 raise GameError(
                     f"The weights of {name} are not finite, so they were not saved. Lower --lr."
                 )
-        description |= {"format": FORMAT_VERSION, "counters": asdict(self.counters)}
-        arrays = prefixed("model", self.weights) | prefixed("training", self.training)
+        description |= {"format": RUN_FORMAT, "counters": asdict(self.counters)}
+        arrays: dict[str, Any] = prefixed("model", self.weights)
+        arrays |= prefixed("training", self.training)
         arrays["description"] = json.dumps(description | {"random_state": self.random_state})
         with replacing(path) as file:
             np.savez(file, **arrays)
@@ -63,7 +63,7 @@ class State:
         try:
             arrays = read_arrays(path)
             stored = json.loads(str(arrays["description"]))
-            check_format(path, stored["format"], FORMAT_VERSION)
+            check_format(path, stored["format"], RUN_FORMAT)
             counters, training = Counters(**stored["counters"]), section("training", arrays)
             return cls(section("model", arrays), counters, training, stored["random_state"]), stored
         except UsageError:

@@ -5,10 +5,10 @@ import pkgutil
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.envs.factory import MAX_PROCESSES
-from sc2agents.envs.sc2.real_maps import GameMap, needs_of
-from sc2agents.envs.tasks import TaskEnv
-from sc2agents.envs.vec_env import VecEnv
+from sc2agents.envs.make import TaskEnv
+from sc2agents.envs.sc2.maps import GameMap, needs_of
+from sc2agents.envs.vector import VecEnv
+from sc2agents.envs.workers import MAX_PROCESSES
 from sc2agents.errors import UsageError
 from sc2agents.options import class_path
 from sc2agents.scripted import ORDER_TEACHERS, make_expert
@@ -69,7 +69,7 @@ def with_teacher(
         return env, script
     if env.interface.orders:
         raise UsageError("A PySC2 agent teaches in functions. Use --actions functions.")
-    if not 0 < num_scripts <= MAX_PROCESSES or env.rows_per_game > 1:
+    if not 0 < num_scripts <= MAX_PROCESSES or env.envs_per_game > 1:
         raise UsageError(
             f"A PySC2 agent teaches only in envs of its own: set num_scripts to between 1 and "
             f"{MAX_PROCESSES}, and do not use self-play."

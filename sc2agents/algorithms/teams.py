@@ -9,9 +9,9 @@ from sc2agents.algorithms.base import Algorithm, Metrics
 from sc2agents.algorithms.collector import Collector
 from sc2agents.algorithms.configs import TeamConfig
 from sc2agents.algorithms.state import State
-from sc2agents.envs.tasks import TaskEnv
+from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.teams.vec_env import Against
-from sc2agents.envs.vec_env import Step
+from sc2agents.envs.vector import Step
 from sc2agents.errors import UsageError
 from sc2agents.networks.base import Network
 from sc2agents.networks.graphs import Compiled, VariableList, values_of
@@ -20,7 +20,7 @@ from sc2agents.rl.returns import Flags
 from sc2agents.scripted.teams import random_actions
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, prefixed, section, take
-from sc2agents.spec.team_interface import living
+from sc2agents.spec.interface import living
 from sc2agents.threads import shares_of
 
 _OPPONENT_EPSILON = 0.05  # So that the learner cannot learn the enemies' actions by heart.
@@ -143,8 +143,8 @@ class OpponentPool:
         arrays = {"taken": np.array(self._taken), "period": np.array(self._period)}
         for slot, (agent, weights) in enumerate(zip(self._agents, self.checkpoints, strict=False)):
             arrays |= prefixed(str(slot), weights)
-            if agent.memory is not None:
-                arrays[f"memory/{slot}"] = agent.memory
+            if agent.hidden_state is not None:
+                arrays[f"memory/{slot}"] = agent.hidden_state
         return arrays
 
     def restore(self, state: Arrays, episodes_go_on: bool) -> None:
@@ -154,4 +154,4 @@ class OpponentPool:
         slots = range(len(self._agents) if self._taken else 0)
         self.checkpoints = [section(str(slot), state) for slot in slots]
         for slot, agent in enumerate(self._agents):
-            agent.memory = state.get(f"memory/{slot}") if episodes_go_on else None
+            agent.hidden_state = state.get(f"memory/{slot}") if episodes_go_on else None

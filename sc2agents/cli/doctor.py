@@ -11,20 +11,20 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from sc2agents.cli.command import Command
-from sc2agents.envs.factory import make_interface
+from sc2agents.cli.flags import Command
+from sc2agents.envs.interfaces import make_interface
+from sc2agents.envs.sc2.env import PySC2Env
 from sc2agents.envs.sc2.installation import (
     PASSWORD_NOTE,
     game_folder,
     nested_game_folder,
     prepare_backend,
 )
-from sc2agents.envs.sc2.pysc2_env import PySC2Env
-from sc2agents.envs.teams.opening import open_battles
-from sc2agents.envs.teams.options import TeamOptions
+from sc2agents.envs.teams.battles import open_battles
+from sc2agents.envs.teams.team import TeamOptions
 from sc2agents.errors import GameError, UsageError
-from sc2agents.experiment.memory import game_processes_that_fit, machine_bytes
 from sc2agents.networks import prepare_tensorflow
+from sc2agents.run.memory import game_processes_that_fit, machine_bytes
 from sc2agents.shell import quoted, set_variable
 from sc2agents.sim.scenarios import load_scenario, load_team_scenario
 from sc2agents.sim.server.install import BUILD, MAP_PATHS, holds_simulator
@@ -61,12 +61,15 @@ _RETAIL_BALANCE = (
 
 
 class Finding(NamedTuple):
+    """One line of the report."""
+
     verdict: str
     subject: str
     text: str
 
 
 def examine() -> Iterator[Finding]:
+    """Yields the findings as they are made."""
     yield from _libraries()
     yield _device()
     yield _memory()
@@ -206,7 +209,7 @@ def _play_mini_game(map_name: str) -> str:
     with PySC2Env(scenario, interface) as env:
         env.reset(seed=0)
         env.step(interface.actions.rows(1)[0])
-        return env.game
+    return env.game
 
 
 def _play_battle(map_name: str) -> str:

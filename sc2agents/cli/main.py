@@ -2,29 +2,33 @@
 
 import errno
 import gc
+import logging
 import os
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from sc2agents.cli import bench, doctor, eval, install_maps, install_sim, play, plot, train, watch
-from sc2agents.errors import GameError, UsageError, choose
+from sc2agents.cli import bench, commands, doctor
+from sc2agents.compat.allocator import keep_freed_memory
+from sc2agents.errors import LOGGER, GameError, UsageError, choose
 from sc2agents.version import VERSION
 
 COMMANDS = {
-    "train": train.COMMAND,
-    "eval": eval.COMMAND,
-    "watch": watch.COMMAND,
-    "play": play.COMMAND,
-    "plot": plot.COMMAND,
+    "train": commands.TRAIN,
+    "eval": commands.EVAL,
+    "watch": commands.WATCH,
+    "play": commands.PLAY,
+    "plot": commands.PLOT,
     "doctor": doctor.COMMAND,
-    "install_maps": install_maps.COMMAND,
-    "install_sim": install_sim.COMMAND,
+    "install_maps": commands.INSTALL_MAPS,
+    "install_sim": commands.INSTALL_SIM,
     "bench": bench.COMMAND,
 }
 _MAIN_FLAGS = (
-    "map", "env", "algorithm", "network", "backend", "teacher", "actions", "preset", "num_agents",
-    "timesteps", "minutes", "seed", "run_dir", "resume", "init_from", "render",
+    "map", "env", "algorithm", "network", "backend", "teacher", "actions", "preset", "num_envs",
+    "timesteps", "minutes", "seed", "run_dir", "resume", "init_from", "render", "dry_run",
 )  # fmt: skip
 
 
@@ -51,17 +55,34 @@ def _help(name: str | None) -> str:
     if name:
         usage = filter(None, ("sc2agents", name, command.operands, "[--flags]" * bool(flags)))
         return f"{' '.join(usage)}\n{command.summary}\n\n{flags}".strip()
-    commands = _table({key: each.summary for key, each in COMMANDS.items()})
+    summaries = _table({key: each.summary for key, each in COMMANDS.items()})
     return (
-        f"sc2agents [COMMAND] [--flags] [--flagfile FILE]\n\nCommands:\n{commands}\n\n"
+        f"sc2agents [COMMAND] [--flags] [--flagfile FILE]\n\nCommands:\n{summaries}\n\n"
         f"Main flags of train:\n{flags}\n\n"
         "`sc2agents COMMAND --help` lists all of a command's flags, and --version prints ours."
     )
 
 
+@contextmanager
+def showing_warnings() -> Iterator[None]:
+    """Prints the library's warnings to stderr, whatever PySC2 does to the root logger."""
+    handlers, propagates = LOGGER.handlers, LOGGER.propagate
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("Warning: %(message)s"))
+    LOGGER.handlers, LOGGER.propagate = [handler], False
+    try:
+        yield
+    finally:
+        LOGGER.handlers, LOGGER.propagate = handlers, propagates
+
+
+@showing_warnings()
 def main(arguments: list[str] | None = None) -> int:
+    """Runs a command, and returns the exit code: 2 for a mistake in the input, 1 for a failure."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     sys.path.append(os.getcwd())  # The installed command should find a user's agent or env too.
+    # This process is ours, so it is tuned here. The library leaves a user's own as it is.
+    keep_freed_memory()
     gc.set_threshold(100_000)  # Loading TensorFlow and tracing make millions of lasting objects.
     try:
         named = arguments and not arguments[0].startswith("-")

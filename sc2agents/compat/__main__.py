@@ -26,6 +26,7 @@ def _exists(module: str) -> bool:
 
 
 def main() -> None:
+    """Runs the file or module that the command line names."""
     del sys.argv[: 2 if sys.argv[1:2] == ["-m"] else 1]
     if not sys.argv or not sys.argv[0] or sys.argv[0].startswith("-"):
         sys.exit(_USAGE)

@@ -7,7 +7,10 @@ _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -2, -3, -4  # As in 
 
 
 def keep_freed_memory() -> None:
-    """glibc gives large blocks back at once, so each step would fault its arrays in anew."""
+    """Has glibc keep freed blocks, which each step would otherwise fault in anew.
+
+    It holds for the whole process, so only the command line calls it.
+    """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 * 2**20)  # The most that it takes.

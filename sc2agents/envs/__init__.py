@@ -1,1 +1,1 @@
-"""Games behind one batched interface: the simulator, PySC2 processes and Gymnasium envs."""
+"""Tasks, and their envs behind one batched interface: the simulator, PySC2 and Gymnasium."""

@@ -1,12 +1,16 @@
-"""From the options that users give to a map's `Interface`, and back."""
+"""The options that users give for envs, and from those to a map's `Interface` and back."""
 
 import difflib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sc2agents.envs.sc2.real_maps import GameMap, RealMap, needs_of
+from sc2agents.distributed.ray_cluster import checked_address
+from sc2agents.envs.sc2 import installation, maps
+from sc2agents.envs.sc2.maps import GameMap, RealMap, needs_of
 from sc2agents.errors import UsageError, check_range, choose, warn
+from sc2agents.options import Options, option
 from sc2agents.sim.state import LOOPS_PER_SECOND, MAX_UNITS
 from sc2agents.spec.actions import ALL_FUNCTIONS, FUNCTIONS
 from sc2agents.spec.coordinates import CAMERA_WIDTH, parse_resolution
@@ -23,6 +27,8 @@ INTERFACE_OPTIONS = (
     "actions",
     "order_steps",
 )
+VEC_ENVS = ("subproc", "dummy")
+NSTACKS = (1, 64)
 ACTIONS = ("functions", "orders")
 LAYER_SETS = ("map", "ground", "all", "none")
 FUNCTION_SETS = ("map", "all", "script")
@@ -33,7 +39,7 @@ Listing = str | Iterable[str | int]  # A set's name, a list, or a list as comma-
 _FUNCTION_NAMES = tuple(function.name for function in FUNCTIONS)
 _MINIMAP = "minimap."
 _LAYER_NAMES = (*ALL_SCREEN_LAYERS, *(_MINIMAP + name for name in ALL_MINIMAP_LAYERS))
-_GROUND_LAYERS = ("pathable", "height_map")
+GROUND_LAYERS = ("pathable", "height_map")
 _WIDEST = 2  # Width over height.
 _NEEDED_HEIGHT = 22  # World units: a locked camera is centred 11 from the field's upper edge.
 
@@ -48,6 +54,7 @@ def make_interface(
     actions: str = "functions",
     order_steps: int = 1,
 ) -> Interface:
+    """Returns the interface for a map. The arguments are the flags of the same names."""
     game, size = needs_of(scenario), parse_resolution(resolution)
     episode_loops = scenario.time_limit * LOOPS_PER_SECOND
     if max_units is None:
@@ -57,7 +64,7 @@ def make_interface(
     gives_orders = choose("actions", actions, ACTIONS) == "orders"
     if check_range("order_steps", order_steps, 1, MOST_ORDER_STEPS) > 1 and not gives_orders:
         raise UsageError("order_steps has an effect only with --actions orders. Leave it out.")
-    screen_ground = [name for name in game.screen_layers if name in _GROUND_LAYERS]
+    screen_ground = [name for name in game.screen_layers if name in GROUND_LAYERS]
     layer_sets = {
         "ground": _layer_names(screen_ground * (not game.minimap_layers), game.minimap_layers),
         "map": _layer_names(game.screen_layers, game.minimap_layers),
@@ -88,7 +95,7 @@ def make_interface(
 
 
 def env_options(interface: Interface) -> dict[str, Any]:
-    """The keywords with which `gymnasium.make` gives a map this interface's arrays and actions."""
+    """Returns the keywords with which `gymnasium.make` gives a map this interface."""
     size = interface.screen_size
     return {
         "resolution": size.width if size.width == size.height else str(size),
@@ -100,15 +107,18 @@ def env_options(interface: Interface) -> dict[str, Any]:
 
 
 def known_options(given: dict[str, Any], *others: str) -> dict[str, Any]:
-    """`given`, if all are `make_interface`'s. `others` are the caller's own, for the message."""
-    for name in given.keys() - INTERFACE_OPTIONS:
-        meant = choose("option", name, [*INTERFACE_OPTIONS, *others])
-        raise UsageError(f"Unknown option {name!r}. Did you mean {meant}?")
+    """Returns `given`, if all are `make_interface`'s.
+
+    `others` are the caller's own, for the message.
+    """
+    if unknown := [name for name in given if name not in INTERFACE_OPTIONS]:
+        meant = choose("option", unknown[0], [*INTERFACE_OPTIONS, *others])
+        raise UsageError(f"Unknown option {unknown[0]!r}. Did you mean {meant}?")
     return given
 
 
 def canonical_functions(typed: Listing) -> str:
-    """One of `FUNCTION_SETS`, or PySC2's names with commas between."""
+    """Returns one of `FUNCTION_SETS`, or PySC2's names with commas between."""
     items = _items("functions", typed)
     if len(items) == 1 and items[0].lower() in FUNCTION_SETS:
         return items[0].lower()
@@ -119,7 +129,10 @@ def canonical_functions(typed: Listing) -> str:
 
 
 def canonical_layers(typed: Listing) -> str:
-    """One of `LAYER_SETS`, or names with commas between. The minimap's begin with `minimap.`."""
+    """Returns one of `LAYER_SETS`, or names with commas between.
+
+    The minimap's begin with `minimap.`.
+    """
     items = [item.lower().removeprefix("screen.") for item in _items("layers", typed)] or ["none"]
     if len(items) == 1 and items[0] in LAYER_SETS:
         return items[0]
@@ -175,7 +188,7 @@ def _check_orders(game_map: GameMap, interface: Interface) -> None:
 
 
 def _check_playable(interface: Interface) -> None:
-    """Settings that run, but score next to nothing."""
+    """Refuses, or warns of, settings that run but score next to nothing."""
     size = interface.screen_size
     shown = CAMERA_WIDTH * size.height / size.width  # The camera keeps its width.
     cut_off = (
@@ -202,3 +215,62 @@ def _check_playable(interface: Interface) -> None:
 @cache
 def _warn_once(message: str) -> None:
     warn(message)
+
+
+@dataclass(frozen=True)
+class EnvOptions(Options):
+    """The options that shape a task's envs and say where they run. Each is a flag."""
+
+    backend: str = option(
+        "auto",
+        "sc2 plays through PySC2; auto does if a game is installed.",
+        choices=installation.BACKENDS,
+    )
+    resolution: str = option(
+        "32",
+        "Pixels per side of the screen and the minimap, or WIDTHxHEIGHT.",
+        parse=lambda typed: str(parse_resolution(typed)),
+    )
+    step_mul: int = option(8, "Game loops per step.", limits=STEP_MULS)
+    functions: str = option(
+        "map",
+        "PySC2's functions: the map's own set, all, its script's, or a list with commas.",
+        parse=canonical_functions,
+    )
+    layers: str = option(
+        "map",
+        "Feature layers: those that vary on the map, its ground, all, none, or a list with commas.",
+        parse=canonical_layers,
+    )
+    actions: str = option(
+        "functions",
+        "One of PySC2's functions a step, or orders: what, who, and where or whom.",
+        choices=ACTIONS,
+    )
+    order_steps: int = option(
+        1, "The fewest steps that an order lasts.", limits=(1, MOST_ORDER_STEPS)
+    )
+    stagger: bool = option(False, "Cut first episodes short, to put envs at different stages.")
+    vary_rules: bool = option(False, "Vary the simulator's uncertain constants in each episode.")
+    race: str = option(RealMap.race, "The learner's race, on a melee map.", choices=maps.RACES)
+    opponent: str = option(
+        "",
+        "The computer's race there, or self: both sides, or for a team its earlier selves.",
+        choices=maps.OPPONENTS,
+    )
+    difficulty: str = option(
+        RealMap.difficulty, "The computer's difficulty there.", choices=maps.DIFFICULTIES
+    )
+    nstack: int = option(1, "How many of an env's latest frames the network sees.", limits=NSTACKS)
+    action_repeat: int = option(1, "An env's steps per action.", limits=(1, 1024))
+    vec_env: str = option(
+        "subproc", "A process per env, or all in this one, for debugging.", choices=VEC_ENVS
+    )
+    game_timeout: float = option(
+        installation.GAME_TIMEOUT,
+        "Seconds after which an env's silent process is replaced.",
+        limits=(1.0, 1e5),
+    )
+    ray_address: str = option(
+        "", "Run the envs on Ray: local, auto or HOST:PORT.", parse=checked_address
+    )

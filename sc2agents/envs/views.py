@@ -15,6 +15,7 @@ TAG_MASK = 2**32 - 1
 
 
 def view_of_first(games: "Games") -> View:
+    """Returns a spectator's view of the first game of a batch."""
     game, reports = games.state[0], games.report_first()
     order, ordered = reports["orders"][:, 0], reports["order_count"] > 0
     units = np.zeros(len(reports), UNIT)
@@ -37,7 +38,7 @@ def view_of_first(games: "Games") -> View:
 
 
 def on_ground_of(scenario: Scenario, view: View) -> View:
-    """Adds what only the scenario knows."""
+    """Returns `view` with what only the scenario knows: the ground, and its unit types' names."""
     ground = scenario.terrain.ground
     return view._replace(ground=ground if ground.any() else None, names=scenario.own_types)
 
@@ -48,7 +49,7 @@ def _by_tag(units: NDArray[np.void]) -> NDArray[np.void]:
 
 
 def view_of_observation(observation: Any, score: float, area: Area) -> View:
-    """`observation` is the protocol's message."""
+    """Returns a spectator's view of the protocol's `Observation` message."""
     raw = observation.raw_data
     visibility, camera = raw.map_state.visibility, raw.player.camera
     sight = np.frombuffer(visibility.data, np.uint8).reshape(visibility.size.y, visibility.size.x)

@@ -1,1 +1,1 @@
-"""Plays any agent for a number of episodes and reports its scores."""
+"""Plays any agent for whole episodes, and gives its scores and recordings."""

@@ -8,19 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.recfunctions import require_fields
 from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.paths import reading
 from sc2agents.evaluation.scores import rules_version_of
-from sc2agents.files import UNREADABLE, check_format, read_arrays, replacing
+from sc2agents.files import UNREADABLE, read_arrays, reading, replacing
+from sc2agents.migrations import RECORDING_FORMAT, check_format, upgrade_recording
 from sc2agents.spec.agent import Thought
 from sc2agents.spec.batches import stack
-from sc2agents.spec.interface import Interface, Observation
-from sc2agents.spec.view import UNIT, Area, Moment, View
+from sc2agents.spec.interface import Interface, Observation, interface_from_json
+from sc2agents.spec.view import Area, Moment, View
 
-FORMAT_VERSION = 1
 SUFFIX = ".sc2rec"
 MAX_UNPACKED_BYTES = 2**31
 _KIND = "sc2agents recording"
@@ -40,7 +38,10 @@ _FOR_EACH_FRAME = (
 
 @dataclass(frozen=True)
 class Recording:
-    """A frame is what the agent saw, and then did. The last one is the ending, with a no-op."""
+    """One episode.
+
+    A frame is what the agent saw and then did; the last is the ending, with a no-op.
+    """
 
     map: str
     game: str
@@ -58,9 +59,11 @@ class Recording:
 
     @property
     def score(self) -> float:
+        """The episode's final score."""
         return float(self.arrays["scores"][-1])
 
     def moments(self) -> list[Moment]:
+        """Returns the frames as a viewer draws them."""
         arrays = self.arrays
         units = np.split(arrays["units"], arrays["unit_counts"].cumsum()[:-1])
         views = zip(
@@ -83,10 +86,11 @@ class Recording:
         ]
 
     def save(self, path: Path) -> None:
+        """Writes a `.sc2rec` file."""
         description = {name: getattr(self, name) for name in (*_DESCRIBED, "area", "names")}
         description |= {
             "kind": _KIND,
-            "format": FORMAT_VERSION,
+            "format": RECORDING_FORMAT,
             "rules_version": rules_version_of(self.game),
             "interface": asdict(self.interface),
         }
@@ -98,6 +102,7 @@ class Recording:
 
     @classmethod
     def load(cls, path: Path) -> "Recording":
+        """Reads a `.sc2rec` file of this release or an earlier one."""
         with reading(path):
             if not path.is_file():
                 raise UsageError(f"There is no file {path}. `eval --save_replay` makes one.")
@@ -110,12 +115,14 @@ class Recording:
             stored = json.loads(str(arrays.pop("description")))
             if stored.get("kind") != _KIND:
                 raise ValueError("it is another kind of archive")
-            check_format(path, stored["format"], FORMAT_VERSION)
+            check_format(path, stored["format"], RECORDING_FORMAT)
             _check_frames(arrays)
-            arrays["units"] = require_fields(arrays["units"], UNIT)  # Later fields are zero.
+            stored, arrays = upgrade_recording(stored, arrays)
             texts = {name: stored[name] for name in _DESCRIBED}
-            interface = Interface.from_json(stored["interface"])
-            names = {int(key): name for key, name in stored.get("names", {}).items()}
+            interface = interface_from_json(stored["interface"])
+            if not isinstance(interface, Interface):
+                raise ValueError("it is not of a map")
+            names = {int(key): name for key, name in stored["names"].items()}
             area = tuple(stored["area"])
             return cls(**texts, interface=interface, area=area, arrays=arrays, names=names)
         except UsageError:
@@ -149,6 +156,7 @@ class Tape:
         self._thoughts: list[Thought] = []
 
     def add(self, observation: Observation, moment: Moment, thought: Thought | None) -> None:
+        """Adds a frame. `observation` has no batch axis."""
         view = moment.view
         self._views.append(view)
         self._thoughts += [thought] if thought else []
@@ -160,6 +168,7 @@ class Tape:
         )
 
     def finish(self, map_name: str, game: str, player: str) -> Recording:
+        """Returns the recording of the frames so far."""
         arrays = stack(self._frames) | {
             "units": np.concatenate([view.units for view in self._views])
         }

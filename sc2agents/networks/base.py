@@ -26,10 +26,8 @@ from sc2agents.networks.inputs import (
 from sc2agents.rl.normalization import normalized
 from sc2agents.spec.batches import Arrays, Nested, map_arrays
 from sc2agents.spec.coordinates import CAMERA_WIDTH
-from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.interface import OWN_KEYS, GymInterface, Interface, TeamInterface
 from sc2agents.spec.orders import GROUPS, legal_whats
-from sc2agents.spec.team_interface import OWN_KEYS, TeamInterface
 from sc2agents.threads import threads_for
 
 AnyInterface = Interface | GymInterface | TeamInterface

@@ -18,8 +18,7 @@ from sc2agents.networks.inputs import (
     image_planes,
     planes_of,
 )
-from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.interface import GymInterface, Interface
 
 _LSTM_CHANNELS = 16
 

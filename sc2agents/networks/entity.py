@@ -29,7 +29,7 @@ from sc2agents.spec.batches import Arrays
 from sc2agents.spec.coordinates import CAMERA_WIDTH, Size
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.minigames import BARRACKS, COMMAND_CENTER, DEPOT, REFINERY, SCV, SHARD
-from sc2agents.spec.units import unit_pixels, used_rows
+from sc2agents.spec.observations import unit_pixels, used_rows
 
 _WIDTH = 32  # Of a unit's features.
 _POOLS = 4

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pysc2.lib.actions import RAW_FUNCTIONS
 from pysc2.lib.features import FeatureUnit, PlayerRelative
 
-from sc2agents.spec.compiled import compiled
+from sc2agents.compat.jit import compiled
 
 Units = NDArray[np.int16]  # Rows of PySC2's feature units, or one such row.
 Records = NDArray[np.void]  # A structured array. Numba reads a row's fields as attributes.

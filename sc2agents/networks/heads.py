@@ -29,8 +29,7 @@ from sc2agents.spec.actions import FUNCTIONS, Argument
 from sc2agents.spec.agent import Thought
 from sc2agents.spec.batches import Arrays, Nested, map_arrays, take
 from sc2agents.spec.coordinates import Size
-from sc2agents.spec.gym_interface import GymInterface
-from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.interface import GymInterface, Interface, Observation
 from sc2agents.spec.orders import GROUPS, OrderLayout, points_around
 
 # A click has hundreds of choices to a function's few. At full weight, a bonus strong enough to
@@ -186,15 +185,15 @@ class PolicyAgent:
         self._network = policy.network
         self._random = np.random.default_rng(seed)
         self._decide = policy.most_likely if greedy else policy.sample
-        self.memory: NDArray[np.float32] | None = None
+        self.hidden_state: NDArray[np.float32] | None = None
 
     def act(self, observation: Nested, first: NDArray[np.bool_]) -> NDArray[Any]:
         """Returns an action for each env. `first`, [env], marks the starts of episodes."""
         self._observation = observation
         inputs = inputs_for(self._network, observation)
-        inputs = self._network.with_hidden_state(inputs, first, self.memory)
+        inputs = self._network.with_hidden_state(inputs, first, self.hidden_state)
         self._result = self._decide(inputs, draw_seed(self._random))
-        self.memory = self._result.get("hidden_state")
+        self.hidden_state = self._result.get("hidden_state")
         return np.array(self._result["actions"])
 
 

@@ -15,7 +15,7 @@ from sc2agents.networks.base import OUTPUT_GAIN, Encoding, Network, inputs_for
 from sc2agents.networks.distributions import masked
 from sc2agents.networks.graphs import Compiled, Tensors
 from sc2agents.spec.batches import Arrays, map_arrays
-from sc2agents.spec.team_interface import TeamInterface, living
+from sc2agents.spec.interface import TeamInterface, living
 
 PYTORCH_GAIN = 3**-0.5  # Weights start as widely spread as PyTorch's do.
 _UNIT_GAIN = 2.0
@@ -127,14 +127,14 @@ class TeamAgent:
         self._network = network
         self._decide = decide
         self.communicates = network.communicates
-        self.memory: NDArray[np.float32] | None = None
+        self.hidden_state: NDArray[np.float32] | None = None
 
     def act(self, observation: Arrays, first: NDArray[np.bool_]) -> NDArray[np.int32]:
         """Returns actions, [env, agent]. `first`, [env], marks the starts of episodes."""
         inputs = inputs_for(self._network, observation)
         inputs.pop("state", None)
-        result = self._decide(self._network.with_hidden_state(inputs, first, self.memory))
-        self.memory = result.get("hidden_state")
+        result = self._decide(self._network.with_hidden_state(inputs, first, self.hidden_state))
+        self.hidden_state = result.get("hidden_state")
         return np.array(result["actions"])
 
 

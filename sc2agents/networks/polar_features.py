@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit, PlayerRelative
 
-from sc2agents.spec.compiled import compiled, kernel
+from sc2agents.compat.jit import compiled, kernel
 
 Units = NDArray[np.int16]  # Rows of PySC2's feature units, or one such row.
 Floats = NDArray[np.float32]

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from pysc2.lib.actions import FUNCTIONS, RAW_ABILITY_ID_TO_FUNC_ID, RAW_FUNCTIONS
 from pysc2.lib.features import FeatureUnit, Player
 
+from sc2agents.compat.jit import compiled
 from sc2agents.networks.polar_features import (
     UNIT_FEATURES,
     Codes,
@@ -15,7 +16,6 @@ from sc2agents.networks.polar_features import (
 )
 from sc2agents.networks.polar_routes import ROUTE_FEATURES, encode_routes
 from sc2agents.spec.batches import Arrays
-from sc2agents.spec.compiled import compiled
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.orders import GROUPS, NEVER_SEEN, POINTS, Group, verbs_of

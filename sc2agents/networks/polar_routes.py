@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit
 
+from sc2agents.compat.jit import compiled, kernel
 from sc2agents.networks.polar_features import NEUTRAL, OWN, SCALE, SIDES, Floats, Integers, Units
-from sc2agents.spec.compiled import compiled, kernel
 
 Stops = NDArray[np.void]  # Of `_STOP`.
 

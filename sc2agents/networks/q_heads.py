@@ -20,7 +20,7 @@ from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.agent import Thought
 from sc2agents.spec.batches import Arrays, Nested
 from sc2agents.spec.interface import Interface, Observation
-from sc2agents.spec.units import unit_pixels
+from sc2agents.spec.observations import unit_pixels
 
 Choices = NDArray[np.int32]
 NO_CHOICE = -1

@@ -8,22 +8,22 @@ from sc2agents.spec.interface import Interface
 
 # Imported on demand, since some need Numba.
 EXPERTS = {
-    "MoveToBeacon": "sc2agents.scripted.beacon:BeaconExpert",
-    "CollectMineralShards": "sc2agents.scripted.shards:ShardsExpert",
-    "FindAndDefeatZerglings": "sc2agents.scripted.hunt:HuntExpert",
-    "DefeatRoaches": "sc2agents.scripted.roaches:RoachesExpert",
-    "DefeatZerglingsAndBanelings": "sc2agents.scripted.banelings:BanelingsExpert",
-    "CollectMineralsAndGas": "sc2agents.scripted.mining:MiningExpert",
-    "BuildMarines": "sc2agents.scripted.marines:MarinesExpert",
+    "MoveToBeacon": "sc2agents.scripted.collecting:BeaconExpert",
+    "CollectMineralShards": "sc2agents.scripted.collecting:ShardsExpert",
+    "FindAndDefeatZerglings": "sc2agents.scripted.combat:HuntExpert",
+    "DefeatRoaches": "sc2agents.scripted.combat:RoachesExpert",
+    "DefeatZerglingsAndBanelings": "sc2agents.scripted.combat:BanelingsExpert",
+    "CollectMineralsAndGas": "sc2agents.scripted.economy:MiningExpert",
+    "BuildMarines": "sc2agents.scripted.economy:MarinesExpert",
 }
 # For a learner that cannot click on a single unit, and so could not follow the expert.
-ARMY_EXPERTS = {"CollectMineralShards": "sc2agents.scripted.shards:ShardsArmyExpert"}
+ARMY_EXPERTS = {"CollectMineralShards": "sc2agents.scripted.collecting:ShardsArmyExpert"}
 # For a learner that gives orders, in place of the expert turned into orders.
-ORDER_TEACHERS = {"CollectMineralShards": "sc2agents.scripted.waypoints:WaypointsExpert"}
+ORDER_TEACHERS = {"CollectMineralShards": "sc2agents.scripted.collecting:WaypointsExpert"}
 
 
 def make_expert(map_name: str | None, interface: Interface, clicks_units: bool = True) -> Agent:
-    """`map_name` is a scenario's `base`."""
+    """Returns a mini-game's script. `map_name` is a scenario's `base`."""
     if not map_name:
         raise UsageError(
             "Only the mini-games and their variations have a script. "

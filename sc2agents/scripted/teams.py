@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sc2agents.compat.jit import compiled
 from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, STOP
-from sc2agents.spec.compiled import compiled
 
 _MELEE_RANGE = 1.0
 
 
 def random_actions(available: NDArray[np.int8], random: np.random.Generator) -> NDArray[np.int64]:
-    """[game, agent], evenly among each agent's available ones."""
+    """Returns actions, [env, agent], drawn evenly among the `available`, [env, agent, action]."""
     rows = available.reshape(-1, available.shape[-1])
     return np.reshape(_pick(rows, random.random(len(rows))), available.shape[:-1])
 

@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from sc2agents.envs.teams.options import SETTINGS, checked_flag, team_options
-from sc2agents.envs.teams.simulated import SimulatedBattles
-from sc2agents.envs.teams.team import Team, TeamStep
+from sc2agents.envs.teams.battles import SimulatedBattles
+from sc2agents.envs.teams.team import SETTINGS, Team, TeamStep, checked_flag, team_options
 from sc2agents.errors import UsageError, check_range
 from sc2agents.sim.scenarios import load_team_scenario
 from sc2agents.spec.seeds import MAX_SEED, Purpose, derive_seeds
 
-MAX_GAMES = 65_536
+MAX_ENVS = 65_536
 
 
 class BatchedEnv:
@@ -31,7 +30,7 @@ class BatchedEnv:
         copy: bool = True,
         **arguments: Any,
     ) -> None:
-        self.num_envs = check_range("num_envs", num_envs, 1, MAX_GAMES)
+        self.num_envs = check_range("num_envs", num_envs, 1, MAX_ENVS)
         self._seed: int | None = check_range("seed", seed, 0, MAX_SEED)
         self._copy, sides = checked_flag("copy", copy), 1 + checked_flag("both_sides", both_sides)
         scenario, options = load_team_scenario(map_name), team_options(**arguments)
@@ -43,6 +42,7 @@ class BatchedEnv:
         super().__setattr__(name, value)
 
     def get_env_info(self, opponent: bool = False) -> dict[str, int]:
+        """Returns SMAC's sizes for the agents' team, or for the `opponent`."""
         team = self._opponent() if opponent else self._battles.teams[0]
         return {
             "state_shape": team.state.shape[1],
@@ -77,6 +77,7 @@ class BatchedEnv:
 
     @property
     def opponent(self) -> TeamStep:
+        """What the enemy team sees, with `both_sides`."""
         return self._opponent().seen(self._copy)
 
     def _opponent(self) -> Team:

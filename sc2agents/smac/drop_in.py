@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sc2agents.envs.teams.opening import open_battles
-from sc2agents.envs.teams.options import SETTINGS, TeamOptions, checked_flag, team_options
-from sc2agents.envs.teams.simulated import SimulatedBattles
+from sc2agents.envs.teams.battles import SimulatedBattles, open_battles
+from sc2agents.envs.teams.team import SETTINGS, TeamOptions, checked_flag, team_options
 from sc2agents.errors import GameError, UsageError, check_range, choose, warn
 from sc2agents.sim.enums import Outcome
 from sc2agents.sim.scenarios import load_team_scenario
@@ -282,6 +281,7 @@ class StarCraft2Env(TeamView):
             actions[agent] = self._team.arrays.orders[0, agent] = action
 
     def get_stats(self) -> dict[str, Any]:
+        """Returns the counts of battles so far, under SMAC's keys."""
         return {
             "battles_won": self.battles_won,
             "battles_game": self.battles_game,
@@ -292,6 +292,7 @@ class StarCraft2Env(TeamView):
         }
 
     def seed(self) -> int | None:
+        """Returns the seed that the env was made with."""
         return self._seed
 
     def render(self, mode: str = "human") -> np.ndarray[Any, Any] | None:

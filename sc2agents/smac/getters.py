@@ -34,6 +34,7 @@ class MultiAgentEnv:
     episode_limit: int
 
     def get_env_info(self: Any) -> dict[str, Any]:
+        """Returns the sizes that a learner needs, under SMAC's keys."""
         return {
             "state_shape": self.get_state_size(),
             "obs_shape": self.get_obs_size(),
@@ -74,7 +75,7 @@ class TeamView(MultiAgentEnv):
 
     @property
     def reward(self) -> float:
-        """The reward of the last step."""
+        """The team's reward for the last step."""
         return float(self._report["reward"])
 
     @reward.setter
@@ -229,6 +230,7 @@ class TeamView(MultiAgentEnv):
         return float(unit.shield_max)
 
     def get_unit_types(self) -> list[int]:
+        """Returns the type id of each unit: the agents, then the enemies."""
         type_ids: list[int] = self._team.scenario.types["type_id"][self._fighters["kind"]].tolist()
         return type_ids
 
@@ -241,32 +243,41 @@ class TeamView(MultiAgentEnv):
         return self._usual_range[agent_id]
 
     def get_total_actions(self) -> int:
+        """Returns the number of actions that an agent has."""
         return self.n_actions
 
     def get_obs_size(self) -> int:
+        """Returns the length of an agent's observation."""
         return int(self._team.obs_size)
 
     def get_state_size(self) -> int:
+        """Returns the length of the state."""
         if self._team.options.obs_instead_of_state:
             return self.get_obs_size() * self.n_agents
         return int(self._team.state.shape[1])
 
     def get_obs_move_feats_size(self) -> int:
+        """Returns the number of observed values about moving."""
         return self._team.block_sizes[0]
 
     def get_obs_enemy_feats_size(self) -> tuple[int, int]:
+        """Returns (enemies, observed values for each)."""
         return self.n_enemies, self._team.block_sizes[1]
 
     def get_obs_ally_feats_size(self) -> tuple[int, int]:
+        """Returns (other allies, observed values for each)."""
         return self.n_agents - 1, self._team.block_sizes[2]
 
     def get_obs_own_feats_size(self) -> int:
+        """Returns the number of observed values about the agent itself."""
         return self._team.block_sizes[3]
 
     def get_ally_num_attributes(self) -> int:
+        """Returns the number of the state's values for each ally."""
         return len(self.ally_state_attr_names)
 
     def get_enemy_num_attributes(self) -> int:
+        """Returns the number of the state's values for each enemy."""
         return len(self.enemy_state_attr_names)
 
     def get_env_info(self) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, NO_OP
 
 
 class Heuristic:
+    """Chooses a team's actions as SMAC's `heuristic_ai` does, for one episode."""
+
     def __init__(self, team: Team) -> None:
         self._team = team
         self._targets: dict[int, int] = {}

@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageOps
 
-from sc2agents.envs.teams.battles import Battles
-from sc2agents.envs.teams.options import TeamOptions
-from sc2agents.envs.teams.simulated import SimulatedBattles
+from sc2agents.envs.teams.battles import Battles, SimulatedBattles
+from sc2agents.envs.teams.team import TeamOptions
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.teams import save_recording
+from sc2agents.evaluation.playing import save_battle
 from sc2agents.shell import command_line
 from sc2agents.spec.view import Moment
 from sc2agents.viewing.live import LiveView
@@ -54,6 +53,7 @@ class Spectator:
         return vars(self) | {"_window": None, "_unsaved": deque(), "_unsaved_steps": 0}
 
     def begin_episode(self) -> None:
+        """Starts keeping a new episode."""
         if (last := self._episode) and len(last.steps) > last.saved_steps:
             self._unsaved.append(last)
             self._unsaved_steps += len(last.steps)
@@ -63,6 +63,7 @@ class Spectator:
         self._episode = _Episode([zlib.compress(array.tobytes(), 1) for array in memory])
 
     def note_step(self, reward: float) -> None:
+        """Keeps the step that was just played."""
         orders = tuple(tuple(team.arrays.orders[0].tolist()) for team in self._battles.teams)
         self._current().steps.append(_Step(orders, self._battles.options, reward))
 
@@ -86,6 +87,7 @@ class Spectator:
         return None
 
     def save_replay(self, folder: str, prefix: str) -> Path:
+        """Saves the episodes since the last save, and returns the last file's path."""
         battles, current = self._battles, self._current()
         prefix = prefix or battles.scenario.name
         if not isinstance(battles, SimulatedBattles):
@@ -94,7 +96,7 @@ class Spectator:
             [*self._unsaved, current] if current.steps or not self._unsaved else self._unsaved
         )
         paths = [
-            save_recording(battles, self._replay(each), "SMAC's class", folder or "replays", prefix)
+            save_battle(battles, self._replay(each), "SMAC's class", folder or "replays", prefix)
             for each in episodes
         ]
         self._unsaved, self._unsaved_steps, current.saved_steps = deque(), 0, len(current.steps)

@@ -35,11 +35,12 @@ Actions = NDArray[np.int32]
 
 
 def function_ids(*names: str) -> tuple[int, ...]:
+    """Returns PySC2's ids of the functions with these names."""
     return tuple(int(FUNCTIONS[name].id) for name in names)
 
 
 def checked_rows(actions: Any, count: int, sizes: Sequence[int]) -> Actions:
-    """`actions` as an array of `count` rows, or an error naming what is out of range."""
+    """Returns `actions` as [count, len(sizes)], or raises an error that names a bad value."""
     rows = np.asarray(actions)
     if rows.shape != (count, len(sizes)) or rows.dtype.kind not in "iu":
         raise ValueError(
@@ -56,12 +57,15 @@ def checked_rows(actions: Any, count: int, sizes: Sequence[int]) -> Actions:
 
 
 class Argument(NamedTuple):
+    """One of PySC2's argument types, as columns of an action."""
+
     name: str
     column: int  # Its place in an action row. A point takes two columns: x, then y.
     sizes: tuple[int, ...]
 
     @property
     def columns(self) -> slice:
+        """Its columns in an action's row."""
         return slice(self.column, self.column + len(self.sizes))
 
 
@@ -93,10 +97,11 @@ class ActionLayout:
         return np.pad(self.uses.repeat(widths, axis=1), [(0, 0), (1, 0)], constant_values=True)
 
     def index(self, function_name: str) -> int:
+        """Returns the value of column 0 that stands for a function."""
         return self._index[int(FUNCTIONS[function_name].id)]
 
     def rows(self, count: int, function_name: str = "no_op", **arguments: Any) -> Actions:
-        """`count` calls of one function. An argument is one value, or one value per row."""
+        """Returns `count` calls of one function. An argument is one value, or one value per row."""
         actions = np.zeros((count, len(self.sizes)), np.int32)
         actions[:, 0] = self.index(function_name)
         for name, value in arguments.items():
@@ -105,14 +110,17 @@ class ActionLayout:
         return actions
 
     def checked(self, actions: Any, count: int) -> Actions:
+        """Returns `actions` as [count, column], or raises an error that names what is wrong."""
         return checked_rows(actions, count, self.sizes)
 
     def to_function_call(self, action: Actions) -> pysc2_actions.FunctionCall:
+        """Returns PySC2's call for one row."""
         function = FUNCTIONS[self.functions[action[0]]]
         values = [action[self.arguments[arg.name].columns].tolist() for arg in function.args]
         return pysc2_actions.FunctionCall(function.id, values)
 
     def from_function_call(self, call: pysc2_actions.FunctionCall) -> Actions:
+        """Returns the row for one of PySC2's calls."""
         function = FUNCTIONS[call.function]
         # PySC2 turns the names of enums into numbers, and a lone value into a list.
         checked = pysc2_actions.FunctionCall.init_with_validation(function.id, call.arguments)
@@ -120,7 +128,7 @@ class ActionLayout:
         return np.asarray(self.rows(1, function.name, **values)[0])
 
     def points_of(self, action: Actions) -> dict[str, tuple[int, int]]:
-        """The pixels that an action names, by argument."""
+        """Returns the pixels that an action names, by argument."""
         taken = [self.arguments[each.name] for each in FUNCTIONS[self.functions[action[0]]].args]
         return {
             name: (int(action[column]), int(action[column + 1]))

@@ -9,13 +9,15 @@ from sc2agents.spec.batches import Nested
 
 
 class Agent(Protocol):
+    """Anything that chooses actions for a batch of envs."""
+
     def act(self, observation: Nested, first: NDArray[np.bool_]) -> NDArray[Any]:
-        """One action per game. `first` marks the games whose episode has just begun."""
+        """Returns an action for each env. `first`, [env], marks each episode's first step."""
         ...
 
 
 class Thought(NamedTuple):
-    """What a network made of one step of one game."""
+    """What a network made of one step of one env, for the viewer."""
 
     measure: str  # Of `weights`: "probability" or "Q-value".
     choices: list[str]
@@ -26,6 +28,8 @@ class Thought(NamedTuple):
 
 @runtime_checkable
 class Explaining(Protocol):
+    """An agent that can say what it made of its last observation."""
+
     def explain(self) -> Thought:
-        """About the last action of the first game."""
+        """Returns its thought about the last action of the first env."""
         ...

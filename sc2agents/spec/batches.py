@@ -1,42 +1,50 @@
 """Helpers for observations, which are either one array or dicts of arrays."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Nested = Any
 Arrays = dict[str, NDArray[Any]]
+# An array or a dict of them, where only the env knows which. Elsewhere use `Arrays` or `NDArray`.
+Nested = Any
+_Value = TypeVar("_Value")
 
 
 def map_arrays(function: Callable[..., Any], *nests: Nested) -> Nested:
+    """Applies `function` to the matching arrays of `nests`, and keeps their structure."""
     if isinstance(nests[0], dict):
         return {key: map_arrays(function, *(nest[key] for nest in nests)) for key in nests[0]}
     return function(*nests)
 
 
 def take(batch: Nested, index: Any) -> Nested:
+    """Returns `array[index]` of each array."""
     return map_arrays(lambda array: array[index], batch)
 
 
 def put(batch: Nested, index: Any, values: Nested) -> None:
+    """Sets `array[index]` of each array."""
     map_arrays(lambda array, value: array.__setitem__(index, value), batch, values)
 
 
 def stack(nests: Sequence[Nested]) -> Nested:
+    """Joins observations along a new first axis."""
     return map_arrays(lambda *arrays: np.array(arrays), *nests)
 
 
 def concatenate(batches: Sequence[Nested], axis: int = 0) -> Nested:
+    """Joins batches along an axis that they have."""
     return map_arrays(lambda *arrays: np.concatenate(arrays, axis), *batches)
 
 
-def prefixed(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+def prefixed(prefix: str, arrays: Mapping[str, _Value]) -> dict[str, _Value]:
+    """Returns the arrays under the names `prefix/name`."""
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 
-def section(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+def section(prefix: str, arrays: Mapping[str, _Value]) -> dict[str, _Value]:
     """Undoes `prefixed`, leaving out the other arrays."""
     start = f"{prefix}/"
     return {

@@ -13,6 +13,8 @@ Index = Any
 
 
 class Size(NamedTuple):
+    """An image's size in pixels."""
+
     width: int
     height: int
 
@@ -23,12 +25,15 @@ class Size(NamedTuple):
 
     @property
     def pixels(self) -> int:
+        """The number of pixels."""
         return self.width * self.height
 
     def flatten(self, x: Index, y: Index) -> Index:
+        """Returns the index of pixel (x, y) in an image that is flattened by rows."""
         return y * self.width + x
 
     def unflatten(self, pixel: Index) -> tuple[Index, Index]:
+        """Returns (x, y) of such an index."""
         return pixel % self.width, pixel // self.width
 
     def __str__(self) -> str:
@@ -36,7 +41,7 @@ class Size(NamedTuple):
 
 
 def parse_resolution(typed: int | str) -> Size:
-    """`32` for a square screen, or `48x32` for width x height."""
+    """Returns the size of `32`, a square screen, or of `48x32`, which is width x height."""
     try:
         sides = [int(side) for side in str(typed).lower().split("x", 1)]
     except ValueError:

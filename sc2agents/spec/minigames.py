@@ -1,6 +1,7 @@
-"""The seven mini-games as agents meet them: the functions, layers and units that matter on each."""
+"""The seven mini-games: the functions, layers and units that matter on each, and their records."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sc2agents.spec.actions import function_ids
 
@@ -11,6 +12,8 @@ MINERAL_FIELD, GEYSER, BEACON, SHARD = 341, 342, 317, 1680
 
 @dataclass(frozen=True)
 class MiniGame:
+    """The functions, units and layers that an agent needs on a map."""
+
     functions: tuple[int, ...]
     unit_types: tuple[int, ...]
     max_units: int
@@ -20,6 +23,7 @@ class MiniGame:
 
     @property
     def script_functions(self) -> tuple[int, ...]:
+        """Those of the functions that its script cannot do without."""
         return tuple(each for each in self.functions if each not in function_ids(*self.unscripted))
 
 
@@ -84,4 +88,24 @@ MINI_GAMES = {
         max_units=256,
         screen_layers=_BASE_LAYERS,
     ),
+}
+
+
+class Published(NamedTuple):
+    """Published mean scores on the real game, to set ours beside."""
+
+    sc2le: int  # The best agent in table 1 of arXiv 1708.04782.
+    # By a person in that table, or by the relational agent of arXiv 1806.01830. On BuildMarines,
+    # by the script of ccr-cheng/DQN-Agents-Pysc2-BuildMarines, as its README reports.
+    best_known: int
+
+
+PUBLISHED = {
+    "MoveToBeacon": Published(26, 28),
+    "CollectMineralShards": Published(104, 196),
+    "FindAndDefeatZerglings": Published(49, 62),
+    "DefeatRoaches": Published(101, 303),
+    "DefeatZerglingsAndBanelings": Published(96, 736),
+    "CollectMineralsAndGas": Published(3978, 7566),
+    "BuildMarines": Published(6, 160),
 }

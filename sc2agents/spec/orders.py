@@ -26,6 +26,8 @@ NEVER_SEEN = np.iinfo(np.int16).max
 
 
 class Group(IntEnum):
+    """The values of `who` that are not a single unit."""
+
     ARMY = 0
     IDLE_WORKERS = 1
     QUEUED = 2  # Whoever had the last order, once that is done. Its place is that order's goal.
@@ -36,6 +38,8 @@ GROUPS = len(Group)
 
 
 class Verb(NamedTuple):
+    """A value of `what`, and the functions that carry it out on the screen and on the minimap."""
+
     name: str
     function: str  # PySC2's. Either may be empty.
     minimap_function: str = ""
@@ -63,7 +67,7 @@ ArrayShapes = dict[str, tuple[tuple[int, ...], type[np.number[Any]]]]
 
 
 def verbs_of(functions: Sequence[int]) -> tuple[Verb, ...]:
-    """Those that these functions can carry out, with only the functions that are there."""
+    """Returns the verbs that these functions can carry out, each with only those of its own."""
     names = {FUNCTIONS[function].name for function in functions}
     kept = (Verb(name, *(each * (each in names) for each in both)) for name, *both in VERBS)
     return tuple(verb for verb in kept if any(verb[1:]))
@@ -94,11 +98,15 @@ class OrderLayout:
 
 
 def legal_whats(legal_who: NDArray[np.int8]) -> NDArray[np.bool_]:
+    """Returns the legal verbs, [..., verb], from `legal_who`, [..., verb, who]."""
     return np.asarray(legal_who.any(axis=-1))
 
 
 def points_around(origins: NDArray[Any], field: NDArray[Any]) -> NDArray[np.float32]:
-    """[..., point, (x, y)]. Each is on its heading, and no farther than the field's edge."""
+    """Returns the places of `where`'s points, [..., point, (x, y)].
+
+    Each is on its heading from `origins`, [..., (x, y)], and no farther than the `field`'s edge.
+    """
     edges = np.where(DIRECTIONS > 0, field[..., None, 1, :], field[..., None, 0, :])
     slopes = np.where(np.abs(DIRECTIONS) < 1e-6, np.nan, DIRECTIONS)
     room = np.nanmin((edges - origins[..., None, :]) / slopes, axis=-1).clip(0)

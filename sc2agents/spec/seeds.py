@@ -8,6 +8,8 @@ MAX_SEED = 2**32 - 1
 
 
 class Purpose(IntEnum):
+    """What a stream of random numbers is for. No two purposes share episodes."""
+
     TRAINING = 0
     CHOOSING_BEST = 1
     REPORTING = 2
@@ -16,7 +18,7 @@ class Purpose(IntEnum):
 
 
 def derive_seeds(seed: int, purpose: Purpose, count: int, *branch: int) -> list[int]:
-    """32-bit seeds, as the protocol takes them. The first ones don't depend on `count`."""
+    """Returns 32-bit seeds, as the protocol takes them. The first ones don't depend on `count`."""
     seeds: list[int] = (
         np.random.SeedSequence(seed, spawn_key=(purpose, *branch)).generate_state(count).tolist()
     )
@@ -24,5 +26,5 @@ def derive_seeds(seed: int, purpose: Purpose, count: int, *branch: int) -> list[
 
 
 def episode_seed(seed: int, episode: int) -> int:
-    """Where each episode is a new game. Every backend uses this, so that they play the same."""
+    """Returns the seed of an episode that is a new game. It is the same on every backend."""
     return derive_seeds(seed, Purpose.EPISODE, 1, episode)[0] if episode else seed

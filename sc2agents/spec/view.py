@@ -35,6 +35,8 @@ class Ground(IntEnum):
 
 
 class View(NamedTuple):
+    """One game at one step, in world units."""
+
     loop: int
     score: float
     camera: tuple[float, float]
@@ -47,6 +49,8 @@ class View(NamedTuple):
 
 
 class Moment(NamedTuple):
+    """A view, and what the agent then did."""
+
     view: View
     action: NDArray[np.int32]  # A function.
     order: str = ""  # In words, if the function is part of one. For a team, a line an agent.

@@ -11,11 +11,9 @@ from typing import TYPE_CHECKING, Any
 import mpyq
 from s2clientprotocol import sc2api_pb2 as api
 
-from sc2agents.envs.conditions import GAME_TIMEOUT
-from sc2agents.envs.sc2.installation import real_game_folder
+from sc2agents.envs.sc2.installation import GAME_TIMEOUT, real_game_folder
 from sc2agents.errors import GameError, UsageError
-from sc2agents.evaluation.paths import reading
-from sc2agents.files import UNREADABLE
+from sc2agents.files import UNREADABLE, reading
 
 if TYPE_CHECKING:
     from pysc2.lib.remote_controller import RemoteController
@@ -29,7 +27,7 @@ def play_in_game(path: Path) -> None:
     """Plays a replay in the version of the game that made it, until it ends."""
     from pysc2.lib.remote_controller import RequestError
 
-    from sc2agents.envs.sc2.game_process import GAME_FAILURES, start_game
+    from sc2agents.envs.sc2.process import GAME_FAILURES, start_game
 
     with reading(path):
         if not path.is_file() or path.stat().st_size > MAX_REPLAY_BYTES:
@@ -65,7 +63,7 @@ def _version_of(replay: bytes, path: Path) -> dict[str, Any]:
 def _run_config_for(version: dict[str, Any]) -> "RunConfig":
     from pysc2 import run_configs
 
-    from sc2agents.envs.sc2.game_process import executable_of
+    from sc2agents.envs.sc2.process import executable_of
 
     run_config = run_configs.get()
     run_config.version = run_configs.lib.Version(**version, binary=None)

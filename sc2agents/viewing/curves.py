@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError, warn
-from sc2agents.evaluation.paths import reading
-from sc2agents.files import UNREADABLE, typed_path
+from sc2agents.files import UNREADABLE, reading, typed_path
+from sc2agents.migrations import upgrade_run
 
 MAX_RUNS = 200
 
@@ -72,12 +72,9 @@ def _read_config(folder: Path) -> tuple[str, str, dict[str, Any]]:
     with reading(path):
         text = path.read_bytes()
     try:
-        config = json.loads(text)
+        config = upgrade_run(json.loads(text))
         options = {name: _plain(value) for name, value in config["options"].items()}
         played = str(options.get("env") or options["map"])
-        script = options.pop("script", "") or "script"
-        if not options.get("teacher"):  # Runs of format 1 may lack it.
-            options["teacher"] = script if options.get("imitation_weight") else "none"
         options["rules_version"] = _plain(config.get("rules_version"))
         if played.lower().endswith(".toml"):  # A file can be edited between runs.
             words = config["scenario"]["text"].split()

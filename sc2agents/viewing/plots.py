@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.statistics import bootstrap_interval
+from sc2agents.evaluation.scores import bootstrap_interval
 from sc2agents.files import write_output
-from sc2agents.spec.published import PUBLISHED
+from sc2agents.spec.minigames import PUBLISHED
 from sc2agents.viewing.curves import Curve
 
 if TYPE_CHECKING:  # Matplotlib is slow to import.

@@ -17,11 +17,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from PIL import Image
 
-from sc2agents.envs.gym.outside_envs import learners_view, make_env
+from sc2agents.envs.gym_adapters import learner_env, plain_env
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.paths import new_replay_file, replay_folder, writing
 from sc2agents.evaluation.recordings import Recording
-from sc2agents.files import replacing, write_output
+from sc2agents.files import new_replay_file, replacing, replay_folder, write_output, writing
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import stack
 from sc2agents.viewing.looks import COLOURS
@@ -108,15 +107,15 @@ def film_episode(
 ) -> tuple[float, Path]:
     """Plays one episode of a Gymnasium env. Returns its score and the path of its GIF.
 
-    `view` holds the arguments of `learners_view`. A long episode is thinned to fit.
+    `view` holds the arguments of `learner_env`. A long episode is thinned to fit.
     """
-    with closing(make_env(spec, 1)) as env:
+    with closing(plain_env(spec, 1)) as env:
         if "rgb_array" not in env.metadata.get("render_modes", ()):
             raise UsageError(f"{spec.id} has no render mode rgb_array. Leave out save_replay.")
     folder = replay_folder(folder)
     spec = replace(spec, kwargs=spec.kwargs | {"render_mode": "rgb_array"})
     pictures, stride, score = list[Image.Image](), 1, 0.0
-    with closing(learners_view(spec, *view)) as env:
+    with closing(learner_env(spec, *view)) as env:
         observation, _ = env.reset(seed=seed)
         for step in count():
             if step % stride == 0:

@@ -6,8 +6,8 @@ import tensorflow as tf
 
 from sc2agents import A2C, A2CConfig, UsageError, load_agent, make_env, train
 from sc2agents.algorithms.teachers import add_label_noise
-from sc2agents.experiment.run_folder import RunFolder
 from sc2agents.rl.rollouts import flatten_batch
+from sc2agents.run.checkpoint import RunFolder
 from tests.helpers import first_observation, learning, probe, resolved
 
 pytestmark = pytest.mark.usefixtures("without_xla")
@@ -105,7 +105,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused_with_the_difference(options, 
 def test_a_script_is_an_ordinary_pysc2_agent():
     from pysc2.env import run_loop
 
-    from sc2agents.envs.sc2.pysc2_env import launch
+    from sc2agents.envs.sc2.env import launch
     from sc2agents.sim.scenarios import load_scenario
 
     agent = load_agent("scripted", map="DefeatRoaches")

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from sc2agents import UsageError, __version__
-from sc2agents.cli import measurements
+from sc2agents.cli import bench
 from sc2agents.cli.main import COMMANDS, main
-from sc2agents.experiment.checkpoints import Checkpoint
+from sc2agents.run.checkpoint import Checkpoint
 from tests.helpers import ROOT, read_csv, resolved, run_python, wait_until
 
 
@@ -23,7 +23,7 @@ def parsed(line):
     [
         ("--map CollectMinerals", "Did you mean CollectMineralShards?"),
         ("--algorithm sarsa", "Choose from: a2c, ppo"),
-        ("--num_agents 0", "from 1 to 4,096"),
+        ("--num_envs 0", "from 1 to 4,096"),
         ("--lr fast", "--lr"),
         ("--resolution 3", "from 8 to 256"),
         ("--timestep 5", "Did you mean --timesteps?"),
@@ -71,10 +71,10 @@ def test_a_mistake_gets_one_message_and_writes_nothing(
             {"prioritized": True, "dueling": False, "exploration_fraction": 0.3, "log": "stdout"},
         ),
         (
-            "--map=CollectMineralShards --algorithm=a2c --num_agents=2 --num_scripts=2 --nsteps=20",
-            {"num_agents": 2, "num_scripts": 2, "nsteps": 20},
+            "--map=CollectMineralShards --algorithm=a2c --num_envs=2 --num_scripts=2 --nsteps=20",
+            {"num_envs": 2, "num_scripts": 2, "nsteps": 20},
         ),
-        ("--algorithm=acktr --num_cpu=16 --lr=0.0005", {"num_agents": 16, "lr": 0.0005}),
+        ("--algorithm=acktr --num_cpu=16 --lr=0.0005", {"num_envs": 16, "lr": 0.0005}),
         ("--timesteps 1e6 --teacher none", {"timesteps": 10**6, "imitation_weight": 0}),
         ("--map ' movetobeacon ' --algorithm DQN", {"map": "MoveToBeacon", "algorithm": "deepq"}),
     ],
@@ -135,7 +135,7 @@ def test_eval_json_prints_one_object_and_nothing_else():
 
 @pytest.mark.slow
 def test_bench_measures_both_backends_and_finds_the_server_among_its_processes():
-    figures = dict(itertools.islice(measurements.backends(0.01), 4))  # The first map's.
+    figures = dict(itertools.islice(bench.backends(0.01), 4))  # The first map's.
     assert figures["MoveToBeacon: server's CPU time over PySC2's"] > 0
     assert all(figure > 0 for figure in figures.values())
 
@@ -157,7 +157,7 @@ def test_the_title_command_trains_through_pysc2_processes_saves_on_ctrl_c_and_re
         f"export SC2PATH={game}" in run_python("run_agents.py", "install_sim", "--to", game).stdout
     )
     monkeypatch.setenv("SC2PATH", str(game))
-    line = "--map CollectMineralShards --algorithm a2c --backend sc2 --num_agents 1"
+    line = "--map CollectMineralShards --algorithm a2c --backend sc2 --num_envs 1"
     line += " --resolution 8 --step_mul 96"
     command = [sys.executable, "-m", "tests.without_xla", *line.split(), "--run_dir", run]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sc2agents.cli.main import main
-from sc2agents.envs.sc2 import map_packs
+from sc2agents.envs.sc2 import installation
 from tests.helpers import MAPS, folder_contents
 
 
@@ -115,8 +115,8 @@ def test_a_zip_with_a_password_and_paths_that_cannot_be_are_named(fake_game, tmp
     ],
 )
 def test_a_bad_archive_writes_nothing(entries, message, fake_game, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(map_packs, "MAX_UNPACKED_BYTES", 10**6)
-    monkeypatch.setattr(map_packs, "MAX_ARCHIVE_BYTES", 10**4)
+    monkeypatch.setattr(installation, "MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(installation, "MAX_ARCHIVE_BYTES", 10**4)
     source = archive(tmp_path / "a.zip", entries) if entries else __file__
     before = folder_contents(tmp_path)
     assert main(["install_maps", "--source", source]) == 2

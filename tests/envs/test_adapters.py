@@ -7,12 +7,11 @@ from gymnasium import wrappers
 from gymnasium.vector import AutoresetMode
 
 from sc2agents import UsageError, make_vec_env
-from sc2agents.envs.adapters import as_vec_env
-from sc2agents.envs.gym.outside_envs import find_env, interface_of, learners_view
+from sc2agents.envs.gym_adapters import as_vec_env, find_env, interface_of, learner_env
 from sc2agents.envs.interfaces import make_interface
 from sc2agents.scripted import make_expert
 from sc2agents.sim.scenarios import load_scenario
-from sc2agents.spec.gym_interface import GymInterface
+from sc2agents.spec.interface import GymInterface
 from tests.helpers import assert_same, probe
 
 BEACON, QUICK = "sc2agents/MoveToBeacon-v0", {"step_mul": 96, "resolution": 16}
@@ -64,7 +63,7 @@ def test_a_registered_wrapper_of_a_game_is_a_game(monkeypatch):
     spec = gymnasium.envs.registration.EnvSpec("Punished-v0", punished)
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     assert interface_of(find_env("punished-v0"), 1, 1) == INTERFACE
-    assert_same(learners_view(spec, 1, 1).reset(seed=0)[0], punished().reset(seed=0)[0])
+    assert_same(learner_env(spec, 1, 1).reset(seed=0)[0], punished().reset(seed=0)[0])
     assert isinstance(interface_of(spec, 2, 1), GymInterface)
     assert isinstance(interface_of(spec, 1, 1, as_arrays=True), GymInterface)
 
@@ -117,13 +116,13 @@ def test_what_is_no_env_is_named():
 )
 def test_outside_envs_become_vectors_or_images(env, nstack, interface):
     assert interface_of(find_env(env), nstack, 1) == interface
-    observation, _ = learners_view(find_env(env), nstack, 1).reset(seed=0)
+    observation, _ = learner_env(find_env(env), nstack, 1).reset(seed=0)
     expected = interface.empty_observation()
     assert (observation.shape, observation.dtype) == (expected.shape, expected.dtype)
 
 
 def test_an_action_is_repeated_and_frames_stack_oldest_first():
-    ours, plain = learners_view(find_env("CartPole-v1"), 2, 3), gymnasium.make("CartPole-v1")
+    ours, plain = learner_env(find_env("CartPole-v1"), 2, 3), gymnasium.make("CartPole-v1")
     ours.reset(seed=0)
     frames = [plain.reset(seed=0)[0], *(plain.step(1)[0] for _ in range(3))]
     observation, reward, *_ = ours.step(np.array([1]))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pysc2.lib.features import FeatureUnit
 
-from sc2agents.envs.sc2.real_maps import needs_new_games
+from sc2agents.envs.sc2.maps import needs_new_games
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.minigames import MINERAL_FIELD
 from tests.fake_game import requests

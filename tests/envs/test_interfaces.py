@@ -83,17 +83,18 @@ def test_mistakes_are_named(options, message):
         make_interface(BEACON, **options)
 
 
-def test_a_screen_that_cuts_off_part_of_the_field_is_warned_of_once(capsys):
+def test_a_screen_that_cuts_off_part_of_the_field_is_warned_of_once(caplog):
     for resolution in ("99x66", "99x66", "66x99", "99x98"):
         make_interface(BEACON, resolution)
-    assert capsys.readouterr().err.count("Warning") == 1
+    assert len(caplog.messages) == 1
 
 
-def test_settings_that_leave_nothing_to_score_are_warned_of(tmp_path, capsys):
+def test_settings_that_leave_nothing_to_score_are_warned_of(tmp_path, caplog):
     make_interface(load_scenario("BuildMarines"), 23)
-    assert "wider than a cell of the building grid" in capsys.readouterr().err
+    assert "wider than a cell of the building grid" in caplog.text
+    caplog.clear()
     short = load_scenario(write_scenario(tmp_path, "MoveToBeacon", "time_limit = 10"))
     make_interface(short, 23, step_mul=159)
-    assert not capsys.readouterr().err
+    assert not caplog.text
     make_interface(short, step_mul=161)
-    assert "an episode is a single step" in capsys.readouterr().err
+    assert "an episode is a single step" in caplog.text

@@ -6,7 +6,7 @@ from s2clientprotocol import sc2api_pb2 as api
 
 from sc2agents import UsageError, evaluate
 from sc2agents.envs.sc2.installation import game_folder, resolve_backend
-from sc2agents.envs.sc2.real_maps import load_map
+from sc2agents.envs.sc2.maps import load_map
 
 
 def test_an_outside_agent_plays_the_simulator_with_no_executable_to_install(monkeypatch):
@@ -20,7 +20,7 @@ def test_an_outside_agent_plays_the_simulator_with_no_executable_to_install(monk
 
 
 def test_unknown_abilities_are_warned_of_once(caplog):
-    import sc2agents.envs.sc2.game_process  # noqa: F401
+    import sc2agents.envs.sc2.process  # noqa: F401
 
     reader = features.Features(features.parse_agent_interface_format(8, 8))
     for ability in (99_998, 99_998, 99_999):

@@ -6,16 +6,16 @@ import pytest
 from pysc2.env import sc2_env
 
 from sc2agents import UsageError, evaluate
-from sc2agents.envs.sc2 import real_maps
-from sc2agents.experiment.options import Experiment
+from sc2agents.envs.sc2 import maps
+from sc2agents.run.config import Experiment
 from sc2agents.spec.seeds import Purpose
 from tests.fake_game import VERSION, requests
 from tests.helpers import learning, resolved
 
 
 def test_the_choices_are_pysc2s():
-    assert tuple(sc2_env.Difficulty.__members__) == real_maps.DIFFICULTIES
-    assert {*real_maps.RACES, "random"} == set(sc2_env.Race.__members__)
+    assert tuple(sc2_env.Difficulty.__members__) == maps.DIFFICULTIES
+    assert {*maps.RACES, "random"} == set(sc2_env.Race.__members__)
 
 
 @pytest.mark.slow
@@ -35,7 +35,7 @@ def test_a_melee_game_has_the_races_and_difficulty_and_scores_the_win(fake_game)
 
 @pytest.mark.slow
 def test_in_self_play_the_learner_has_both_sides_but_is_evaluated_against_the_computer(fake_game):
-    with resolved(map="Simple64", opponent="self", num_agents=2, vec_env="dummy").make_env() as env:
+    with resolved(map="Simple64", opponent="self", num_envs=2, vec_env="dummy").make_env() as env:
         assert env.for_evaluation(1, 0, Purpose.REPORTING).game_map.opponent == "terran"
         env.reset()
         _, rewards, _, info = [env.step(env.interface.actions.rows(2)) for _ in range(4)][-1]
@@ -67,7 +67,7 @@ def test_a_map_file_is_sent_whole_under_a_relative_path(fake_game, tmp_path):
         ({"map": "MoveToBeacon", "race": "zerg"}, "is for melee maps"),
         ({"map": "Simple64", "num_scripts": 1}, "has no script"),
         ({"map": "Simple64", "algorithm": "deepq"}, "use ppo"),
-        ({"map": "Simple64", "opponent": "self", "num_agents": 3}, "multiple of 2"),
+        ({"map": "Simple64", "opponent": "self", "num_envs": 3}, "multiple of 2"),
     ],
 )
 def test_mistakes_are_named(fake_game, options, message):

@@ -11,15 +11,14 @@ import numpy as np
 import psutil
 import pytest
 
-from sc2agents import GameError, shell
+from sc2agents import GameError, make_env, shell
 from sc2agents.cli.main import main
 from sc2agents.distributed import reaper
-from sc2agents.distributed.group import WorkerLostError
-from sc2agents.distributed.local_workers import LocalWorkers
-from sc2agents.envs.conditions import Conditions
+from sc2agents.distributed.workers import LocalWorkers, WorkerLostError
 from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.placement import MapGames, Placement, in_turn, shards_of
-from sc2agents.envs.sc2.pysc2_env import PySC2Env
+from sc2agents.envs.sc2.env import PySC2Env
+from sc2agents.envs.vector import in_turn
+from sc2agents.envs.workers import Placement, shards_of
 from sc2agents.sim.scenarios import load_scenario
 from tests.helpers import ROOT, has_ended, wait_until
 from tests.probes import Broken
@@ -37,12 +36,11 @@ INTERFACE = make_interface(BEACON, 8)
     ],
 )
 def test_a_game_that_fails_is_replaced_and_its_episode_does_not_count(
-    fake_game, capsys, fault, said
+    fake_game, caplog, fault, said
 ):
     before = set(psutil.Process().children(recursive=True))
-    games = MapGames(BEACON, INTERFACE, "sc2", Conditions(timeout=20))
     waits = INTERFACE.actions.rows(1)
-    with games.open([0], Placement()) as env:
+    with make_env("MoveToBeacon", 1, backend="sc2", resolution=8, game_timeout=20) as env:
         env.reset()
         assert env.interface == INTERFACE
         started = set(psutil.Process().children(recursive=True)) - before
@@ -55,7 +53,7 @@ def test_a_game_that_fails_is_replaced_and_its_episode_does_not_count(
         assert not info.scored[0]
         assert reward[0] == 0
         assert info.final_observation["game_loop"] == last["game_loop"] > observation["game_loop"]
-        warning = capsys.readouterr().err
+        warning = caplog.text
         assert said in warning
         assert "Traceback" not in warning
         assert [env.step(waits).info.scored[0] for _ in range(4)] == [False, False, False, True]

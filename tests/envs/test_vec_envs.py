@@ -7,10 +7,9 @@ import psutil
 import pytest
 
 from sc2agents import DummyVecEnv, GameError, SubprocVecEnv, UsageError, make_vec_env
-from sc2agents.distributed.local_workers import LocalWorkers
-from sc2agents.envs.conditions import Conditions
+from sc2agents.distributed.workers import LocalWorkers
 from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.sim_vec_env import SimVecEnv
+from sc2agents.envs.sim import SimVecEnv
 from sc2agents.sim.scenarios import load_scenario
 from tests.helpers import assert_same, has_ended, probe, wait_until
 from tests.probes import Broken, Fragile
@@ -123,7 +122,7 @@ def test_mistakes_are_named(make, message):
 def waiting(name, games, **conditions):
     scenario = load_scenario(name)
     interface = make_interface(scenario, 8, step_mul=480)
-    env = SimVecEnv(scenario, interface, range(games), conditions=Conditions(**conditions))
+    env = SimVecEnv(scenario, interface, range(games), **conditions)
     env.reset()
     return env, partial(env.step, interface.actions.rows(games))
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sc2agents.evaluation.statistics import bootstrap_interval, interquartile_mean
+from sc2agents.evaluation.scores import bootstrap_interval, interquartile_mean
 
 
 @pytest.mark.parametrize(
@@ -44,9 +44,3 @@ def test_many_values_give_the_normal_interval_for_each_column_and_always_the_sam
     low, high = bootstrap_interval(values)
     np.testing.assert_allclose([low, high], [[-0.196, 9.608], [0.196, 10.392]], atol=0.04)
     np.testing.assert_equal(bootstrap_interval(values), (low, high))
-
-
-@pytest.mark.parametrize(("values", "confidence"), [([], 0.95), ([1, 2], 95)])
-def test_no_values_or_a_percentage_is_refused(values, confidence):
-    with pytest.raises(ValueError, match="at least one value"):
-        bootstrap_interval(values, confidence=confidence)

@@ -9,7 +9,7 @@ from pysc2.lib.features import FeatureUnit
 from sc2agents import make_env
 from sc2agents.networks.polar_features import NEUTRAL, OWN, SCALE, SIDES
 from sc2agents.networks.polar_routes import MAX_ITEMS, ROUTE_FEATURES, RouteFeature, encode_routes
-from sc2agents.scripted.waypoints import WaypointsExpert
+from sc2agents.scripted.collecting import WaypointsExpert
 from sc2agents.spec.orders import Group
 
 NO_GOAL = (np.nan, np.nan)

@@ -6,7 +6,7 @@ from sc2agents import UsageError, make_env
 from sc2agents.algorithms.teachers import script_for
 from sc2agents.envs.orders.commander import Commander
 from sc2agents.evaluation.playing import play_episodes
-from sc2agents.scripted.random_agent import RandomOrders
+from sc2agents.scripted.agents import RandomOrders
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.batches import take

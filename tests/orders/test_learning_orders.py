@@ -7,8 +7,8 @@ from pysc2.lib.features import FeatureUnit
 
 import sc2agents
 from sc2agents import UsageError
-from sc2agents.envs.adapters import as_vec_env
-from sc2agents.envs.sc2.pysc2_env import launch
+from sc2agents.envs.gym_adapters import as_vec_env
+from sc2agents.envs.sc2.env import launch
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.networks import inputs as network_inputs
@@ -17,7 +17,7 @@ from sc2agents.networks.base import inputs_for, num_shards
 from sc2agents.networks.distributions import Greedy, KeepingLogits
 from sc2agents.rl.normalization import scaled_rewards
 from sc2agents.rl.returns import generalized_advantages, order_rewards, potential_shaping
-from sc2agents.scripted.random_agent import RandomOrders
+from sc2agents.scripted.agents import RandomOrders
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.batches import map_arrays
 from sc2agents.spec.orders import GROUPS, NEVER_SEEN, POINTS, points_around

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks.fidelity.stage import TYPES, Kind
 from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.sim_vec_env import SimVecEnv
-from sc2agents.scripted.random_agent import RandomAgent
+from sc2agents.envs.sim import SimVecEnv
+from sc2agents.scripted.agents import RandomAgent
 from sc2agents.sim import entry_points
 from sc2agents.sim.controls.calls import Field
 from sc2agents.sim.enums import PLAYER, Task

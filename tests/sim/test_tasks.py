@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from sc2agents import UsageError, evaluate
 from sc2agents.envs.interfaces import make_interface
-from sc2agents.envs.sim_vec_env import SimVecEnv
+from sc2agents.envs.sim import SimVecEnv
 from sc2agents.envs.views import view_of_first
-from sc2agents.scripted.random_agent import RandomAgent
+from sc2agents.scripted.agents import RandomAgent
 from sc2agents.sim.scenarios import load_scenario, parse_scenario
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.view import Ground

@@ -7,7 +7,7 @@ import pytest
 from sc2agents import UsageError
 from sc2agents.spec.actions import ARGUMENT_ORDER, FUNCTIONS, ActionLayout, function_ids
 from sc2agents.spec.coordinates import Size, parse_resolution
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.interface import interface_from_json
 from sc2agents.spec.seeds import Purpose, derive_seeds
 from tests.helpers import MAPS, first_observation
 
@@ -51,7 +51,7 @@ def test_an_action_off_the_screen_is_refused():
 def test_observations_lie_in_their_space_and_the_interface_survives_json(name):
     observation, interface = first_observation(name, resolution="24x16")
     assert interface.observation_space().contains({k: v[0] for k, v in observation.items()})
-    assert Interface.from_json(json.loads(json.dumps(asdict(interface)))) == interface
+    assert interface_from_json(json.loads(json.dumps(asdict(interface)))) == interface
 
 
 def test_training_choosing_and_reporting_share_no_seed():

@@ -9,8 +9,8 @@ import pytest
 import sc2agents
 from sc2agents import UsageError
 from sc2agents.cli.main import main
-from sc2agents.experiment.options import Experiment
-from sc2agents.experiment.run_folder import RunFolder
+from sc2agents.run.checkpoint import RunFolder
+from sc2agents.run.config import Experiment
 from sc2agents.smac import MAP_NAMES, BatchedEnv
 from sc2agents.viewing.curves import read_curves
 from sc2agents.viewing.plots import draw_curves
@@ -128,7 +128,7 @@ def test_a_loaded_team_plays_the_batched_env_as_eval_does():
 
 
 @pytest.mark.usefixtures("protocol_server")
-def test_a_team_trains_through_pysc2_and_outlives_its_game(capsys):
+def test_a_team_trains_through_pysc2_and_outlives_its_game(caplog):
     options = {"algorithm": "iql", "network": "mlp", "num_agents": 1, "batch_episodes": 1}
     before = set(psutil.Process().children(recursive=True))
     with learning(map="3m", backend="sc2", episodes_per_update=1, **options) as iql:
@@ -137,7 +137,7 @@ def test_a_team_trains_through_pysc2_and_outlives_its_game(capsys):
         (game,) = (each for each in started if "sc2agents.sim.server" in str(each.cmdline()))
         game.kill()
         iql.learn(96)
-        assert "Starting another" in capsys.readouterr().err
+        assert "Starting another" in caplog.text
         assert len(iql.replay) == iql.counters.episodes + 1 > 1  # The broken one has no score.
 
 

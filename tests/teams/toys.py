@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sc2agents.envs.vec_env import Step, StepInfo, Traits, VecEnv
-from sc2agents.spec.team_interface import TeamInterface
+from sc2agents.envs.vector import Spaces, Step, StepInfo, VecEnv
+from sc2agents.spec.interface import TeamInterface
 
 A, B = 1, 2  # Action 0 is the no-op of the dead.
 
@@ -16,7 +16,7 @@ class TwoStepGame(VecEnv):
 
     def __init__(self, num_envs=32):
         self.num_envs = num_envs
-        self.traits = Traits.of_interface(TeamInterface(2, 1, 3, (3, 0, 0, 0), (1, 1, 0), (), 2))
+        self.spaces = Spaces.of_interface(TeamInterface(2, 1, 3, (3, 0, 0, 0), (1, 1, 0), (), 2))
 
     def observe(self, stages):
         state = np.eye(3, dtype=np.float32)[stages]

@@ -13,8 +13,8 @@ from numpy.lib.recfunctions import repack_fields
 from sc2agents import evaluate
 from sc2agents.cli.main import main
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.paths import replay_folder
 from sc2agents.evaluation.recordings import Recording
+from sc2agents.files import replay_folder
 from tests.viewing.staged import SAMPLE, with_arrays
 
 LONG = "x" * 300

@@ -51,9 +51,9 @@ SAVED = {
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_a_log_reads_the_same_however_it_was_saved(way, tmp_path, capsys):
+def test_a_log_reads_the_same_however_it_was_saved(way, tmp_path, caplog):
     np.testing.assert_equal(figures(run(tmp_path, SAVED[way])), FIGURES)
-    assert not capsys.readouterr().err
+    assert not caplog.text
 
 
 REFUSED = {
@@ -74,7 +74,7 @@ def test_a_log_that_cannot_be_read_has_its_cause_named(message, tmp_path):
         figures(run(tmp_path, REFUSED[message]))
 
 
-def test_logs_that_were_set_aside_come_first_and_give_way_to_steps_played_again(tmp_path, capsys):
+def test_logs_that_were_set_aside_come_first_and_give_way_to_steps_played_again(tmp_path, caplog):
     run(tmp_path, log_of((40, 4), (50, 5)))
     for number, log in {
         1: log_of((10, 1), (20, -1)).replace(",", ";"),
@@ -85,7 +85,7 @@ def test_logs_that_were_set_aside_come_first_and_give_way_to_steps_played_again(
     }.items():
         (tmp_path / f"progress-{number}.csv").write_text(log)
     assert figures(tmp_path)[:, [0, 2]].tolist() == [[10 * n, n] for n in range(1, 6)]
-    (warning,) = capsys.readouterr().err.splitlines()
+    (warning,) = caplog.text.splitlines()
     assert "progress-3.csv is empty" in warning
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from sc2agents import evaluate, train
 from sc2agents.cli.main import main
 from sc2agents.evaluation.recordings import Recording
-from sc2agents.experiment.checkpoints import pretrained_path
+from sc2agents.run.checkpoint import pretrained_path
 from sc2agents.viewing import client_replays
 from sc2agents.viewing.curves import read_curves
 from sc2agents.viewing.plots import draw_curves

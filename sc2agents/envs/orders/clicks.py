@@ -4,12 +4,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pysc2.lib.actions import SelectWorker
 from pysc2.lib.features import FeatureUnit
 
-from sc2agents.envs.orders.rulebook import ENEMY, OWN, Aim, Rulebook
+from sc2agents.compat.jit import compiled, kernel
+from sc2agents.envs.orders.rulebook import ENEMY, OWN, Aim, Flags, Floats, Rulebook, Shorts
 from sc2agents.sim.enums import NONE
-from sc2agents.spec.compiled import compiled, kernel
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.orders import DIRECTIONS, GROUPS, HEADINGS, POINTS, REACHES, Group
 
@@ -28,7 +29,7 @@ _GROUND_SPACINGS = (0.375, 1.125)  # World units between the places that are tri
 
 
 class Columns(NamedTuple):
-    """Of a function's row. An argument that the interface lacks has the spare last column."""
+    """The columns of a function's row. An argument that is not in use has the spare last one."""
 
     queued: int
     select_worker: int
@@ -38,29 +39,36 @@ class Columns(NamedTuple):
 
 @compiled
 def make_plans(
-    rules: Rulebook, orders: Any, seen: tuple[Any, ...], is_selected: Any, plans: Any
+    rules: Rulebook,
+    orders: NDArray[np.int32],
+    seen: tuple[Any, ...],
+    is_selected: Flags,
+    plans: Any,
 ) -> None:
-    """An order that is not legal becomes `wait`. Parts that its verb does not take are ignored."""
+    """Turns `orders`, [env, 3], into `plans`, [env].
+
+    An order that is not legal becomes `wait`. Parts that its verb does not take are ignored.
+    """
     units, places, areas, legal_who, legal_where = seen
-    for game, plan in enumerate(plans):
-        verb, who, where = orders[game]
+    for env, plan in enumerate(plans):
+        verb, who, where = orders[env]
         who = who if rules.verbs[verb].commands_units else Group.CAMERA.value
         where = 0 if rules.verbs[verb].aim == Aim.NOTHING.value else where
-        if not (legal_who[game, verb, who] and legal_where[game, verb, where]):
+        if not (legal_who[env, verb, who] and legal_where[env, verb, where]):
             verb, who, where = 0, Group.CAMERA.value, 0
-        plan.verb, plan.who, plan.selects = verb, who, not is_selected[game, who]
+        plan.verb, plan.who, plan.selects = verb, who, not is_selected[env, who]
         plan.has_target = where >= POINTS
         if plan.has_target:
-            target = units[game, where - POINTS]
+            target = units[env, where - POINTS]
             plan.target_type, plan.target_side = target[_TYPE], target[_SIDE]
             plan.target_health = target[_HEALTH]
             plan.goal[0], plan.goal[1] = _place_of(rules, target)
         else:
-            plan.goal[0], plan.goal[1] = _point(places[game, who], where, areas[game, 0])
+            plan.goal[0], plan.goal[1] = _point(places[env, who], where, areas[env, 0])
 
 
 @kernel
-def _point(origin: Any, where: int, field: Any) -> tuple[float, float]:
+def _point(origin: Floats, where: int, field: Floats) -> tuple[float, float]:
     """One of `points_around`."""
     direction, length = DIRECTIONS[where % HEADINGS], REACHES[where // HEADINGS]
     for axis in range(2):
@@ -71,7 +79,7 @@ def _point(origin: Any, where: int, field: Any) -> tuple[float, float]:
 
 
 @kernel
-def _place_of(rules: Rulebook, unit: Any) -> tuple[float, float]:
+def _place_of(rules: Rulebook, unit: Shorts) -> tuple[float, float]:
     return (
         ((unit[FeatureUnit.x.value] + 0.5) / rules.screen_width - 0.5) * CAMERA_WIDTH,
         ((unit[FeatureUnit.y.value] + 0.5) / rules.screen_height - 0.5) * CAMERA_WIDTH,
@@ -88,18 +96,21 @@ def write_functions(
     columns: Columns,
     out: Any,
 ) -> None:
-    """For the orders' step of this number. A row with nothing left to do is left as it is."""
+    """Writes the function for this `step` of each plan to `out`, [env, column].
+
+    A row with nothing left to do is left as it is.
+    """
     units, areas = seen
-    for game, plan in enumerate(plans):
+    for env, plan in enumerate(plans):
         if step < plan.selects:
-            _select(rules, plan.who, _listed(units[game]), columns, out[game])
+            _select(rules, plan.who, _listed(units[env]), columns, out[env])
         elif step == plan.selects:
-            minimap = areas[game, 1], minimap_size
-            _command(rules, plan, _listed(units[game]), minimap, columns, out[game])
+            minimap = areas[env, 1], minimap_size
+            _command(rules, plan, _listed(units[env]), minimap, columns, out[env])
 
 
 @compiled
-def _listed(units: Any) -> Any:
+def _listed(units: Shorts) -> Any:
     count = 0
     while count < len(units) and units[count, _TYPE]:
         count += 1
@@ -107,7 +118,7 @@ def _listed(units: Any) -> Any:
 
 
 @kernel
-def _select(rules: Rulebook, who: int, units: Any, columns: Columns, out: Any) -> None:
+def _select(rules: Rulebook, who: int, units: Shorts, columns: Columns, out: Any) -> None:
     if who == Group.ARMY.value:
         out[0] = rules.select_army
     elif who == Group.IDLE_WORKERS.value:
@@ -119,7 +130,7 @@ def _select(rules: Rulebook, who: int, units: Any, columns: Columns, out: Any) -
 
 @kernel
 def _command(
-    rules: Rulebook, plan: Any, units: Any, minimap: tuple[Any, Any], columns: Columns, out: Any
+    rules: Rulebook, plan: Any, units: Shorts, minimap: tuple[Any, Any], columns: Columns, out: Any
 ) -> None:
     verb = rules.verbs[plan.verb]
     out[0], out[columns.queued] = verb.function, plan.who == Group.QUEUED.value
@@ -148,12 +159,12 @@ def _command(
 
 
 @kernel
-def _kind(rules: Rulebook, unit: Any) -> Any:
+def _kind(rules: Rulebook, unit: Shorts) -> Any:
     return rules.kinds[rules.kind_of_type[unit[_TYPE]]]
 
 
 @kernel
-def _found_again(rules: Rulebook, plan: Any, units: Any) -> int:
+def _found_again(rules: Rulebook, plan: Any, units: Shorts) -> int:
     """The row that is most like the target. Ties go by place, never by row."""
     found, least = NONE, (math.inf, 0.0, 0.0)
     for row, unit in enumerate(units):
@@ -187,7 +198,9 @@ def _pixel_at(rules: Rulebook, x: float, y: float) -> tuple[int, int]:
 
 
 @kernel
-def _is_covered(rules: Rulebook, units: Any, pixel: tuple[int, int], below_radius: float) -> bool:
+def _is_covered(
+    rules: Rulebook, units: Shorts, pixel: tuple[int, int], below_radius: float
+) -> bool:
     """Whether a click there might hit a unit that is smaller than this."""
     x = (pixel[0] + 0.5 - rules.screen_width / 2) * rules.pixel
     y = (pixel[1] + 0.5 - rules.screen_height / 2) * rules.pixel
@@ -201,7 +214,7 @@ def _is_covered(rules: Rulebook, units: Any, pixel: tuple[int, int], below_radiu
 
 
 @kernel
-def _can_be_singled_out(rules: Rulebook, units: Any, row: int) -> Any:
+def _can_be_singled_out(rules: Rulebook, units: Shorts, row: int) -> Any:
     """An enemy that shares its pixel with one of ours cannot: the click might attack ours."""
     kind, (x, y) = _kind(rules, units[row]), _place_of(rules, units[row])
     if units[row, _SIDE] == ENEMY:
@@ -214,7 +227,7 @@ def _can_be_singled_out(rules: Rulebook, units: Any, row: int) -> Any:
 
 
 @kernel
-def _pixel_on(rules: Rulebook, units: Any, row: int) -> tuple[int, int]:
+def _pixel_on(rules: Rulebook, units: Shorts, row: int) -> tuple[int, int]:
     """A click hits the smallest unit under it, so this looks for a part with none on top."""
     x, y = _place_of(rules, units[row])
     radius = _kind(rules, units[row]).radius
@@ -228,7 +241,7 @@ def _pixel_on(rules: Rulebook, units: Any, row: int) -> tuple[int, int]:
 
 
 @kernel
-def _bare_pixel_near(rules: Rulebook, units: Any, x: float, y: float) -> tuple[int, int]:
+def _bare_pixel_near(rules: Rulebook, units: Shorts, x: float, y: float) -> tuple[int, int]:
     """A click on a unit would follow it, or attack it even if it is ours."""
     for spacing in _GROUND_SPACINGS:
         for right, down in _SPIRAL:

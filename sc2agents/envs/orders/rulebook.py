@@ -17,6 +17,9 @@ from sc2agents.spec.interface import Interface
 from sc2agents.spec.orders import Verb
 from sc2agents.spec.view import Ground
 
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float32]
+Shorts = NDArray[np.int16]  # Unit lists and feature layers.
 OWN, NEUTRAL, ENEMY = (int(PlayerRelative[side]) for side in ("SELF", "NEUTRAL", "ENEMY"))
 MOVING = int(ORDER_ID_OF_ABILITY[ABILITY_OF_COMMAND[Command.MOVE]])
 
@@ -45,7 +48,10 @@ _VERB = np.dtype(
 
 
 class Rulebook(NamedTuple):
-    """In a form that Numba takes. Functions are places in the interface's list, or NONE."""
+    """A scenario's fixed rules, in a form that Numba takes.
+
+    Functions are places in the interface's list, or NONE.
+    """
 
     kind_of_type: NDArray[np.int32]  # By type id. The last kind is that of a dot on the minimap.
     kinds: NDArray[np.void]
@@ -65,6 +71,7 @@ class Rulebook(NamedTuple):
 
 
 def read_rulebook(scenario: Scenario, interface: Interface) -> Rulebook:
+    """Returns what orders need to know of a scenario."""
     assert interface.orders
     types = np.concatenate([scenario.types, np.zeros(1, scenario.types.dtype)])
     kind_of_type = np.full(2**15, len(types) - 1, np.int32)

@@ -5,17 +5,15 @@ from numpy.typing import NDArray
 from pysc2.lib.actions import SelectPointAct
 from pysc2.lib.features import FeatureUnit
 
-from sc2agents.envs.orders.rulebook import OWN, Aim, read_rulebook
+from sc2agents.envs.orders.rulebook import OWN, Aim, Flags, read_rulebook
 from sc2agents.sim.enums import NONE
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.actions import Actions
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
+from sc2agents.spec.observations import unit_pixels
 from sc2agents.spec.orders import GROUPS, POINTS, Group, points_around
-from sc2agents.spec.units import unit_pixels
-
-Flags = NDArray[np.bool_]
 
 _ILLEGAL = 1e6
 _BUSY = 100.0  # Of several selected units, one with fewer orders wins over one that is nearer.
@@ -23,9 +21,9 @@ _STUCK_ORDERS = 8  # More than a worker ever has, so that any other is picked fi
 
 
 class ScriptInOrders:
-    """Where `script` selects, it is asked again as if that were done. It must keep no state.
+    """Gives the legal order that comes nearest to what a script would do in functions.
 
-    The order is the legal one that comes nearest to what it then says.
+    Where `script` selects, it is asked again as if that were done. So it must keep no state.
     """
 
     def __init__(self, script: Agent, scenario: Scenario, interface: Interface) -> None:
@@ -37,7 +35,7 @@ class ScriptInOrders:
 
     def act(self, observation: Observation, first: Flags) -> Actions:
         observation = self._with_stuck_workers_busy(observation)
-        games, units = np.arange(len(first)), observation["units"]
+        envs, units = np.arange(len(first)), observation["units"]
         kinds = self._rules.kinds[self._rules.kind_of_type[units[..., FeatureUnit.unit_type]]]
         pixels = unit_pixels(units, self._interface)
         is_own = units[..., FeatureUnit.alliance] == OWN
@@ -51,7 +49,7 @@ class ScriptInOrders:
         functions = np.where(selects[:, None], self._script.act(imagined, first), functions)
 
         what = self._verb_of[functions[:, 0]]
-        what *= observation["legal_who"][games, what].any(axis=1)
+        what *= observation["legal_who"][envs, what].any(axis=1)
         goals = self._goals(functions, observation["areas"][:, 1])
         who = self._who(observation, what, selected, groups, goals)
         where = self._where(observation, what, who, goals, kinds["radius"])
@@ -79,7 +77,7 @@ class ScriptInOrders:
     def _selection(
         self, functions: Actions, units: NDArray[np.int16], pixels: NDArray[np.int64], groups: Flags
     ) -> tuple[Flags, Flags]:
-        """The games in which the script selects, and the units that are selected afterwards."""
+        """The envs in which the script selects, and the units that are selected afterwards."""
         rules, types = self._rules, units[..., FeatureUnit.unit_type]
         is_own = units[..., FeatureUnit.alliance] == OWN
         apart = np.abs(pixels - self._argument(functions, "screen")[:, None]).sum(axis=2)
@@ -99,6 +97,7 @@ class ScriptInOrders:
     def _imagined(
         self, seen: Observation, functions: Actions, selected: Flags, groups: Flags
     ) -> Observation:
+        """Returns the observation as it would be after the script's select."""
         units, available = seen["units"].copy(), seen["available"].copy()
         units[..., FeatureUnit.is_selected] = selected
         shares = seen["places"][:, GROUPS:] / CAMERA_WIDTH + 0.5  # Where the select finds them.
@@ -113,13 +112,14 @@ class ScriptInOrders:
         return seen | {"units": units, "available": available, "last_function": last}
 
     def _are_selected(self, groups: Flags, selected: Flags) -> Flags:
-        """[game, group]. Units off the screen may be selected without showing it."""
+        """[env, group]. Units off the screen may be selected without showing it."""
         inside = np.asarray((groups >= selected[:, None]).all(axis=2))
         inside[:, Group.IDLE_WORKERS] &= selected.any(axis=1)
         inside[:, Group.ARMY] &= (selected.sum(axis=1) != 1) | (groups[:, 0].sum(axis=1) == 1)
         return np.pad(inside, [(0, 0), (0, GROUPS - inside.shape[1])])
 
     def _goals(self, functions: Actions, minimap: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Returns where the functions point, [env, (x, y)], as orders give places."""
         is_far = np.isin(functions[:, :1], self._rules.verbs["minimap_function"])
         areas = np.where(is_far[..., None], minimap, self._interface.screen_area)
         pixels = np.where(
@@ -136,6 +136,7 @@ class ScriptInOrders:
         groups: Flags,
         goals: NDArray[np.float64],
     ) -> NDArray[np.intp]:
+        """Returns the legal doer, [env]: a selected group, or the nearest selected unit."""
         costs = np.linalg.norm(seen["places"] - goals[:, None], axis=2)
         costs[:, GROUPS:] += _BUSY * (seen["units"][..., FeatureUnit.order_length] + 9 * ~selected)
         costs[:, :GROUPS] = np.where(self._are_selected(groups, selected), -1, _ILLEGAL / 2)
@@ -150,13 +151,12 @@ class ScriptInOrders:
         goals: NDArray[np.float64],
         radii: NDArray[np.float32],
     ) -> NDArray[np.intp]:
-        games, places = np.arange(len(what)), seen["places"]
-        points = points_around(places[games, who], seen["areas"][:, 0])
+        """Returns the legal point or unit nearest to each goal, [env]."""
+        envs, places = np.arange(len(what)), seen["places"]
+        points = points_around(places[envs, who], seen["areas"][:, 0])
         costs = np.linalg.norm(np.hstack([points, places[:, GROUPS:]]) - goals[:, None], axis=2)
         # A click names a unit only if it is on it, unless the verb takes nothing else.
         is_on = costs[:, POINTS:] <= np.maximum(radii, self._rules.pixel)
         takes_points = self._rules.verbs["aim"][what, None] != Aim.UNIT.value
         costs[:, POINTS:] += np.where(is_on, -_BUSY, _BUSY * takes_points)
-        return np.asarray(
-            np.where(seen["legal_where"][games, what], costs, _ILLEGAL).argmin(axis=1)
-        )
+        return np.asarray(np.where(seen["legal_where"][envs, what], costs, _ILLEGAL).argmin(axis=1))

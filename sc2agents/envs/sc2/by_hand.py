@@ -11,16 +11,18 @@ from pysc2.lib import features
 from pysc2.lib.renderer_human import ActionCmd, RendererHuman
 from s2clientprotocol import sc2api_pb2 as api
 
-from sc2agents.envs.sc2.pysc2_env import launch
+from sc2agents.envs.sc2.env import launch
 from sc2agents.errors import UsageError
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.sim.server.clock import LOOPS_PER_REAL_SECOND
+from sc2agents.sim.server.match import LOOPS_PER_REAL_SECOND
 
 _PIXELS = features.Dimensions(screen=192, minimap=64)  # A click lands within 1/8 of a unit.
 _UNSHADED, _SHADED = (255, 255, 255), (80, 80, 80)
 
 
 class Window(RendererHuman):  # type: ignore[misc]
+    """PySC2's window for people, which also shows walls."""
+
     def __init__(self) -> None:
         super().__init__(render_feature_grid=False)
 
@@ -37,7 +39,7 @@ class Window(RendererHuman):  # type: ignore[misc]
 
 
 def check_display() -> None:
-    """Without a display, SDL opens a window that nobody sees."""
+    """Refuses to go on without a display, where SDL would open a window that nobody sees."""
     try:
         pygame.display.init()
     except pygame.error as error:

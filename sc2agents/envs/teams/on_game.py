@@ -12,11 +12,11 @@ from pysc2.lib.remote_controller import RequestError
 from s2clientprotocol import debug_pb2 as debug
 from s2clientprotocol import sc2api_pb2 as api
 
-from sc2agents.envs.conditions import GAME_TIMEOUT
 from sc2agents.envs.sc2 import installation
-from sc2agents.envs.sc2.game_process import GAME_FAILURES, GameProcess, start_game
+from sc2agents.envs.sc2.installation import GAME_TIMEOUT
+from sc2agents.envs.sc2.process import GAME_FAILURES, GameProcess, start_game
 from sc2agents.envs.teams.battles import Battles
-from sc2agents.envs.teams.options import TeamOptions
+from sc2agents.envs.teams.team import TeamOptions
 from sc2agents.envs.views import TAG_MASK, view_of_observation
 from sc2agents.errors import GameError, LaunchError, UsageError
 from sc2agents.sim.enums import ENEMY, PLAYER, Outcome
@@ -33,7 +33,10 @@ _LAST_SAFE_LOOP = MAX_STEP_COUNT - 2 * _SPAWNING_LOOPS  # The game ends at 2^19.
 
 
 class BattleOnGame(Battles):
-    """A request that fails raises a `GameError`. `start` then launches a new game."""
+    """One battle through PySC2.
+
+    A request that fails raises a `GameError`. `start` then launches a new game.
+    """
 
     def __init__(
         self,
@@ -54,6 +57,7 @@ class BattleOnGame(Battles):
 
     @property
     def controller(self) -> Any:
+        """The game's `RemoteController`."""
         if self._process is None:
             raise UsageError("The game is not running. Call reset() first.")
         self._process.check_owner()

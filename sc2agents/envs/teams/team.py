@@ -1,13 +1,12 @@
-"""One side of some battles: its sizes, and the arrays that the kernels work on."""
+"""One side of some battles: SMAC's options, its sizes, and the arrays that the kernels work on."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sc2agents.envs.teams.options import TeamOptions
-from sc2agents.errors import UsageError
+from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim.enums import ENEMY, NONE, PLAYER, Outcome
 from sc2agents.sim.records import dtype_of, table_of
 from sc2agents.sim.scenarios import Scenario
@@ -23,7 +22,70 @@ from sc2agents.sim.teams.tables import (
     TeamArrays,
 )
 from sc2agents.spec.batches import Arrays
-from sc2agents.spec.team_interface import RECENT_ACTIONS, TeamInterface
+from sc2agents.spec.interface import RECENT_ACTIONS, TeamInterface
+
+_LIMITS: dict[str, tuple[float, float]] = {
+    "step_mul": (1, 1024),
+    "move_amount": (0.01, 64.0),
+    "reward_scale_rate": (1e-6, 1e6),
+}
+_REWARDS = (-1e6, 1e6)
+
+
+@dataclass(frozen=True)
+class TeamOptions:
+    """The arguments of SMAC's that shape a task, with its names and defaults."""
+
+    step_mul: int = 8
+    move_amount: float = 2
+    obs_all_health: bool = True
+    obs_own_health: bool = True
+    obs_last_action: bool = False
+    obs_pathing_grid: bool = False
+    obs_terrain_height: bool = False
+    obs_instead_of_state: bool = False
+    obs_timestep_number: bool = False
+    state_last_action: bool = True
+    state_timestep_number: bool = False
+    reward_sparse: bool = False
+    reward_only_positive: bool = True
+    reward_death_value: float = 10
+    reward_win: float = 200
+    reward_defeat: float = 0
+    reward_negative_scale: float = 0.5
+    reward_scale: bool = True
+    reward_scale_rate: float = 20
+
+
+# The attributes that may be set on an env at any time.
+SETTINGS = frozenset({"episode_limit", *(field.name for field in fields(TeamOptions))})
+
+
+def team_options(**given: Any) -> TeamOptions:
+    """Returns those arguments, checked."""
+    kinds, values = {field.name: field.type for field in fields(TeamOptions)}, {}
+    for typed, value in given.items():
+        name = choose("argument", typed, kinds)
+        if kinds[name] is bool:
+            values[name] = checked_flag(name, value)
+        else:
+            values[name] = check_range(name, value, *_LIMITS.get(name, _REWARDS))
+    if values.get("obs_all_health", True):
+        values["obs_own_health"] = True
+    options = TeamOptions(**values)
+    if options.move_amount % 1 and (options.obs_pathing_grid or options.obs_terrain_height):
+        raise UsageError(
+            "obs_pathing_grid and obs_terrain_height count cells by move_amount. Make it whole."
+        )
+    return options
+
+
+def checked_flag(name: str, value: Any) -> bool:
+    """Returns `value` if it is True or False."""
+    if value not in (True, False):
+        raise UsageError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
 
 _STEPS_PER_SECOND = 2  # At the usual step_mul. As in SMAC, the limit stays in steps at any other.
 _MOST_BYTES = 2**34
@@ -40,11 +102,11 @@ _FOR_THE_OTHER_SIDE = {
 
 
 class TeamStep(NamedTuple):
-    """What a team sees of its games, each array with a row for each game."""
+    """What a team sees after a step. Each array has a row for each env."""
 
-    obs: NDArray[np.float32]  # [game, agent, feature].
-    state: NDArray[np.float32]  # [game, feature].
-    avail_actions: NDArray[np.int8]  # [game, agent, action].
+    obs: NDArray[np.float32]  # [env, agent, feature].
+    state: NDArray[np.float32]  # [env, feature].
+    avail_actions: NDArray[np.int8]  # [env, agent, action].
     reward: NDArray[np.float64]
     terminated: NDArray[np.bool_]  # The battle was won, lost or tied.
     truncated: NDArray[np.bool_]  # The step limit came first.
@@ -52,7 +114,7 @@ class TeamStep(NamedTuple):
 
 
 class Team:
-    """Its attributes have SMAC's names."""
+    """One side of a batch of battles. Its attributes have SMAC's names."""
 
     def __init__(self, scenario: Scenario, options: TeamOptions, owner: int, games: int) -> None:
         assert scenario.team
@@ -89,11 +151,12 @@ class Team:
         )
 
     def type_name(self, kind: int) -> str:
+        """Returns the name of a kind of unit, as SMAC spells it."""
         return self.scenario.type_names[kind].removesuffix("_RL")
 
     @property
     def block_sizes(self) -> tuple[int, int, int, int]:
-        """Of the moves, each enemy, each other ally, and the agent itself."""
+        """The observed values for the moves, each enemy, each other ally, and the agent."""
         options, bits = self.options, self.unit_type_bits
         ally_vitals, enemy_vitals = 1 + self.shield_bits_ally, 1 + self.shield_bits_enemy
         last_action = options.obs_last_action * self.n_actions
@@ -112,7 +175,7 @@ class Team:
 
     @property
     def state_features(self) -> tuple[list[str], list[str]]:
-        """Of each ally, and of each enemy."""
+        """The names of the state's features for each ally, and for each enemy."""
         bits = [f"type_{bit}" for bit in range(self.unit_type_bits)]
         place = ["rel_x", "rel_y"]
         return (
@@ -235,7 +298,7 @@ class Team:
         return recruits
 
     def learn_ground(self, walkable: NDArray[Any], height_bytes: NDArray[Any]) -> None:
-        """Both are [y, x], as the protocol sends them."""
+        """Takes the map's pathing grid and heights. Both are [y, x], as the protocol sends them."""
         if self.scenario.base:  # SMAC reads the heights upside down, and its teams learned so.
             height_bytes = height_bytes[::-1]
         way = -1 if self.owner == ENEMY else 1
@@ -243,7 +306,7 @@ class Team:
         self.arrays.heights[:] = height_bytes[::way, ::way] / 255
 
     def choose(self, actions: Any, what: str = "actions") -> None:
-        """Takes the next step's. A game that has ended may be given any."""
+        """Takes the next step's actions, [env, agent]. An env that has ended may be given any."""
         arrays, actions = self.arrays, np.asarray(actions)
         if actions.shape != arrays.actions.shape or actions.dtype.kind not in "iu":
             raise UsageError(
@@ -261,6 +324,7 @@ class Team:
 
     @property
     def state(self) -> NDArray[np.float32]:
+        """The global state, [env, feature]."""
         obs = self.arrays.obs
         state = (
             obs.reshape(len(obs), -1) if self.options.obs_instead_of_state else self.arrays.state
@@ -268,7 +332,7 @@ class Team:
         return np.asarray(state)
 
     def observation(self, games: Any = slice(None)) -> Arrays:
-        """A copy of what `interface` describes."""
+        """Returns a copy of the arrays that `interface` describes."""
         arrays = self.arrays
         has_happened = np.arange(RECENT_ACTIONS) < arrays.reports["steps"][games, None, None]
         return {
@@ -279,6 +343,7 @@ class Team:
         }
 
     def seen(self, copy: bool = True) -> TeamStep:
+        """Returns the last step as `BatchedEnv` gives it."""
         arrays, reports = self.arrays, self.arrays.reports
         step: tuple[Any, ...] = arrays.obs, self.state, arrays.avail_actions
         ending = (reports[name].copy() for name in ("reward", "decided", "timed_out", "won"))

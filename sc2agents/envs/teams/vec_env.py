@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sc2agents.envs.teams.battles import Battles
-from sc2agents.envs.vec_env import Step, StepInfo, Traits, VecEnv
+from sc2agents.envs.vector import Spaces, Step, StepInfo, VecEnv, VecEnvWrapper
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, prefixed, section
 
@@ -15,14 +16,16 @@ OPPONENT = "opponent"
 
 
 class TeamVecEnv(VecEnv):
-    """With both sides, an observation has the enemies' under "opponent", and their actions follow
-    the agents' in each row.
+    """Battles as a vec-env, in which an action is [env, agent].
+
+    With both sides, an observation has the enemies' under "opponent", and their actions follow the
+    agents' in each row.
     """
 
     def __init__(self, battles: Battles, seeds: Sequence[int], watched: bool = False) -> None:
         self._battles, self._seeds, self._watched = battles, seeds, watched
         self.num_envs, self._scores = len(seeds), np.zeros(len(seeds))
-        self.traits = Traits.of_interface(battles.teams[0].interface)
+        self.spaces = Spaces.of_interface(battles.teams[0].interface)
 
     def reset(self) -> Nested:
         self._battles.start(self._seeds)
@@ -76,41 +79,36 @@ class TeamVecEnv(VecEnv):
         self._battles.close()
 
 
-class Against(VecEnv):
-    """Games of both sides, in which `opponent` plays the enemies."""
+class Against(VecEnvWrapper):
+    """Turns envs of both sides into envs of one, by having `opponent` play the enemies."""
 
-    def __init__(self, env: VecEnv, opponent: Agent) -> None:
-        self._env, self._opponent = env, opponent
-        self.num_envs, self.traits = env.num_envs, env.traits
+    def __init__(self, venv: VecEnv, opponent: Agent) -> None:
+        super().__init__(venv)
+        self._opponent = opponent
 
-    def _own_side(self, observation: Nested, first: Any) -> Nested:
+    def _own_side(self, observation: Nested, first: NDArray[np.bool_]) -> Nested:
         self._theirs, self._first = observation[OPPONENT], first
         return _without_opponent(observation)
 
     def reset(self) -> Nested:
-        observation = self._env.reset()
-        self.game = self._env.game
-        return self._own_side(observation, np.ones(self.num_envs, bool))
+        return self._own_side(super().reset(), np.ones(self.num_envs, bool))
 
     def step_async(self, actions: Any) -> None:
-        self._env.step_async(np.hstack([actions, self._opponent.act(self._theirs, self._first)]))
+        super().step_async(np.hstack([actions, self._opponent.act(self._theirs, self._first)]))
 
     def step_wait(self) -> Step:
-        observation, reward, done, info = self._env.step_wait()
+        observation, reward, done, info = super().step_wait()
         if info.final_observation is not None:
             info = replace(info, final_observation=_without_opponent(info.final_observation))
         return Step(self._own_side(observation, done), reward, done, info)
 
     def snapshot(self) -> Arrays:
-        games = self._env.snapshot()
-        return games and games | {"first": self._first}
+        envs = super().snapshot()
+        return envs and envs | {"first": self._first}
 
     def resume(self, snapshot: Arrays) -> Nested | None:
-        observation = self._env.resume(snapshot)
+        observation = super().resume(snapshot)
         return observation and self._own_side(observation, snapshot["first"])
-
-    def close(self) -> None:
-        self._env.close()
 
 
 def _of_all_sides(sides: list[Nested]) -> Nested:

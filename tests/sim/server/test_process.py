@@ -15,8 +15,8 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from sc2agents import UsageError
+from sc2agents.envs.sc2.env import launch
 from sc2agents.envs.sc2.installation import allow_unparsed_flags
-from sc2agents.envs.sc2.pysc2_env import launch
 from sc2agents.sim.scenarios import load_scenario, parse_scenario
 from sc2agents.sim.server.install import install_sim
 from sc2agents.sim.server.session import MAX_MESSAGE_BYTES

@@ -1,0 +1,42 @@
+# The public names. Each is imported on first use, so that a worker loads only what it needs.
+from .algorithms.a2c import A2C as A2C
+from .algorithms.acktr import ACKTR as ACKTR
+from .algorithms.asynchronous import A3C as A3C
+from .algorithms.asynchronous import AsyncQ as AsyncQ
+from .algorithms.base import Algorithm as Algorithm
+from .algorithms.base import Callback as Callback
+from .algorithms.configs import A2CConfig as A2CConfig
+from .algorithms.configs import A3CConfig as A3CConfig
+from .algorithms.configs import ACKTRConfig as ACKTRConfig
+from .algorithms.configs import AsyncQConfig as AsyncQConfig
+from .algorithms.configs import DeepQConfig as DeepQConfig
+from .algorithms.configs import IMPALAConfig as IMPALAConfig
+from .algorithms.configs import PPOConfig as PPOConfig
+from .algorithms.configs import TeamPPOConfig as TeamPPOConfig
+from .algorithms.configs import TeamQConfig as TeamQConfig
+from .algorithms.dqn import DeepQ as DeepQ
+from .algorithms.impala import IMPALA as IMPALA
+from .algorithms.mappo import IPPO as IPPO
+from .algorithms.mappo import MAPPO as MAPPO
+from .algorithms.ppo import PPO as PPO
+from .algorithms.qmix import IQL as IQL
+from .algorithms.qmix import QMIX as QMIX
+from .algorithms.qmix import VDN as VDN
+from .envs.make import make_env as make_env
+from .envs.make import make_vec_env as make_vec_env
+from .envs.vector import DummyVecEnv as DummyVecEnv
+from .envs.workers import SubprocVecEnv as SubprocVecEnv
+from .errors import GameError as GameError
+from .errors import UsageError as UsageError
+from .networks.base import Encoding as Encoding
+from .networks.base import Network as Network
+from .networks.marl import TeamOutput as TeamOutput
+from .options import option as option
+from .run.callbacks import Evaluation as Evaluation
+from .run.callbacks import ProgressBar as ProgressBar
+from .run.evaluate import evaluate as evaluate
+from .run.logs import Logger as Logger
+from .run.players import load_agent as load_agent
+from .run.train import train as train
+
+__version__: str

@@ -1,0 +1,289 @@
+"""`train`: resolve the settings, build the envs and the algorithm, learn, save and evaluate."""
+
+import errno
+import signal
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from sc2agents.envs.make import TaskEnv
+from sc2agents.errors import GameError, UsageError
+from sc2agents.evaluation.playing import play_episodes
+from sc2agents.evaluation.scores import Scores
+from sc2agents.files import replay_folder, write_json
+from sc2agents.run.checkpoint import Checkpoint, RunFolder, default_name
+from sc2agents.run.config import Experiment, RunOptions
+from sc2agents.run.evaluate import record_learner
+from sc2agents.run.memory import check_memory
+from sc2agents.run.resolve import CHOSEN, resolve, resolve_resumed
+from sc2agents.shell import command_line, quoted
+from sc2agents.sim.warm_up import start_compiling
+from sc2agents.spec.actions import ALL_FUNCTIONS
+from sc2agents.spec.interface import AnyInterface, Interface, TeamInterface
+from sc2agents.spec.seeds import Purpose, derive_seeds
+from sc2agents.version import VERSION
+
+if TYPE_CHECKING:
+    from sc2agents.algorithms.base import Algorithm
+
+_SHAPING = ("wound_reward", "worth_reward", "win_reward", "death_penalty")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run."""
+
+    run_dir: Path
+    scores: Scores  # The closing evaluation of the best checkpoint.
+
+
+@overload
+def train(*, dry_run: Literal[True], **options: Any) -> None: ...
+@overload
+def train(**options: Any) -> Run: ...
+def train(
+    *,
+    run_dir: str | Path | None = None,
+    resume: bool = False,
+    dry_run: bool = False,
+    callbacks: Iterable[Any] = (),
+    **options: Any,
+) -> Run | None:
+    """Trains an agent. `options` are the flags of the `train` command, under the same names.
+
+    `algorithm`, `network` and `teacher` may also be classes. `callbacks` are as for
+    `Algorithm.learn`. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`. `dry_run`
+    only prints each setting and where it came from, and returns None.
+    """
+    if resume and run_dir is None:
+        raise UsageError("To resume, give --run_dir the folder of the run.")
+    with ExitStack() as opened:
+        folder = None if run_dir is None else RunFolder(run_dir)
+        if folder and not dry_run:
+            opened.enter_context(folder.held())
+
+        resolved = (
+            resolve_resumed(folder.load("latest"), options)
+            if folder and resume
+            else resolve(options)
+        )
+        experiment, start, _ = resolved
+        if dry_run:
+            print(resolved.table())
+            return None
+        latest = start if resume else None
+        if folder and latest:
+            _check_unfinished(experiment, latest, folder)
+        elif folder:
+            folder.check_unused()
+
+        env = _build_env(experiment, start, resume)
+        algorithm = experiment.make_algorithm(env)
+        if start:
+            algorithm.set_weights(start.state.weights)
+        folder = folder or opened.enter_context(
+            RunFolder.under_runs(default_name(experiment)).held()
+        )
+        fell_back = env.is_batched and resolved.origins["backend"] == CHOSEN
+        _announce(experiment, algorithm, folder, fell_back)
+
+        opened.enter_context(env.connected())
+        opened.enter_context(_explaining_failures(folder))
+        _learn(experiment, algorithm, folder, latest, callbacks)
+        scores = _evaluate_best(experiment, algorithm, folder)
+    _suggest_next(experiment, folder, algorithm.counters.steps)
+    return Run(folder.path, scores)
+
+
+def _check_unfinished(experiment: Experiment, latest: Checkpoint, folder: RunFolder) -> None:
+    done, run = latest.state.counters, experiment.run
+    if done.progress(run.timesteps, run.minutes) == 1 and folder.evaluation.exists():
+        raise UsageError(
+            f"The run in {folder.path} has finished, after {done.steps:,} steps and "
+            f"{done.seconds / 60:.1f} minutes. To go on, give a greater --timesteps or --minutes."
+        )
+
+
+def _build_env(experiment: Experiment, start: Checkpoint | None, resume: bool) -> TaskEnv:
+    """Returns the envs, unopened, once it is clear that the run fits this machine."""
+    env, run = experiment.make_env(start.interface if start else None), experiment.run
+    env.watched = env.game_map is not None and (run.render or run.log == "tensorboard")
+    if resume and start and start.state.counters.updates:
+        # Envs that cannot go on where they were meet new episodes, not their first ones again.
+        env.seed = derive_seeds(env.seed, Purpose.TRAINING, 1, start.state.counters.updates)[0]
+    check_memory(experiment, env.interface)
+    if run.replay_dir != RunOptions.replay_dir:
+        replay_folder(run.replay_dir)  # Tried now, and not only after the training.
+    if env.is_batched:
+        start_compiling()  # While TensorFlow loads.
+    return env
+
+
+def _learn(
+    experiment: Experiment,
+    algorithm: "Algorithm",
+    folder: RunFolder,
+    latest: Checkpoint | None,
+    own_callbacks: Iterable[Any],
+) -> None:
+    """Calls `learn` with our callbacks, which evaluate, log and save, and then closes the envs."""
+    from sc2agents.run import callbacks  # These two need TensorFlow.
+    from sc2agents.run.logs import Logger
+
+    run, env = experiment.run, _env_of(algorithm)
+    logger = Logger(folder.path, run.log == "tensorboard")
+    saving = callbacks.Saving(experiment, folder, logger.flush)
+    watching = callbacks.Watching(env, run, folder.name, logger.write_clip)
+    episodes = run.eval_episodes or min(env.evaluation_budget.episodes, run.episodes)
+    evaluation = callbacks.Evaluation(run.eval_every, episodes, run.stop_score)
+    with closing(watching), algorithm:
+        if latest:
+            algorithm.restore(latest.state)
+            algorithm.counters.best_score = None  # If it is lost, the next evaluation replaces it.
+            with suppress(UsageError):  # The best can be newer than the one that we resume from.
+                algorithm.counters.best_score = folder.load("best").state.counters.best_score
+        algorithm.start()
+        saving.save(algorithm)  # Before the config, so that a folder with one can always resume.
+        folder.write_config(experiment, env.game, describe_setting(experiment, algorithm))
+        with stop_requests() as stop:
+            followers = [
+                callbacks.Health(),
+                evaluation,
+                watching,
+                *own_callbacks,
+                logger,
+                saving,
+                callbacks.ProgressBar(run.log != "stdout"),
+                lambda *_: algorithm.stop() if stop.is_set() else None,
+            ]
+            if algorithm.counters.progress(run.timesteps, run.minutes) < 1:
+                algorithm.learn(run.timesteps, followers, minutes=run.minutes)
+    if stop.is_set() and algorithm.progress < 1:
+        print(f"Stopped and saved at {algorithm.counters.steps:,} steps. To continue:")
+        print(f"  {_command(folder, '--resume')}", flush=True)
+        raise KeyboardInterrupt
+
+
+def _evaluate_best(experiment: Experiment, algorithm: "Algorithm", folder: RunFolder) -> Scores:
+    """Scores the best checkpoint on unseen episodes, and writes `evaluation.json`."""
+    run, seed, env = experiment.run, experiment.config.seed, _env_of(algorithm)
+    print(f"Evaluating the best checkpoint over {run.episodes} unseen episodes.", flush=True)
+    algorithm.set_weights(folder.load("best").state.weights)
+    with env.for_evaluation(run.episodes, seed, Purpose.REPORTING) as unseen:
+        scores = play_episodes(algorithm.agent(seed), unseen, run.episodes, env.name)
+    setting = describe_setting(experiment, algorithm)
+    taught = {"learned_from_script": experiment.had_a_teacher, "setting": setting}
+    write_json(folder.evaluation, scores.as_dict() | taught)
+    print(f"{scores}. The learner played alone. Its teacher: {setting['teacher']}.")
+    if run.save_replay and env.game_map:
+        record_learner(algorithm, env, folder.name, run.replay_dir)
+    return scores
+
+
+def _env_of(algorithm: "Algorithm") -> TaskEnv:
+    assert isinstance(algorithm.env, TaskEnv)
+    return algorithm.env
+
+
+def describe_setting(experiment: Experiment, algorithm: "Algorithm") -> dict[str, str]:
+    """Returns what a reader needs to know beside a score: inputs, actions, teacher and any help."""
+    network, teacher, game_map = algorithm.network, experiment.run.teacher, experiment.task.game_map
+    if teacher == "script" and game_map:
+        teacher = f"our script for {game_map.base}"
+    if experiment.inherited_a_teacher:
+        teacher += ", after starting from weights that had a teacher"
+    setting = {
+        "sees": network.describe_inputs(),
+        "actions": _describe_actions(network.interface, experiment.env.step_mul),
+        "teacher": teacher,
+    }
+    if network.communicates:
+        setting["talks"] = "its agents communicate, so execution is not decentralised"
+    if isinstance(network.interface, TeamInterface) and experiment.env.opponent:
+        setting["enemies"] = "its earlier checkpoints in training, and the map's own in evaluation"
+    rewards = {name: getattr(experiment.config, name, 0) for name in _SHAPING}
+    if shaping := [f"{name} {reward:g}" for name, reward in rewards.items() if reward]:
+        setting["shaping"] = f"{', '.join(shaping)}, in learning only"
+    return setting
+
+
+def _describe_actions(interface: AnyInterface, step_mul: int) -> str:
+    if isinstance(interface, TeamInterface):
+        return f"SMAC's, one for each of {interface.n_agents} agents every {step_mul} game loops"
+    if not isinstance(interface, Interface):
+        return f"the env's, as {interface.action_space()}"
+    count = f"{len(interface.functions)} of PySC2's {len(ALL_FUNCTIONS)} functions"
+    functions = f"{count}, one every {interface.step_mul} game loops"
+    if not interface.orders:
+        return functions
+    verbs = ", ".join(verb.name for verb in interface.orders.verbs)
+    return f"orders ({verbs}), carried out in {functions}"
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """Puts off Ctrl-C and SIGTERM: the first sets the event, and only a second one interrupts."""
+    requested = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        if requested.is_set():
+            raise KeyboardInterrupt
+        requested.set()
+
+    # Only the main thread gets signals, or may ask for them.
+    is_main = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    previous = {number: signal.signal(number, on_signal) for number in signals}
+    try:
+        yield requested
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _explaining_failures(folder: RunFolder) -> Iterator[None]:
+    """Adds how to resume to the error of a failed game or a full disk."""
+    resume = _command(folder, "--resume")
+    try:
+        yield
+    except GameError as error:
+        saved = f"\nThe run is saved. To continue: {resume}" if folder.config.exists() else ""
+        raise GameError(f"{error}{saved}") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        advice = "Free some space, or choose another --run_dir."
+        if folder.config.exists():
+            advice = f"Its last checkpoint is whole: free some space, and run {resume}"
+        raise UsageError(f"The disk of {folder.path} is full. {advice}") from None
+
+
+def _announce(
+    experiment: Experiment, algorithm: "Algorithm", folder: RunFolder, fell_back: bool
+) -> None:
+    run, config = experiment.run, experiment.config
+    why = ", since no installed StarCraft II plays it" if fell_back else ""
+    taught = f" and {config.num_scripts} of the teacher's" if config.num_scripts else ""
+    print(f"Training {run.algorithm} on {algorithm.env}{why}.")
+    print(
+        f"{run.num_envs} learner envs{taught}, network {run.network}, "
+        f"learning rate {config.lr:g}, seed {config.seed}, sc2agents {VERSION}."
+    )
+    for name, text in describe_setting(experiment, algorithm).items():
+        print(f"  {name.capitalize() + ':':9}{text}")
+    print(f"Run folder: {folder.path}", flush=True)
+
+
+def _command(folder: RunFolder, *words: str) -> str:
+    return command_line(*words, "--run_dir", folder.path)
+
+
+def _suggest_next(experiment: Experiment, folder: RunFolder, steps: int) -> None:
+    print(f"Next:\n  {_command(folder, 'eval')}\n  {command_line('plot', folder.path)}")
+    if experiment.run.log == "tensorboard":
+        print(f"  {quoted('tensorboard', '--logdir', folder.path)}")
+    print(f"  {_command(folder, '--resume', '--timesteps', str(2 * steps))}")

@@ -72,7 +72,7 @@ def test_zealots_come_round_the_wall_and_the_rewards_add_up(wall):
 
 def test_the_manuals_examples_make_one_scenario():
     first, *rest = re.findall(
-        r"```toml\n(.*?)```", (ROOT / "docs/scenarios.md").read_text(), re.DOTALL
+        r"```toml[^\n]*\n(.*?)```", (ROOT / "docs/scenarios.md").read_text(), re.DOTALL
     )
     assert first == WALL
     assert_plays(parse_scenario("\n".join([first, *rest]).encode(), "manual.toml"), 20)

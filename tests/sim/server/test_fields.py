@@ -44,7 +44,7 @@ def recorded_game_info():
 
 
 def documented_as_empty():
-    section = (ROOT / "docs" / "clients.md").read_text().split("### Empty fields")[1]
+    section = (ROOT / "docs" / "protocol.md").read_text().split("### Empty fields")[1]
     rows = re.findall(r"^\| `(\w+)` \| (.+?) \|", section.split("\n#")[0], re.MULTILINE)
     return {(message, name) for message, names in rows for name in re.findall(r"`(\w+)`", names)}
 

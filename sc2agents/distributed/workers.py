@@ -42,7 +42,6 @@ class WorkerLostError(GameError):
     def __init__(self, index: int, what: str) -> None:
         super().__init__(f"Worker {index} {what}")
         self.index = index
-        self.row = index  # FORWARD
 
 
 class WorkerGroup(Protocol):

@@ -1,2 +1,0 @@
-# FORWARD
-from sc2agents.viewing.videos import film_episode as film_episode

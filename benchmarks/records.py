@@ -25,12 +25,13 @@ class Results:
 
 
 def write_table(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """Replaces what stands between `<!-- name -->` and `<!-- /name -->` in a page under docs/."""
+    """Returns a Markdown table, and puts it between `<!-- name -->` and `<!-- /name -->` in a page.
+
+    A page without those markers is left alone: the docs show only some of the tables.
+    """
     lines = [header, ["---"] * len(header), *rows]
     table = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
     path = ROOT / "docs" / page
     between = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
-    text, found = between.subn(lambda _: table, path.read_text("utf-8"))
-    assert found == 1, f"{path} needs one pair of {name} markers"
-    path.write_text(text, "utf-8")
+    path.write_text(between.sub(lambda _: table, path.read_text("utf-8")), "utf-8")
     return table

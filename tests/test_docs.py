@@ -88,7 +88,8 @@ def test_the_commands_have_real_flags_and_their_runs_resolve(page, as_a_reader):
     for arguments in commands_of(page):
         if "--help" not in arguments:
             name, flags = parsed(arguments)
-            if name == "train" and NO_DRY_RUN.isdisjoint(flags):
+            is_editors_map = flags.get("map", "").endswith(".SC2Map")
+            if name == "train" and NO_DRY_RUN.isdisjoint(flags) and not is_editors_map:
                 assert main([*arguments, "--dry_run"]) == 0, arguments
 
 

@@ -20,7 +20,6 @@ def main(chosen: list[str]) -> None:
             f"{name}: {result['mean']:.1f} ({result['game']}) in {result['seconds']} s", flush=True
         )
     reports.write_tables(results)
-    reports.draw_curves(results)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Turns the kept results into the docs' tables and curves."""
+"""Turns the kept results into the docs' tables."""
 
 from typing import Any
 
@@ -7,21 +7,14 @@ from benchmarks.learning.trials import (
     FIRST_COMMAND,
     GYMNASIUM,
     OTHER_MAP_RUNS,
-    TRIALS,
     Trial,
 )
-from benchmarks.records import ROOT, Results, write_table
+from benchmarks.records import Results, write_table
 
 MAP_COLUMNS = [
     "Flags", "Seed", "Teacher", "Reads", "Simulator score ± sd", "Script's score", "Steps", "Rules",
 ]  # fmt: skip
 _QUIET = 0.2  # Cores that other work took, up to which a run's time is shown.
-_PANELS = {
-    "defaults": "MoveToBeacon (simulator), pixels, no teacher",
-    "shards": "CollectMineralShards (simulator), pixels",
-    "cartpole": "CartPole-v1",
-    "pendulum": "Pendulum-v1",
-}
 
 
 def rounded(score: float) -> str:
@@ -81,20 +74,3 @@ def write_tables(results: Results) -> None:
     print(write_table("results.md", "others", MAP_COLUMNS, rows))
     rows = [[f"`{trial.flags}`", _score(each), _steps(each)] for trial, each in kept(GYMNASIUM)]
     print(write_table("results.md", "gymnasium", ["Flags", "Score ± sd", "Steps"], rows))
-
-
-def draw_curves(results: Results) -> None:
-    """Of the runs with seed 1."""
-    from matplotlib.figure import Figure
-
-    figure = Figure((11, 7), layout="constrained")
-    for axes, (prefix, title) in zip(figure.subplots(2, 2).flat, _PANELS.items(), strict=True):
-        for name, trial in TRIALS.items():
-            if name.startswith(prefix) and trial.seed == 1 and (result := results.get(name)):
-                label = trial.flags.partition("--algorithm ")[2]
-                if prefix == "shards":
-                    label += ", script" if result["learned_from_script"] else ", no teacher"
-                axes.plot(*zip(*result["curve"], strict=True), ".-", label=label)
-        axes.set(title=title, xlabel="steps", ylabel="evaluation score", xscale="log")
-        axes.legend(fontsize="small")
-    figure.savefig(ROOT / "docs" / "curves.png", dpi=80)

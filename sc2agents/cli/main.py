@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sc2agents.cli import bench, commands, doctor
-from sc2agents.compat.allocator import keep_freed_memory
+from sc2agents.compat.allocator import keeping_freed_memory
 from sc2agents.errors import LOGGER, GameError, UsageError, choose
 from sc2agents.version import VERSION
 
@@ -77,12 +77,11 @@ def showing_warnings() -> Iterator[None]:
 
 
 @showing_warnings()
+@keeping_freed_memory()
 def main(arguments: list[str] | None = None) -> int:
     """Runs a command, and returns the exit code: 2 for a mistake in the input, 1 for a failure."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     sys.path.append(os.getcwd())  # The installed command should find a user's agent or env too.
-    # This process is ours, so it is tuned here. The library leaves a user's own as it is.
-    keep_freed_memory()
     gc.set_threshold(100_000)  # Loading TensorFlow and tracing make millions of lasting objects.
     try:
         named = arguments and not arguments[0].startswith("-")

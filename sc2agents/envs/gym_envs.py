@@ -165,10 +165,10 @@ class MiniGameEnv(_Simulated, gymnasium.Env[Observation, Actions]):
 
 
 class MiniGameVectorEnv(_Simulated, VectorEnv[Observation, Actions, NDArray[Any]]):
-    """Many of those, stepped in one compiled call.
+    """Many of those, stepped in one compiled call. By default an env resets in its last step.
 
-    By default an env resets in the step that ends it. It has the autoreset modes itself, since
-    Gymnasium's are for envs that step one at a time.
+    It has the autoreset modes itself: Gymnasium's vector envs step one env at a time, which for 64
+    of DefeatRoaches takes 15 times as long.
     """
 
     metadata = {"render_modes": _RENDER_MODES, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012

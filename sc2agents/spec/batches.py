@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+import optree
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
@@ -14,9 +15,11 @@ _Value = TypeVar("_Value")
 
 def map_arrays(function: Callable[..., Any], *nests: Nested) -> Nested:
     """Applies `function` to the matching arrays of `nests`, and keeps their structure."""
-    if isinstance(nests[0], dict):
-        return {key: map_arrays(function, *(nest[key] for nest in nests)) for key in nests[0]}
-    return function(*nests)
+    return optree.tree_map(function, *nests, is_leaf=_is_array)
+
+
+def _is_array(nest: Nested) -> bool:
+    return not isinstance(nest, dict)  # A Gymnasium env's tuple of numbers is stacked as one.
 
 
 def take(batch: Nested, index: Any) -> Nested:

@@ -82,7 +82,8 @@ def config_table(config_class: type[Options]) -> str:
 
 def cell(text: str) -> str:
     """Plain text, escaped for a Markdown table."""
-    return re.sub(r"[|*\[\]]", r"\\\g<0>", html.escape(text, quote=False))
+    text = html.escape(text.replace("|", ", "), quote=False)  # Bars stand between choices.
+    return re.sub(r"[*\[\]]", r"\\\g<0>", text)
 
 
 def table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:

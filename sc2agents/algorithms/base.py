@@ -40,7 +40,7 @@ from sc2agents.rl.returns import Flags
 from sc2agents.rl.rollouts import Batch, Rollout
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, prefixed, section
-from sc2agents.spec.interface import Interface
+from sc2agents.spec.interface import GymInterface, Interface
 from sc2agents.spec.seeds import Purpose, derive_seeds
 
 EnvLike = VecEnv | gymnasium.Env[Any, Any] | gymnasium.vector.VectorEnv[Any, Any, Any]
@@ -97,6 +97,7 @@ class Algorithm(ABC):
         # Running sums for normalising. They change between updates, so a rollout has one policy.
         self.statistics: Variables = {}
         if config.normalize_obs:
+            assert isinstance(self.env.interface, GymInterface)
             sums = empty_sums(*self.env.interface.shape)
             self.statistics["observation_sums"] = self.network.observation_sums = sums
         if config.normalize_reward:

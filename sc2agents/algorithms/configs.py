@@ -78,7 +78,7 @@ class Config(Options):
 
     def unused(self, setup: Setup) -> dict[str, str]:
         """Returns the fields that can have no effect in `setup`, each with the reason."""
-        reasons = {}
+        reasons: dict[str, str] = {}
         if not setup.has_teacher:
             names = ["imitation_fraction", "lr_after_imitation"]
             names += ["imitation_weight"] if self.imitation_weight else []

@@ -27,7 +27,7 @@ class TeamOutput(NamedTuple):
     encoding: Encoding  # As the network gave it, with [batch * agent] rows.
     action_values: tf.Tensor  # [batch, agent, action]: logits or Q-values; -inf if unavailable.
     alive: tf.Tensor  # [batch, agent], of booleans.
-    memory: tf.Tensor | None  # [env, agent, ...]: the hidden state after the last step.
+    hidden_state: tf.Tensor | None  # [env, agent, ...], after the last step.
 
     @property
     def features(self) -> tf.Tensor:
@@ -76,8 +76,8 @@ def run_agents(network: Network, inputs: Tensors, training: bool = False) -> Tea
     rows.setdefault("vector", tf.concat([rows["observation"], last_action, rows["agent"]], axis=1))
     encoding = network.encode(rows, training)
     values = masked(network.action_values(encoding, rows), rows["available"] > 0)
-    memory = None if encoding.memory is None else network.by_team(encoding.memory)
-    return TeamOutput(encoding, network.by_team(values), living(inputs["available"]), memory)
+    hidden_state = None if encoding.memory is None else network.by_team(encoding.memory)
+    return TeamOutput(encoding, network.by_team(values), living(inputs["available"]), hidden_state)
 
 
 def check_decentralised(network: Network) -> None:
@@ -113,8 +113,8 @@ def compile_greedy(network: Network) -> Compiled:
     def decide(inputs: Tensors) -> Tensors:
         output = run_agents(network, inputs)
         result = {"actions": output.greedy_actions}
-        if output.memory is not None:
-            result["hidden_state"] = output.memory
+        if output.hidden_state is not None:
+            result["hidden_state"] = output.hidden_state
         return result
 
     return network.as_graph(decide)

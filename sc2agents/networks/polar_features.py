@@ -117,7 +117,7 @@ def encode_units(
         _count_neighbours(x, y, sides, features)
         for index, row in enumerate(rows[:count]):
             out.listed[env, index] = 1 + SIDES * row + sides[index]
-            for column in range(features.shape[1]):
+            for column in range(out.features.shape[2]):
                 out.features[env, index, column] = features[index, column] * SCALE
 
 

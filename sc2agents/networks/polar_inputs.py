@@ -61,7 +61,7 @@ class Reader:
 
         for_each_share(encode_share, shares_of(num_envs, threads_for(num_envs)))
         # Stored replay buffers know the features as "figures".
-        inputs = {"figures": encoded.features, "listed": encoded.listed, "places": places}
+        inputs: Arrays = {"figures": encoded.features, "listed": encoded.listed, "places": places}
         inputs |= {"areas": observation["areas"]} | read_ground(observation, self._interface)
         return inputs | {"vector": self._vector(observation, encoded, inputs.get("ground"))}
 

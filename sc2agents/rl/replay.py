@@ -101,6 +101,7 @@ class ReplayBuffer:
         self._capacity = capacity
         self._inputs: dict[str, NDArray[Any] | _CompressedImages] = {}
         self._steps: Arrays = {}  # rewards, terminated, and whatever `add` was given.
+        self._heads: Indices = np.zeros(0, int)  # For each env, the row of its newest inputs.
         self._continues = False  # Whether the next rollout starts from the newest inputs.
 
     def add(self, rollout: Rollout, choices: Arrays) -> None:
@@ -186,7 +187,7 @@ class ReplayBuffer:
     def _allocate(self, inputs: Arrays, steps: Arrays, num_envs: int) -> None:
         self._ring_size = max(self._capacity // num_envs, 2)
         rows = self._ring_size * num_envs
-        self._heads = np.arange(num_envs) * self._ring_size  # The rows of the newest inputs.
+        self._heads = np.arange(num_envs) * self._ring_size
         self.priorities = Priorities(np.zeros(rows))
         self._steps = {name: np.zeros(rows, values.dtype) for name, values in steps.items()}
         for key, example in take(inputs, (0, 0)).items():

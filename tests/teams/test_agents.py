@@ -86,12 +86,12 @@ def test_a_long_sequence_gives_what_single_steps_do_and_forgets_at_each_first():
     for time in range(34):
         inputs = network.with_hidden_state(take(seen, time), first[time, None], memory)
         output = run_agents(network, map_arrays(tf.constant, inputs))
-        memory = output.memory
+        memory = output.hidden_state
         single.append(output.action_values[0])
     inputs = take(seen, (slice(None), 0)) | {"first": first, "hidden_state": memory + 1}
     whole = run_agents(network, map_arrays(tf.constant, inputs))
     np.testing.assert_allclose(whole.action_values, single, atol=1e-4)
-    np.testing.assert_allclose(whole.memory, memory, atol=1e-4)
+    np.testing.assert_allclose(whole.hidden_state, memory, atol=1e-4)
 
 
 def test_the_env_plays_smacs_episodes_and_remembers_only_this_episodes_actions():

@@ -22,6 +22,7 @@ from sc2agents.algorithms.collector import Activity
 from sc2agents.algorithms.configs import A3CConfig, AsyncQConfig, WorkerConfig
 from sc2agents.algorithms.dqn import QLearning
 from sc2agents.algorithms.teachers import is_pysc2_agent
+from sc2agents.compat.allocator import keeping_freed_memory
 from sc2agents.distributed.workers import START_SECONDS, Job, JobMaker, Recovery, WorkerLostError
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.workers import Placement
@@ -274,7 +275,7 @@ class _ParameterServer:
 def _work(make: Callable[[], Asynchronous], index: int, count: int, device: str) -> Job:
     """A worker's life. It yields its game's name, and then a contribution for each request."""
     use_device(device)  # In a process of its own, it would take a share of the GPU's memory.
-    with make() as worker:
+    with keeping_freed_memory(), make() as worker:
         worker.become_worker(index, count)
         worker.collector.start()
         shared = VariableList(worker.shared_variables)

@@ -17,6 +17,7 @@ from sc2agents.algorithms.collector import Activity, Collector, RecentScores
 from sc2agents.algorithms.configs import CONFIGS, Config, OptimizerConfig, Setup, check_players
 from sc2agents.algorithms.state import Counters, State
 from sc2agents.algorithms.teachers import Teacher, with_teacher
+from sc2agents.compat.allocator import keeping_freed_memory
 from sc2agents.envs.gym_adapters import as_vec_env
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.vector import VecEnv
@@ -134,7 +135,7 @@ class Algorithm(ABC):
         if self.progress == 1:
             steps = self.counters.steps
             raise UsageError(f"Give timesteps above the {steps:,} so far, or minutes.")
-        with ExitStack() as started:
+        with keeping_freed_memory(self.has_large_updates), ExitStack() as started:
             self.start()
             for callback in callbacks:
                 if isinstance(callback, Callback):
@@ -259,6 +260,11 @@ class Algorithm(ABC):
     @property
     def samples_count_alike(self) -> bool:
         """Whether the loss is a plain mean, so that the cores can average their shards' own."""
+        return False
+
+    @property
+    def has_large_updates(self) -> bool:
+        """Whether an update takes so much scratch memory that `learn` should keep it allocated."""
         return False
 
     def read(self, observation: Nested) -> Arrays:

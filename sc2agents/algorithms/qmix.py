@@ -137,6 +137,10 @@ class IQL(TeamAlgorithm):
                 self._copy_to_target()
         return mean_metrics(metrics) | {"epsilon": self.epsilon}
 
+    @property
+    def has_large_updates(self) -> bool:
+        return bool(self.network.memory_shape)  # It unrolls whole episodes.
+
     def forward(self, batch: Batch) -> TeamOutput:
         return run_agents(self.network, self._inputs_of(batch), training=True)
 

@@ -1,7 +1,7 @@
 """A task is what `--map` or `--env` names: a map, a team's battle, or a Gymnasium env.
 
-These three are told apart here and nowhere else. Each kind knows its interface, how to open its
-envs, its headline metric, its default learner, and which options mean nothing to it.
+Each kind knows its interface, how to open its envs, its headline metric, its default learner and
+preset, and which options mean nothing to it. So one `make_env` and one `train` serve all three.
 """
 
 import re

@@ -12,6 +12,7 @@ from sc2agents.distributed.ray_cluster import cluster_cpus
 from sc2agents.errors import GameError, UsageError, check_range
 from sc2agents.evaluation.scores import bootstrap_interval, interquartile_mean
 from sc2agents.files import typed_path, write_output
+from sc2agents.options import Values
 from sc2agents.run.checkpoint import RunFolder, default_name
 from sc2agents.run.config import Experiment
 from sc2agents.run.memory import estimate, machine_bytes
@@ -75,23 +76,34 @@ def train_seeds(
     print(f"To plot them: {command_line('plot', parent)}")
 
 
-def _summarize(evaluations: dict[int, dict[str, Any]], parent: Path) -> None:
-    rows = [[f"seed {seed}", f"{each['mean']:.2f}", "", ""] for seed, each in evaluations.items()]
-    means = np.array([each["mean"] for each in evaluations.values()])
-    for name, statistic in (("mean", np.mean), ("interquartile mean", interquartile_mean)):
-        ends = bootstrap_interval(means, statistic)
-        interval = [f"{end:.2f}" if len(means) > 1 else "" for end in ends]
-        rows.append([name, f"{statistic(means):.2f}", *interval])
+def _summarize(evaluations: dict[int, Values], parent: Path) -> None:
+    """Prints the seeds' closing evaluations, and writes them to `summary.csv`."""
     first, path = next(iter(evaluations.values())), parent / "summary.csv"
-    taught = "with" if first["learned_from_script"] else "without"
-    print(f"\n{first['map']} ({first['game']}), learned {taught} a teacher. This is in {path}:")
+    rows = _summary_rows({seed: each["mean"] for seed, each in evaluations.items()})
+    if "win_rate" in first:
+        wins = _summary_rows({seed: each["win_rate"] for seed, each in evaluations.items()})
+        rows += [[f"{name} win rate", *rest] for name, *rest in wins]
+    how = f"learned {'with' if first['learned_from_script'] else 'without'} a teacher"
+    how += ", with communication" if first.get("communicates") else ""
+    print(f"\n{first['map']} ({first['game']}), {how}. This is in {path}:")
     for name, score, low, high in rows:
-        print(f"  {name:<20}{score:>10}" + (low and f"   95% bootstrap interval {low} to {high}"))
+        print(f"  {name:<28}{score:>10}" + (low and f"   95% bootstrap interval {low} to {high}"))
     lines = ["statistic,score,low,high,game", *(",".join([*row, first["game"]]) for row in rows)]
     write_output(path, "".join(f"{line}\n" for line in lines).encode(), "run_dir")
 
 
-def _check_resumable(parent: Path, folders: Collection[RunFolder], options: dict[str, Any]) -> None:
+def _summary_rows(by_seed: dict[int, float]) -> list[list[str]]:
+    """Returns rows of a name, a value and the ends of any interval."""
+    rows = [[f"seed {seed}", f"{value:.2f}", "", ""] for seed, value in by_seed.items()]
+    values = np.array(list(by_seed.values()))
+    for name, statistic in (("mean", np.mean), ("interquartile mean", interquartile_mean)):
+        ends = bootstrap_interval(values, statistic)
+        interval = [f"{end:.2f}" if len(values) > 1 else "" for end in ends]
+        rows.append([name, f"{statistic(values):.2f}", *interval])
+    return rows
+
+
+def _check_resumable(parent: Path, folders: Collection[RunFolder], options: Values) -> None:
     begun = sum(folder.config.exists() for folder in folders)
     if not begun:
         raise UsageError(f"{parent} holds no run of these seeds. Leave out --resume.")
@@ -101,9 +113,7 @@ def _check_resumable(parent: Path, folders: Collection[RunFolder], options: dict
         )
 
 
-def _state(
-    folder: RunFolder, options: dict[str, Any], resume: bool
-) -> tuple[Experiment, bool, bool]:
+def _state(folder: RunFolder, options: Values, resume: bool) -> tuple[Experiment, bool, bool]:
     """Returns what a seed would run, whether it is done, and whether it has begun."""
     if not (resume and folder.config.exists()):
         folder.check_unused()
@@ -136,14 +146,17 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 
 
 def _runs_that_fit(experiment: Experiment, interface: AnyInterface) -> int:
-    """Each needs a CPU of the cluster per game or worker, and a CPU and memory here."""
+    """Returns how many runs can go at once.
+
+    Each needs a CPU of the cluster per env or worker, and a CPU and memory here.
+    """
     actors = getattr(experiment.config, "num_workers", experiment.total_envs)
     by_memory = int(machine_bytes() // sum(estimate(experiment, interface).values()))
     return min(cluster_cpus() // actors, os.cpu_count() or 1, by_memory)
 
 
 def _run_side_by_side(runs: dict[str, Callable[[], object]], at_once: int) -> None:
-    """Ctrl-C, or the failure of one, makes all of them save and stop."""
+    """Runs them as Ray tasks. Ctrl-C, or the failure of one, makes all of them save and stop."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -162,7 +175,7 @@ def _run_side_by_side(runs: dict[str, Callable[[], object]], at_once: int) -> No
                     _raise_failure(run)
         finally:
             for run in running:
-                ray.cancel(run, recursive=False)  # Its games are needed for the last update.
+                ray.cancel(run, recursive=False)  # Its envs are needed for the last update.
             ray.wait(running, num_returns=len(running))
     if stop.is_set():
         raise KeyboardInterrupt

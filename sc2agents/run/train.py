@@ -14,11 +14,12 @@ from sc2agents.errors import GameError, UsageError
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.scores import Scores
 from sc2agents.files import replay_folder, write_json
+from sc2agents.options import Values
 from sc2agents.run.checkpoint import Checkpoint, RunFolder, default_name
 from sc2agents.run.config import Experiment, RunOptions
 from sc2agents.run.evaluate import record_learner
 from sc2agents.run.memory import check_memory
-from sc2agents.run.resolve import CHOSEN, resolve, resolve_resumed
+from sc2agents.run.resolve import CHOSEN, Resolved, resolve, resolve_resumed
 from sc2agents.shell import command_line, quoted
 from sc2agents.sim.warm_up import start_compiling
 from sc2agents.spec.actions import ALL_FUNCTIONS
@@ -60,34 +61,26 @@ def train(
     """
     if resume and run_dir is None:
         raise UsageError("To resume, give --run_dir the folder of the run.")
-    with ExitStack() as opened:
-        folder = None if run_dir is None else RunFolder(run_dir)
-        if folder and not dry_run:
-            opened.enter_context(folder.held())
+    folder = None if run_dir is None else RunFolder(run_dir)
+    if dry_run:
+        print(_resolve(options, folder, resume).table())
+        return None
 
-        resolved = (
-            resolve_resumed(folder.load("latest"), options)
-            if folder and resume
-            else resolve(options)
-        )
-        experiment, start, _ = resolved
-        if dry_run:
-            print(resolved.table())
-            return None
+    with ExitStack() as opened:
+        if folder:
+            opened.enter_context(folder.held())
+        experiment, start, origins = _resolve(options, folder, resume)
         latest = start if resume else None
-        if folder and latest:
-            _check_unfinished(experiment, latest, folder)
-        elif folder:
-            folder.check_unused()
+        if folder:
+            _check_folder(folder, experiment, latest)
 
         env = _build_env(experiment, start, resume)
         algorithm = experiment.make_algorithm(env)
         if start:
             algorithm.set_weights(start.state.weights)
-        folder = folder or opened.enter_context(
-            RunFolder.under_runs(default_name(experiment)).held()
-        )
-        fell_back = env.is_batched and resolved.origins["backend"] == CHOSEN
+        if not folder:  # Only now, so that a refused run leaves nothing behind.
+            folder = opened.enter_context(RunFolder.under_runs(default_name(experiment)).held())
+        fell_back = env.is_batched and origins["backend"] == CHOSEN
         _announce(experiment, algorithm, folder, fell_back)
 
         opened.enter_context(env.connected())
@@ -98,7 +91,17 @@ def train(
     return Run(folder.path, scores)
 
 
-def _check_unfinished(experiment: Experiment, latest: Checkpoint, folder: RunFolder) -> None:
+def _resolve(options: Values, folder: RunFolder | None, resume: bool) -> Resolved:
+    if folder and resume:
+        return resolve_resumed(folder.load("latest"), options)
+    return resolve(options)
+
+
+def _check_folder(folder: RunFolder, experiment: Experiment, latest: Checkpoint | None) -> None:
+    """Refuses to start over another run, or to resume one that has finished."""
+    if latest is None:
+        folder.check_unused()
+        return
     done, run = latest.state.counters, experiment.run
     if done.progress(run.timesteps, run.minutes) == 1 and folder.evaluation.exists():
         raise UsageError(

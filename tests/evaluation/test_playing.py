@@ -37,3 +37,16 @@ def test_pysc2s_own_script_plays_with_no_game_installed():
     )
     assert scores.game == "simulator"
     assert scores.mean == pytest.approx(26, abs=5)
+
+
+def test_a_team_that_communicates_is_labelled_so_in_its_scores():
+    class Stopping:
+        communicates = True
+
+        def act(self, observation, first):
+            return observation["available"].argmax(axis=2)
+
+    scores = evaluate(map="3m", agent=Stopping(), episodes=1)
+    assert scores.as_dict()["communicates"]
+    assert str(scores).endswith("with communication")
+    assert not evaluate(map="3m", agent="random", episodes=1).as_dict()["communicates"]

@@ -1,6 +1,7 @@
 """Unmodified SMAC plays our server, and our class the batched simulator, from the same seed.
 
-Every value that either gives is compared, in every step.
+Every value that either gives is compared, in every step. SMAC's declared sizes are one short with
+`obs_timestep_number`, so they are corrected first.
 """
 
 from collections.abc import Iterator
@@ -60,6 +61,8 @@ def compare(map_name: str, arguments: dict[str, Any]) -> dict[str, float]:
         closing(StarCraft2Env(map_name, seed=5, **arguments)) as ours,
         closing(Original(map_name, seed=5, **arguments)) as theirs,
     ):
+        true_size = theirs.get_obs_size() + theirs.obs_timestep_number
+        theirs.get_obs_size = lambda: true_size
         for _ in range(EPISODES):
             pairs, ended = [*zip(ours.reset(), theirs.reset(), strict=True)], False
             assert all(np.asarray(a).dtype == np.asarray(b).dtype for a, b in pairs)

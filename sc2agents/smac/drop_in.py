@@ -315,8 +315,9 @@ def _take(view: TeamView, actions: Any, checked: bool) -> None:
     team, chosen = view._team, [int(action) for action in actions]
     if len(chosen) != team.n_agents:
         raise UsageError(f"Give an action for each of {team.n_agents} agents, not {len(chosen)}.")
+    masks = TeamView.get_avail_actions(view)  # As in SMAC, from `get_avail_agent_actions`.
     for agent, action in enumerate(chosen):
         exists = 0 <= action < team.n_actions
-        if not exists or (checked and not view.get_avail_agent_actions(agent)[action]):
+        if not exists or (checked and not masks[agent][action]):
             raise AssertionError(f"Agent {agent} cannot perform action {action}")  # As in SMAC.
     team.arrays.actions[0] = team.arrays.orders[0] = chosen

@@ -60,6 +60,7 @@ class TeamView(MultiAgentEnv):
         self._team = team
         self._usual_sight: list[float] = team.arrays.sight_ranges.tolist()
         self._usual_range: list[float] = team.arrays.shooting_ranges.tolist()
+        self._has_changed_ranges = False
         self._units_now: Units = {}
         vars(self).update({name: getattr(team, name) for name in _TEAM_ATTRIBUTES})
         vars(self).update({name: int(team.arrays.side[name][0]) for name in _SIDE_ATTRIBUTES})
@@ -90,9 +91,20 @@ class TeamView(MultiAgentEnv):
     def _clock(self) -> float:
         return self._episode_steps / self._team.episode_limit
 
+    def _has_usual_getters(self) -> bool:
+        """Whether the compiled values are final, so that all agents' can be taken at once."""
+        return not (
+            self._has_changed_ranges
+            or is_overridden(self.get_obs_agent, TeamView.get_obs_agent)
+            or is_overridden(self.get_avail_agent_actions, TeamView.get_avail_agent_actions)
+            or is_overridden(self.unit_sight_range, TeamView.unit_sight_range)
+            or is_overridden(self.unit_shoot_range, TeamView.unit_shoot_range)
+        )
+
     def _use_range(self, ranges: NDArray[np.float64], agent_id: int, wanted: float) -> None:
         if ranges.item(agent_id) != wanted:
             ranges[agent_id] = check_range("An agent's range", wanted, 0.0, math.inf)
+            self._has_changed_ranges = True
             self._team.observe_again()
 
     def get_obs_agent(self, agent_id: int) -> NDArray[Any]:
@@ -119,6 +131,8 @@ class TeamView(MultiAgentEnv):
 
     def get_obs(self) -> list[NDArray[Any]]:
         """Each agent's observation."""
+        if self._has_usual_getters() and not self._team.options.obs_timestep_number:
+            return list(self._team.arrays.obs[0].copy())
         return [self.get_obs_agent(agent) for agent in range(self.n_agents)]
 
     def get_state(self) -> NDArray[np.float32]:
@@ -152,6 +166,9 @@ class TeamView(MultiAgentEnv):
 
     def get_avail_actions(self) -> list[list[int]]:
         """Each agent's mask."""
+        if self._has_usual_getters():
+            masks: list[list[int]] = self._team.arrays.avail_actions[0].tolist()
+            return masks
         return [self.get_avail_agent_actions(agent) for agent in range(self.n_agents)]
 
     @property

@@ -1,4 +1,4 @@
-"""Our batched games as a vec-env for Stable-Baselines3, which has to be installed."""
+"""Our batched envs as a vec-env for Stable-Baselines3, which has to be installed."""
 
 from typing import Any
 
@@ -86,7 +86,7 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
 
     def _refuse_some(self, indices: Any) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
-            raise UsageError("These games are one batch, so leave out indices.")
+            raise UsageError("These envs are one batch, so leave out indices.")
 
 
 def _info_of(infos: dict[str, Any], env: int) -> dict[str, Any]:

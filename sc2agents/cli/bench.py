@@ -33,7 +33,7 @@ _SHARDS = "CollectMineralShards"
 
 
 def _random_steps(env: VecEnv, interface: Interface) -> Iterator[float]:
-    """Plays at random, and yields the seconds that each step took the games."""
+    """Plays at random, and yields the seconds that each step took the envs."""
     agent, observation = RandomAgent(interface, 0), env.reset()
     done = np.ones(env.num_envs, bool)
     while True:
@@ -101,14 +101,12 @@ def scaling(seconds: float) -> Measurements:
     for env in envs:
         env.close()
     yield "DefeatRoaches: 2 threads over 1, steps/s", spent[1] / spent[2]
-    yield "DefeatRoaches: ten times the games, time", spent[1] / spent[0]
-    yield "DefeatRoaches: ten times the games, memory", memory[1] / memory[0]
+    yield "DefeatRoaches: ten times the envs, time", spent[1] / spent[0]
+    yield "DefeatRoaches: ten times the envs, memory", memory[1] / memory[0]
 
 
 def train_for(seconds: float, **options: Any) -> tuple[float, float]:
-    """Returns the samples per second once the network is compiled, and the game's share of the
-    time.
-    """
+    """Returns samples per second after compiling, and the game's share of the time."""
     experiment = resolve({"seed": 0} | options).experiment
     with experiment.make_algorithm(experiment.make_env()) as algorithm:
         algorithm.iterate()

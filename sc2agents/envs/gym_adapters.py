@@ -98,9 +98,7 @@ def interface_of(
 
 
 class Translation:
-    """Turns observations into float vectors or [row, column, channel] images, and rows into
-    actions.
-    """
+    """Turns observations into vectors or [row, column, channel] images, and rows into actions."""
 
     def __init__(self, observations: Space[Any], actions: Space[Any]) -> None:
         if not observations.is_np_flattenable:

@@ -94,7 +94,7 @@ class _Simulated:
         return games.observe()
 
     def snapshot(self) -> Snapshot:
-        """A copy of the games as they stand, for `restore`. It leaves out any wrapper's state."""
+        """Returns a copy of the envs' state, for `restore`. It leaves out any wrapper's."""
         return Snapshot(self.scenario.text, self.interface, self._games.copy_states())
 
     def _restore(self, snapshot: Snapshot) -> Observation:
@@ -107,7 +107,7 @@ class _Simulated:
             raise UsageError("This snapshot is of another map or other options. Use the same.")
         if len(states.seeds) not in (1, self._count):
             raise UsageError(
-                f"This snapshot holds {len(states.seeds)} games, and the env has {self._count}. "
+                f"This snapshot holds {len(states.seeds)} envs, and this one has {self._count}. "
                 "Restore as many as it has, or one for all."
             )
         self._open().load_states(states)

@@ -148,9 +148,7 @@ class SimVecEnv(VecEnv):
         self._calls = self.games.to_calls(actions, self.available)
 
     def play(self) -> tuple[Observation, NDArray[np.float32]]:
-        """Plays the pending step and returns its observations and rewards, without resetting any
-        env.
-        """
+        """Plays the pending step, resets nothing, and returns observations and rewards."""
         games = self.games
         # PySC2 drops the reward of an episode's first step, so this does too.
         scores_before, counts = games.scores.copy(), games.loops > 0
@@ -184,9 +182,7 @@ class SimVecEnv(VecEnv):
         self._look(share, take(observation, share), every)
 
     def restart(self, done: NDArray[np.bool_], observation: Observation) -> Observation:
-        """Resets the `done` envs, writes their first observations in place, and returns the final
-        ones.
-        """
+        """Resets the `done` envs within `observation`, and returns their final observations."""
         final, rows = self.interface.empty_observation(self.num_envs), np.flatnonzero(done)
         for name, array in observation.items():
             final[name][rows] = array[rows]

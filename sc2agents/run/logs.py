@@ -102,9 +102,7 @@ class Logger(Callback):
         self._is_first = False
 
     def write_clip(self, gif: bytes) -> None:
-        """Adds a GIF to TensorBoard's image tab, which plays one though `tf.summary.image` cannot
-        write it.
-        """
+        """Adds a GIF to TensorBoard's image tab. `tf.summary.image` cannot write one."""
         summary = tf.compat.v1.Summary()
         summary.value.add(tag=f"play ({self._game})").image.encoded_image_string = gif
         with self._sparing_the_run():

@@ -49,9 +49,7 @@ def game_processes_that_fit() -> int:
 
 
 def estimate(experiment: Experiment, interface: AnyInterface) -> dict[str, float]:
-    """Returns the bytes that a run needs on this machine, by what takes them and the flags that set
-    it.
-    """
+    """Returns the bytes that a run needs here, by what takes them and the flags that set it."""
     config, envs, on_ray = experiment.config, experiment.total_envs, experiment.env.ray_address
     floats_per_pixel, weights_per_pixel = _PER_PIXEL.get(experiment.run.network, (16, 200))
     if isinstance(interface, Interface):

@@ -175,7 +175,7 @@ def _teacher(task: Task, flags: Values, preset: Values, start: Checkpoint | None
     if teacher == "none":
         return teacher
     if flags.get("imitation_weight") == 0:
-        raise UsageError("With imitation_weight 0 a teacher's games teach nothing: --teacher none.")
+        raise UsageError("With imitation_weight 0 a teacher's envs teach nothing: --teacher none.")
     leave_out = "Leave out teacher, num_scripts and imitation_weight."
     if isinstance(task, TeamTask):
         raise UsageError(f"Teams learn without one. {leave_out}")

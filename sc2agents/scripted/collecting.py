@@ -1,7 +1,7 @@
 """The scripts for MoveToBeacon and CollectMineralShards."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,7 +79,7 @@ class ShardsArmyExpert(Expert):
 @compiled
 def _choose_goals(
     points: Points, shards: Mask, marines: Mask, movers: Mask, stride: float, tuning: ShardsTuning
-) -> Any:
+) -> Points:
     """Returns where each env's one mover should walk, [env, (x, y)]. The masks are [env, row]."""
     goals = np.zeros((len(points), 2))
     for env in range(len(points)):
@@ -97,7 +97,9 @@ def _distance(x: float, y: float) -> float:
 
 
 @compiled
-def _worth(shards: Points, x: float, y: float, partners: Points, tuning: ShardsTuning) -> Any:
+def _worth(
+    shards: Points, x: float, y: float, partners: Points, tuning: ShardsTuning
+) -> NDArray[np.float64]:
     """A shard is worth more if it is ours to take, and if leaving it would mean a long way back."""
     worth = np.ones(len(shards))
     centre_x = shards[:, 0].sum() / max(len(shards), 1)

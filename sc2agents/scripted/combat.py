@@ -27,9 +27,7 @@ class HuntTuning(NamedTuple):
 
 
 class HuntExpert(Expert):
-    """FindAndDefeatZerglings: circle the field by the minimap, and attack whatever comes into
-    sight.
-    """
+    """FindAndDefeatZerglings: circle the field by the minimap, and attack what comes in sight."""
 
     tuning = HuntTuning()
 

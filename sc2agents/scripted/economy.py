@@ -221,8 +221,7 @@ class MarinesTuning(NamedTuple):
 
 
 class MarinesExpert(Expert):
-    """BuildMarines: saturate the minerals, keep every Barracks busy, and add more with what is
-    left.
+    """BuildMarines: saturate the minerals, keep every Barracks busy, and add more with the rest.
 
     A Marine scores when it is trained, and its death costs nothing. So where the agent can attack,
     its Marines shoot each other, which frees their supply and saves most of the Depots.

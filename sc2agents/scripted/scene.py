@@ -37,7 +37,7 @@ def distances(these: Points, those: Points) -> NDArray[np.float64]:
 
 
 @compiled
-def _nearest(points: Any, among: Any) -> Any:
+def _nearest(points: Points, among: Mask) -> NDArray[np.float64]:
     squared = np.full(among.shape, np.inf)
     for env in range(len(among)):
         for other in range(among.shape[1]):
@@ -45,7 +45,7 @@ def _nearest(points: Any, among: Any) -> Any:
                 x = points[env, row, 0] - points[env, other, 0]
                 y = points[env, row, 1] - points[env, other, 1]
                 squared[env, row] = min(squared[env, row], x * x + y * y)
-    return np.sqrt(squared)
+    return np.asarray(np.sqrt(squared))
 
 
 class Scene:
@@ -117,7 +117,7 @@ class Scene:
         """Returns each unit's distance to the nearest enemy; infinite if there is none."""
         return np.asarray(_nearest(self.points, self.enemy))
 
-    def least(self, cost: Any, among: Mask) -> NDArray[np.int64]:
+    def least(self, cost: NDArray[Any] | float, among: Mask) -> NDArray[np.int64]:
         """Returns the pixel, [env, (x, y)], of the unit with the least cost.
 
         Ties go by place, never by row.

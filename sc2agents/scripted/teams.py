@@ -1,7 +1,5 @@
 """Teams that need no training."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,7 +16,7 @@ def random_actions(available: NDArray[np.int8], random: np.random.Generator) -> 
 
 
 @compiled
-def _pick(rows: Any, draws: Any) -> Any:
+def _pick(rows: NDArray[np.int8], draws: NDArray[np.float64]) -> NDArray[np.int64]:
     picked = np.zeros(len(rows), np.int64)
     for index in range(len(rows)):
         count = 0
@@ -31,7 +29,9 @@ def _pick(rows: Any, draws: Any) -> Any:
     return picked
 
 
-def focus_fire(fighters: Any, available: NDArray[np.int8], types: Any) -> NDArray[np.int64]:
+def focus_fire(
+    fighters: NDArray[np.void], available: NDArray[np.int8], types: NDArray[np.void]
+) -> NDArray[np.int64]:
     """Shoots the weakest enemy on offer, and else walks to the nearest, which it always knows.
 
     Melee units take the nearest too, and healers the ally who is hurt most.

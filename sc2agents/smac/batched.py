@@ -1,4 +1,4 @@
-"""Many games of one team task, in one call."""
+"""Many envs of one team task, stepped in one call."""
 
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ MAX_ENVS = 65_536
 
 
 class BatchedEnv:
-    """SMAC's task in `num_envs` simulated games. `arguments` are those of SMAC's that shape it.
+    """SMAC's task in `num_envs` simulated envs. `arguments` are those of SMAC's that shape it.
 
-    A game that has ended ignores its next actions: that step returns its new episode's first
+    An env that has ended ignores its next actions: that step returns its new episode's first
     observation and no reward. With `both_sides`, `step` also takes the enemy team's actions, and
     `opponent` is what that team sees. With `copy=False`, each step writes over the last one's
     observations, state and masks.
@@ -53,7 +53,7 @@ class BatchedEnv:
         }
 
     def reset(self, seed: int | None = None) -> TeamStep:
-        """Begins a new episode in every game. A `seed` makes the games anew."""
+        """Begins a new episode in every env. A `seed` starts their games anew."""
         seed = self._seed if seed is None else check_range("seed", seed, 0, MAX_SEED)
         if seed is None:
             self._battles.restart()
@@ -63,7 +63,7 @@ class BatchedEnv:
         return self._battles.teams[0].seen(self._copy)
 
     def step(self, actions: Any, opponent_actions: Any = None) -> TeamStep:
-        """Actions are [game, agent]. If one is not available, no game is stepped."""
+        """Steps with actions of [env, agent]. If one is not available, no env is stepped."""
         teams = self._battles.teams
         if self._seed is not None:
             raise UsageError("Call reset() before the first step.")

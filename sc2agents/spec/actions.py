@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pysc2.lib import actions as pysc2_actions
 
 from sc2agents.spec.coordinates import Size
@@ -39,7 +39,7 @@ def function_ids(*names: str) -> tuple[int, ...]:
     return tuple(int(FUNCTIONS[name].id) for name in names)
 
 
-def checked_rows(actions: Any, count: int, sizes: Sequence[int]) -> Actions:
+def checked_rows(actions: ArrayLike, count: int, sizes: Sequence[int]) -> Actions:
     """Returns `actions` as [count, len(sizes)], or raises an error that names a bad value."""
     rows = np.asarray(actions)
     if rows.shape != (count, len(sizes)) or rows.dtype.kind not in "iu":
@@ -109,7 +109,7 @@ class ActionLayout:
             actions[:, argument.columns] = np.reshape(value, (-1, len(argument.sizes)))
         return actions
 
-    def checked(self, actions: Any, count: int) -> Actions:
+    def checked(self, actions: ArrayLike, count: int) -> Actions:
         """Returns `actions` as [count, column], or raises an error that names what is wrong."""
         return checked_rows(actions, count, self.sizes)
 

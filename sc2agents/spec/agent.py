@@ -1,4 +1,4 @@
-"""What plays a batch of games, be it a script or a network."""
+"""What plays a batch of envs, be it a script or a network."""
 
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 

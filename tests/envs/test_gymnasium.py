@@ -126,7 +126,7 @@ def test_a_snapshot_can_be_returned_to_again_and_again_and_fills_a_batch():
     env.restore(snapshot)
     actions = envs.action_space.sample()
     assert_same(take(envs.step(actions)[0], 2), env.step(actions[2])[0])
-    with pytest.raises(UsageError, match="holds 3 games, and the env has 1"):
+    with pytest.raises(UsageError, match="holds 3 envs, and this one has 1"):
         env.restore(envs.snapshot())
     with pytest.raises(UsageError, match="another map or other options"):
         gymnasium.make_vec(ROACHES, 3).restore(snapshot)

@@ -9,8 +9,9 @@ from pysc2.lib.actions import SelectWorker
 from pysc2.lib.features import FeatureUnit
 
 from sc2agents.compat.jit import compiled, kernel
-from sc2agents.envs.orders.rulebook import ENEMY, OWN, Aim, Flags, Floats, Rulebook, Shorts
+from sc2agents.envs.orders.rulebook import ENEMY, OWN, Aim, Flags, Floats, Record, Rulebook, Shorts
 from sc2agents.sim.enums import NONE
+from sc2agents.spec.actions import Actions
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.orders import DIRECTIONS, GROUPS, HEADINGS, POINTS, REACHES, Group
 
@@ -94,7 +95,7 @@ def write_functions(
     seen: tuple[Any, Any],
     minimap_size: tuple[int, int],
     columns: Columns,
-    out: Any,
+    out: Actions,
 ) -> None:
     """Writes the function for this `step` of each plan to `out`, [env, column].
 
@@ -110,7 +111,7 @@ def write_functions(
 
 
 @compiled
-def _listed(units: Shorts) -> Any:
+def _listed(units: Shorts) -> Shorts:
     count = 0
     while count < len(units) and units[count, _TYPE]:
         count += 1
@@ -118,7 +119,7 @@ def _listed(units: Shorts) -> Any:
 
 
 @kernel
-def _select(rules: Rulebook, who: int, units: Shorts, columns: Columns, out: Any) -> None:
+def _select(rules: Rulebook, who: int, units: Shorts, columns: Columns, out: Actions) -> None:
     if who == Group.ARMY.value:
         out[0] = rules.select_army
     elif who == Group.IDLE_WORKERS.value:
@@ -130,7 +131,12 @@ def _select(rules: Rulebook, who: int, units: Shorts, columns: Columns, out: Any
 
 @kernel
 def _command(
-    rules: Rulebook, plan: Any, units: Shorts, minimap: tuple[Any, Any], columns: Columns, out: Any
+    rules: Rulebook,
+    plan: Record,
+    units: Shorts,
+    minimap: tuple[Any, Any],
+    columns: Columns,
+    out: Actions,
 ) -> None:
     verb = rules.verbs[plan.verb]
     out[0], out[columns.queued] = verb.function, plan.who == Group.QUEUED.value
@@ -159,12 +165,12 @@ def _command(
 
 
 @kernel
-def _kind(rules: Rulebook, unit: Shorts) -> Any:
+def _kind(rules: Rulebook, unit: Shorts) -> Record:
     return rules.kinds[rules.kind_of_type[unit[_TYPE]]]
 
 
 @kernel
-def _found_again(rules: Rulebook, plan: Any, units: Shorts) -> int:
+def _found_again(rules: Rulebook, plan: Record, units: Shorts) -> int:
     """The row that is most like the target. Ties go by place, never by row."""
     found, least = NONE, (math.inf, 0.0, 0.0)
     for row, unit in enumerate(units):
@@ -178,7 +184,7 @@ def _found_again(rules: Rulebook, plan: Any, units: Shorts) -> int:
 
 
 @kernel
-def _shows(rules: Rulebook, x: float, y: float) -> Any:
+def _shows(rules: Rulebook, x: float, y: float) -> bool:
     return 2 * max(abs(x) / rules.screen_width, abs(y) / rules.screen_height) <= rules.pixel
 
 

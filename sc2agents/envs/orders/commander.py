@@ -23,8 +23,7 @@ PLANNED_BY = ("units", "places", "areas", "legal_who", "legal_where")
 
 
 class Commander:
-    """Turns a batch's orders into functions: `annotate` what it shows, `plan`, then get
-    `functions`.
+    """Turns a batch's orders into functions, by `annotate`, `plan` and then `functions`.
 
     `memory`, [env, number], is all that lasts from order to order.
     """
@@ -121,9 +120,7 @@ class Commander:
         return self._plans["selects"]
 
     def functions(self, step: int, observation: Observation) -> Actions:
-        """Returns the functions, [env, column], for this step of the planned orders, counted from
-        0.
-        """
+        """Returns the functions, [env, column], for a step of the orders, counted from 0."""
         layout, size = self.interface.actions, self.interface.minimap_size
         rows = np.zeros((len(self._plans), len(layout.sizes) + 2), np.int32)
         rows[:, 0] = layout.index("no_op")

@@ -18,6 +18,7 @@ from sc2agents.spec.orders import Verb
 from sc2agents.spec.view import Ground
 
 Flags = NDArray[np.bool_]
+Record = Any  # A row of a structured array, whose fields Numba reads as attributes.
 Floats = NDArray[np.float32]
 Shorts = NDArray[np.int16]  # Unit lists and feature layers.
 OWN, NEUTRAL, ENEMY = (int(PlayerRelative[side]) for side in ("SELF", "NEUTRAL", "ENEMY"))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pysc2.lib.features import FeatureUnit, Player, UnitLayer
 
 from sc2agents.compat.jit import compiled, kernel
-from sc2agents.envs.orders.rulebook import MOVING, OWN, Aim, Flags, Floats, Rulebook, Shorts
+from sc2agents.envs.orders.rulebook import MOVING, OWN, Aim, Flags, Floats, Record, Rulebook, Shorts
 from sc2agents.sim.enums import NONE
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.orders import GROUPS, NEVER_SEEN, POINTS, Group
@@ -58,7 +58,7 @@ def survey(rules: Rulebook, seen: Seen, chosen: Flags, goals: Floats, is_selecte
 
 
 @kernel
-def _kind(rules: Rulebook, unit: Shorts) -> Any:
+def _kind(rules: Rulebook, unit: Shorts) -> Record:
     return rules.kinds[rules.kind_of_type[unit[_TYPE]]]
 
 
@@ -74,7 +74,7 @@ def _is_finished(unit: Shorts) -> Any:
 
 @kernel
 def _find_selected(
-    rules: Rulebook, units: Shorts, panel: Shorts, player: NDArray[np.int32], out: Any
+    rules: Rulebook, units: Shorts, panel: Shorts, player: NDArray[np.int32], out: Flags
 ) -> None:
     """For each `who`, whether the selection is just that."""
     count, soldiers, idlers = 0, 0, 0
@@ -241,7 +241,7 @@ def _is_on_screen(rules: Rulebook, place: Floats) -> Any:
 
 
 @kernel
-def _is_free(rules: Rulebook, verb: Any, unit: Shorts) -> Any:
+def _is_free(rules: Rulebook, verb: Record, unit: Shorts) -> Any:
     """A producer's queue has a limit, and a worker stays with the building that it has begun."""
     if _kind(rules, unit).structure:
         return verb.product == NONE or unit[_ORDERS] < rules.queue_limit
@@ -267,7 +267,9 @@ def _middle(marked: Flags, side: int) -> float:
 
 
 @compiled
-def locate_cameras(layers: Shorts, chosen: Flags, span: float, shape: float, out: Any) -> None:
+def locate_cameras(
+    layers: Shorts, chosen: Flags, span: float, shape: float, out: NDArray[np.float64]
+) -> None:
     """Writes the cameras' centres to `out`, [env, (x, y)], from the minimap's top left corner.
 
     `layers` is the minimap's `camera`, [env, row, column]. `shape` is the screen's height over
@@ -376,14 +378,14 @@ def nearest_sites(
 
 
 @compiled
-def _starts(low: float, high: float, product: Any, axis: int) -> Any:
+def _starts(low: float, high: float, product: Record, axis: int) -> range:
     """The first cells of the footprints whose centre is between `low` and `high`."""
     half = product.half_height if axis else product.half_width
     return range(max(math.ceil(low - half), 0), math.floor(high - half) + 1)
 
 
 @kernel
-def _fits(free: Flags, column: int, row: int, product: Any) -> Any:
+def _fits(free: Flags, column: int, row: int, product: Record) -> Any:
     right, top = column + round(2 * product.half_width), row + round(2 * product.half_height)
     if top > free.shape[0] or right > free.shape[1]:
         return False
@@ -396,8 +398,13 @@ def _fits(free: Flags, column: int, row: int, product: Any) -> Any:
 
 @compiled
 def _free_cells(
-    rules: Rulebook, product: Any, units: Shorts, places: Floats, camera_x: float, camera_y: float
-) -> Any:
+    rules: Rulebook,
+    product: Record,
+    units: Shorts,
+    places: Floats,
+    camera_x: float,
+    camera_y: float,
+) -> Flags:
     free = rules.buildable.copy()
     for row, unit in enumerate(units):
         kind = rules.kinds[rules.kind_of_type[unit[FeatureUnit.unit_type.value]]]

@@ -3,11 +3,13 @@
 import pkgutil
 import random
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
+from pysc2.env.environment import TimeStep
 from pysc2.lib import features
+from pysc2.lib.actions import FunctionCall
 
 from sc2agents.envs.sc2.installation import GAME_TIMEOUT, allow_unparsed_flags
 from sc2agents.envs.sc2.maps import GameMap, RealMap, needs_new_games, pysc2_map
@@ -23,6 +25,9 @@ from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.observations import from_pysc2, interface_format
 from sc2agents.spec.seeds import episode_seed
 from sc2agents.spec.view import Area, View
+
+if TYPE_CHECKING:
+    from sc2agents.envs.sc2.process import GuardedEnv
 
 GymStep = tuple[Observation, float, bool, bool, dict[str, Any]]
 
@@ -48,7 +53,7 @@ def launch(
     seed: int | None,
     timeout: float = GAME_TIMEOUT,
     backend: str = "sc2",
-) -> Any:
+) -> "GuardedEnv":
     """Returns a `GuardedEnv`.
 
     With "sc2" PySC2 launches the game that it finds, and with "sim" the protocol server.
@@ -76,7 +81,7 @@ class Seat:
         self._interface = interface
         self._scores_a_win = isinstance(game_map, RealMap) and bool(game_map.opponent)
 
-    def read(self, step: Any) -> Observation:
+    def read(self, step: TimeStep) -> Observation:
         """Returns the observation of a `TimeStep`, and notes its score and available functions."""
         observation = from_pysc2(step.observation, self._interface)
         self.timestep, self._available = step, observation["available"].copy()
@@ -84,13 +89,13 @@ class Seat:
         self.score = int(step.reward) if self._scores_a_win else own_score
         return observation
 
-    def call(self, action: Actions) -> Any:
+    def call(self, action: Actions) -> FunctionCall:
         """Returns the `FunctionCall` of an action, or a no-op if that is not available."""
         layout = self._interface.actions
         action = layout.checked([action], 1)[0]
         return layout.to_function_call(action) if self._available[action[0]] else FUNCTIONS.no_op()
 
-    def outcome(self, step: Any) -> GymStep:
+    def outcome(self, step: TimeStep) -> GymStep:
         """Returns a `TimeStep` as a Gymnasium step."""
         # PySC2 marks a true ending with a discount of 0, and its own step limit without one.
         ended, observation = step.last() and step.discount == 0, self.read(step)
@@ -144,7 +149,7 @@ class PySC2Env(gymnasium.Env[Observation, Actions]):
     def step(self, action: Actions) -> GymStep:
         return self._play(self._seat.call(action))
 
-    def _play(self, call: Any) -> GymStep:
+    def _play(self, call: FunctionCall) -> GymStep:
         outcome = self._seat.outcome(self.sc2_env.step([call])[0])
         if self._is_watched:
             outcome[-1]["view"] = self.view()
@@ -190,7 +195,7 @@ def in_functions(agent: Agent, game_map: GameMap | None, interface: Interface) -
     return ObeyingAgent(agent, game_map, interface)
 
 
-def import_agent_class(path: str) -> Any:
+def import_agent_class(path: str) -> type:
     """Returns the class of an ordinary PySC2 agent from its `module.Class`."""
     try:
         agent_class = pkgutil.resolve_name(path)

@@ -50,9 +50,7 @@ def game_folder() -> Path | None:
 
 
 def nested_game_folder() -> Path | None:
-    """Returns a game that was unzipped one folder too deep: Blizzard's zip holds StarCraftII
-    itself.
-    """
+    """Returns a game that was unzipped one folder too deep, as Blizzard's zip invites."""
     folder = Path(os.path.expanduser(os.environ.get("SC2PATH") or "~/StarCraftII"), "StarCraftII")
     return folder if os.path.isdir(folder / "Versions") else None
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from pysc2 import maps
 from pysc2.lib import units
@@ -116,7 +115,7 @@ def needs_new_games(game_map: GameMap) -> bool:
     return not {MINERAL_FIELD, GEYSER}.isdisjoint(needs_of(game_map).unit_types)
 
 
-def pysc2_map(game_map: GameMap) -> Any:
+def pysc2_map(game_map: GameMap) -> maps.lib.Map:
     """Returns the `pysc2.maps.lib.Map` that makes PySC2 load this map."""
     if isinstance(game_map, Scenario):
         # Any mini-game will do to tell PySC2 that there is one player and a score.

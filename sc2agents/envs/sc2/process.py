@@ -104,7 +104,9 @@ get_absl_logger().addFilter(_UnknownAbilitiesOnce())
 class GameProcess(sc_process.StarcraftProcess):  # type: ignore[misc]
     """A game's process. It keeps the output, which is long when all is well, for when it is not."""
 
-    def _launch(self, run_config: Any, args: list[str], **_: Any) -> "subprocess.Popen[bytes]":
+    def _launch(
+        self, run_config: RunConfig, args: list[str], **_: Any
+    ) -> "subprocess.Popen[bytes]":
         self._owner = os.getpid()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the game
         if isinstance(run_config, SimulatorConfig):
@@ -158,7 +160,7 @@ class GameProcess(sc_process.StarcraftProcess):  # type: ignore[misc]
             self._output.close()
 
 
-def executable_of(run_config: Any) -> Path:
+def executable_of(run_config: RunConfig) -> Path:
     """Returns the program that a run config launches."""
     if isinstance(run_config, SimulatorConfig):
         return Path(run_config.command[0])
@@ -166,7 +168,7 @@ def executable_of(run_config: Any) -> Path:
     return Path(run_config.data_dir, "Versions", build, run_config._exec_name)
 
 
-def start_game(run_config: Any, timeout: float, **options: Any) -> GameProcess:
+def start_game(run_config: RunConfig, timeout: float, **options: Any) -> GameProcess:
     """Launches a game.
 
     Each attempt takes a new port, since another program can take one that was just picked.
@@ -243,7 +245,7 @@ class GuardedEnv(sc2_env.SC2Env):  # type: ignore[misc]
             self._create_join()
 
     @property
-    def controller(self) -> Any:
+    def controller(self) -> remote_controller.RemoteController:
         """The first agent's `RemoteController`."""
         return self._controllers[0]
 

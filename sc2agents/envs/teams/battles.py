@@ -48,14 +48,14 @@ class Battles(ABC):
 
     game: str  # "simulator", or the real game's version.
 
-    def __init__(self, scenario: Scenario, options: TeamOptions, games: int, sides: int) -> None:
+    def __init__(self, scenario: Scenario, options: TeamOptions, num_envs: int, sides: int) -> None:
         if sides == 2 and hides_units(scenario):
             raise UsageError(
                 f"{scenario.name} has fog, which the simulator keeps for one side only. "
                 "To play both sides, remove it."
             )
         self.scenario = scenario
-        self.teams = [Team(scenario, options, owner, games) for owner in (PLAYER, ENEMY)[:sides]]
+        self.teams = [Team(scenario, options, owner, num_envs) for owner in (PLAYER, ENEMY)[:sides]]
         self.interface = blank_interface(scenario)
 
     @property
@@ -110,9 +110,7 @@ class Battles(ABC):
         raise UsageError("Only the real game makes a .SC2Replay.")
 
     def moment(self, score: float, actions: Any = ()) -> Moment:
-        """Returns the first game for a spectator, with its units numbered as the first team knows
-        them.
-        """
+        """Returns the first env for a spectator, with units numbered as its team knows them."""
         team, view = self.teams[0], self.view()
         fighters, words = team.arrays.fighters[0], []
         for index, fighter in enumerate(fighters):
@@ -136,10 +134,10 @@ class SimulatedBattles(Battles):
 
     game = SIMULATOR
 
-    def __init__(self, scenario: Scenario, options: TeamOptions, games: int, sides: int) -> None:
-        super().__init__(scenario, options, games, sides)
-        self.games = Games(scenario, self.interface, [0] * games)
-        self._shares = shares_of(games, threads_for(games))
+    def __init__(self, scenario: Scenario, options: TeamOptions, num_envs: int, sides: int) -> None:
+        super().__init__(scenario, options, num_envs, sides)
+        self.games = Games(scenario, self.interface, [0] * num_envs)
+        self._shares = shares_of(num_envs, threads_for(num_envs))
 
     def start(self, seeds: Sequence[int | None]) -> None:
         state, heights = self.games.state, RawFrame(self.scenario, False).height_bytes
@@ -219,7 +217,7 @@ def open_battles(
     scenario: Scenario,
     options: TeamOptions,
     backend: str,
-    games: int = 1,
+    num_envs: int = 1,
     both_sides: bool = False,
     **for_the_game: Any,
 ) -> Battles:
@@ -228,7 +226,7 @@ def open_battles(
         from sc2agents.envs.teams.on_game import BattleOnGame  # Slow: it loads pygame.
 
         return BattleOnGame(scenario, options, **for_the_game)
-    return SimulatedBattles(scenario, options, games, 1 + both_sides)
+    return SimulatedBattles(scenario, options, num_envs, 1 + both_sides)
 
 
 def team_interface(scenario: Scenario, step_mul: int, owner: int = PLAYER) -> TeamInterface:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim.enums import ENEMY, NONE, PLAYER, Outcome
@@ -116,7 +116,7 @@ class TeamStep(NamedTuple):
 class Team:
     """One side of a batch of battles. Its attributes have SMAC's names."""
 
-    def __init__(self, scenario: Scenario, options: TeamOptions, owner: int, games: int) -> None:
+    def __init__(self, scenario: Scenario, options: TeamOptions, owner: int, num_envs: int) -> None:
         assert scenario.team
         self.scenario, self.options, self.owner = scenario, options, owner
         self._task = scenario.team
@@ -135,9 +135,11 @@ class Team:
         self.max_reward = (
             enemy_vitals + self.n_enemies * options.reward_death_value + options.reward_win
         )
-        self.arrays = self._new_arrays(games)
+        self.arrays = self._new_arrays(num_envs)
         self.configure(options, scenario.time_limit * _STEPS_PER_SECOND)
-        self.history = np.zeros((games, self.n_agents, RECENT_ACTIONS), np.int32)  # Newest first.
+        self.history = np.zeros(
+            (num_envs, self.n_agents, RECENT_ACTIONS), np.int32
+        )  # Newest first.
         ally, enemy = map(len, self.state_features)
         rest = self.arrays.state.shape[1] - self.n_agents * ally - self.n_enemies * enemy
         self.interface = TeamInterface(
@@ -187,17 +189,21 @@ class Team:
         """Takes these settings, even in mid-episode. As in SMAC, `max_reward` stays as it is."""
         self._check_rewards(options)
         self.options, self.episode_limit = options, episode_limit
-        games, agents, (ally, enemy) = len(self.arrays.reports), self.n_agents, self.state_features
+        num_envs, agents, (ally, enemy) = (
+            len(self.arrays.reports),
+            self.n_agents,
+            self.state_features,
+        )
         state_size = agents * (len(ally) + options.state_last_action * self.n_actions)
         state_size += self.n_enemies * len(enemy) + options.state_timestep_number
-        if 4 * games * (agents * self.obs_size + state_size) > _MOST_BYTES:
+        if 4 * num_envs * (agents * self.obs_size + state_size) > _MOST_BYTES:
             raise UsageError(
                 f"Observations would take over {_MOST_BYTES >> 30} GB. Lower num_envs."
             )
         self.arrays = self.arrays._replace(
             side=table_of(Side, [self._side()]),
-            obs=np.zeros((games, agents, self.obs_size), np.float32),
-            state=np.zeros((games, state_size), np.float32),
+            obs=np.zeros((num_envs, agents, self.obs_size), np.float32),
+            state=np.zeros((num_envs, state_size), np.float32),
         )
         self.observe_again()
 
@@ -220,10 +226,10 @@ class Team:
                 "SMAC's. Leave out one or the other."
             )
 
-    def _new_arrays(self, games: int) -> TeamArrays:
+    def _new_arrays(self, num_envs: int) -> TeamArrays:
         """`configure` fills in those that depend on the options."""
         agents, cells = self.n_agents, self.scenario.size[::-1]
-        actions = np.zeros((games, agents), np.int64)
+        actions = np.zeros((num_envs, agents), np.int64)
         return TeamArrays(
             side=None,
             recruits=np.stack([self._recruits(0), self._recruits(1)]),
@@ -231,13 +237,13 @@ class Team:
             shooting_ranges=np.array([*map(self._shooting_range, self.rosters[0])]),
             walkable=np.zeros(cells, np.float32),
             heights=np.zeros(cells, np.float32),
-            fighters=np.zeros((games, agents + self.n_enemies), dtype_of(Fighter)),
-            reports=np.zeros(games, dtype_of(Report)),
+            fighters=np.zeros((num_envs, agents + self.n_enemies), dtype_of(Fighter)),
+            reports=np.zeros(num_envs, dtype_of(Report)),
             actions=actions,
             orders=actions,
             obs=None,
             state=None,
-            avail_actions=np.zeros((games, agents, self.n_actions), np.int8),
+            avail_actions=np.zeros((num_envs, agents, self.n_actions), np.int8),
         )
 
     def _sight_range(self, kind: int) -> float:
@@ -305,7 +311,7 @@ class Team:
         self.arrays.walkable[:] = walkable[::way, ::way]
         self.arrays.heights[:] = height_bytes[::way, ::way] / 255
 
-    def choose(self, actions: Any, what: str = "actions") -> None:
+    def choose(self, actions: ArrayLike, what: str = "actions") -> None:
         """Takes the next step's actions, [env, agent]. An env that has ended may be given any."""
         arrays, actions = self.arrays, np.asarray(actions)
         if actions.shape != arrays.actions.shape or actions.dtype.kind not in "iu":
@@ -331,15 +337,15 @@ class Team:
         )
         return np.asarray(state)
 
-    def observation(self, games: Any = slice(None)) -> Arrays:
+    def observation(self, rows: slice | NDArray[np.intp] = slice(None)) -> Arrays:
         """Returns a copy of the arrays that `interface` describes."""
         arrays = self.arrays
-        has_happened = np.arange(RECENT_ACTIONS) < arrays.reports["steps"][games, None, None]
+        has_happened = np.arange(RECENT_ACTIONS) < arrays.reports["steps"][rows, None, None]
         return {
-            "observation": arrays.obs[games].copy(),
-            "available": arrays.avail_actions[games].copy(),
-            "recent_actions": np.where(has_happened, self.history[games], NONE),
-            "state": arrays.state[games].copy(),
+            "observation": arrays.obs[rows].copy(),
+            "available": arrays.avail_actions[rows].copy(),
+            "recent_actions": np.where(has_happened, self.history[rows], NONE),
+            "state": arrays.state[rows].copy(),
         }
 
     def seen(self, copy: bool = True) -> TeamStep:

@@ -55,14 +55,14 @@ class TeamVecEnv(VecEnv):
         info = StepInfo(*endings, final, extras, wins=reports["won"])
         return Step(self._observe(), reports["reward"].astype(np.float32), done, info)
 
-    def _restart(self, games: Any) -> Nested:
-        """Gives the observations that their episodes ended with."""
+    def _restart(self, rows: NDArray[np.intp]) -> Nested:
+        """Resets those envs, and returns the observations that their episodes ended with."""
         finals = []
         for team in self._battles.teams:
             finals.append(team.interface.empty_observation(self.num_envs))
-            for name, array in team.observation(games).items():
-                finals[-1][name][games] = array
-        self._battles.restart_games(games.tolist())
+            for name, array in team.observation(rows).items():
+                finals[-1][name][rows] = array
+        self._battles.restart_games(rows.tolist())
         return _of_all_sides(finals)
 
     def snapshot(self) -> Arrays:

@@ -1,4 +1,7 @@
-"""`train`: resolve the settings, build the envs and the algorithm, learn, save and evaluate."""
+"""`train`: resolve the settings, build the envs and the algorithm, learn, save and evaluate.
+
+A checkpoint goes from `callbacks.Saving` through `RunFolder` and `Checkpoint` to `State.save`.
+"""
 
 import errno
 import signal
@@ -53,7 +56,7 @@ def train(
     callbacks: Iterable[Any] = (),
     **options: Any,
 ) -> Run | None:
-    """Trains an agent. `options` are the flags of the `train` command, under the same names.
+    """Trains an agent. `options` are the `train` command's flags, by name, but for `seeds`.
 
     `algorithm`, `network` and `teacher` may also be classes. `callbacks` are as for
     `Algorithm.learn`. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`. `dry_run`
@@ -70,6 +73,7 @@ def train(
         if folder:
             opened.enter_context(folder.held())
         experiment, start, origins = _resolve(options, folder, resume)
+        # `start` is the checkpoint of --resume or --init_from. The latter gives only its weights.
         latest = start if resume else None
         if folder:
             _check_folder(folder, experiment, latest)
@@ -80,10 +84,11 @@ def train(
             algorithm.set_weights(start.state.weights)
         if not folder:  # Only now, so that a refused run leaves nothing behind.
             folder = opened.enter_context(RunFolder.under_runs(default_name(experiment)).held())
-        fell_back = env.is_batched and origins["backend"] == CHOSEN
+        needs_simulator = experiment.env.stagger or experiment.env.vary_rules
+        fell_back = env.is_batched and origins["backend"] == CHOSEN and not needs_simulator
         _announce(experiment, algorithm, folder, fell_back)
 
-        opened.enter_context(env.connected())
+        opened.enter_context(env.connected())  # To any Ray cluster. The envs open later.
         opened.enter_context(_explaining_failures(folder))
         _learn(experiment, algorithm, folder, latest, callbacks)
         scores = _evaluate_best(experiment, algorithm, folder)
@@ -147,12 +152,13 @@ def _learn(
             algorithm.restore(latest.state)
             algorithm.counters.best_score = None  # If it is lost, the next evaluation replaces it.
             with suppress(UsageError):  # The best can be newer than the one that we resume from.
-                algorithm.counters.best_score = folder.load("best").state.counters.best_score
+                best = Checkpoint.load(folder.best)
+                algorithm.counters.best_score = best.state.counters.best_score
         algorithm.start()
         saving.save(algorithm)  # Before the config, so that a folder with one can always resume.
         folder.write_config(experiment, env.game, describe_setting(experiment, algorithm))
         with stop_requests() as stop:
-            followers = [
+            in_order = [  # Later ones read the score that the evaluation adds to the metrics.
                 callbacks.Health(),
                 evaluation,
                 watching,
@@ -163,15 +169,18 @@ def _learn(
                 lambda *_: algorithm.stop() if stop.is_set() else None,
             ]
             if algorithm.counters.progress(run.timesteps, run.minutes) < 1:
-                algorithm.learn(run.timesteps, followers, minutes=run.minutes)
-    if stop.is_set() and algorithm.progress < 1:
+                algorithm.learn(run.timesteps, in_order, minutes=run.minutes)
+    if stop.is_set():
         print(f"Stopped and saved at {algorithm.counters.steps:,} steps. To continue:")
         print(f"  {_command(folder, '--resume')}", flush=True)
         raise KeyboardInterrupt
 
 
 def _evaluate_best(experiment: Experiment, algorithm: "Algorithm", folder: RunFolder) -> Scores:
-    """Scores the best checkpoint on unseen episodes, and writes `evaluation.json`."""
+    """Scores the best checkpoint on unseen episodes, and writes `evaluation.json`.
+
+    A policy samples its actions, and a team plays greedily.
+    """
     run, seed, env = experiment.run, experiment.config.seed, _env_of(algorithm)
     print(f"Evaluating the best checkpoint over {run.episodes} unseen episodes.", flush=True)
     algorithm.set_weights(folder.load("best").state.weights)

@@ -59,6 +59,27 @@ def test_a_run_that_is_stopped_and_resumed_ends_as_an_unbroken_one(options, tmp_
     assert episodes[0] == episodes[1] != []
 
 
+def test_a_signal_in_the_last_update_stops_the_run_too(tmp_path):
+    def terminate(algorithm, _):
+        if algorithm.progress == 1:
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(env=probe("Match"), run_dir=tmp_path, timesteps=256, callbacks=[terminate], **BRIEF)
+    assert not RunFolder(tmp_path).evaluation.exists()
+    assert train(run_dir=tmp_path, resume=True).scores
+
+
+def test_episodes_go_on_from_a_saved_state_only_if_its_update_was_whole(monkeypatch):
+    with learning(map="MoveToBeacon", network="mlp", timesteps=16, **ON_A_MAP) as algorithm:
+        algorithm.learn(16)
+        assert algorithm.restore(algorithm.state())
+        monkeypatch.setattr(algorithm, "update", lambda _: signal.default_int_handler(0, None))
+        with pytest.raises(KeyboardInterrupt):
+            algorithm.learn(32)
+        assert not algorithm.restore(algorithm.state())
+
+
 @pytest.fixture
 def folder(tmp_path):
     train(env=probe("Match"), run_dir=tmp_path / "run", timesteps=1024, save_every=0, **BRIEF)
@@ -190,13 +211,14 @@ def test_the_advice_for_damaged_checkpoints_names_only_a_whole_one(folder):
         evaluate(run_dir=folder.path)
 
 
-def test_a_resumed_run_replaces_a_damaged_best_checkpoint(folder):
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"PK")])
+def test_a_resumed_run_replaces_a_lost_best_checkpoint(folder, lose):
     latest = folder.load("latest")
     latest.state.counters.best_score = 99
     latest.save(folder.latest)
-    folder.best.write_bytes(b"PK")
+    lose(folder.best)
     train(run_dir=folder.path, resume=True, timesteps=1280)
-    assert folder.load("best").state.counters.steps == 1280
+    assert Checkpoint.load(folder.best).state.counters.steps == 1280
 
 
 def test_logs_as_people_leave_them_do_not_block_a_resume(folder):

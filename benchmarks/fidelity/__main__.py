@@ -13,7 +13,6 @@ from benchmarks.fidelity import (
     policies,
     recordings,
     smac_episodes,
-    smac_teams,
     timings,
 )
 from benchmarks.fidelity.rows import Row
@@ -24,14 +23,12 @@ WITHOUT_RECORDINGS = {
     "scripted": policies.scripted_play,
     "banelings": banelings.recorded_episode,
     "timings": timings.timings,
-    "smac_training": smac_teams.pymarl_training,
 }
 WITH_RECORDINGS = {
     "frames": frames.redrawn_frames,
     "battle": battle.recorded_battle,
     "pickups": pickups.pickups,
-    "smac_episodes": smac_episodes.recorded_episodes,
-    "smac_teams": smac_teams.real_game_teams,
+    "smac_episodes": smac_episodes.recorded_steps,
 }
 
 

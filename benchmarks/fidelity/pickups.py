@@ -14,6 +14,7 @@ from sc2agents.sim.enums import NEUTRAL, Command
 from sc2agents.spec.interface import ALL_SCREEN_LAYERS
 
 PIXELS_PER_UNIT = 3.5
+REPLAYS = 4  # Of each run. The count of one replay of all varies by about 6.
 _SHARD = np.array([[0, 1, 1, 0], [1, 1, 1, 1], [1, 1, 1, 1], [0, 1, 1, 0]], bool)
 _MARINE = np.ones((3, 3), bool)
 _OWN, _NEUTRAL = 1, 3
@@ -29,7 +30,8 @@ def _distances(frames: Any) -> Iterator[float]:
     for before, after in itertools.pairwise(frames):
         marines = _centres(after == _OWN, _MARINE)
         for shard in _centres((before != 0) & (after == 0), _SHARD):
-            yield np.linalg.norm(marines - shard, axis=1).min() / PIXELS_PER_UNIT
+            if len(marines):  # A Marine that is partly hidden has no whole stamp.
+                yield np.linalg.norm(marines - shard, axis=1).min() / PIXELS_PER_UNIT
 
 
 def _replayed(frames: Any, clicks: Any, seed: int) -> Iterator[Any]:
@@ -53,12 +55,11 @@ def pickups() -> Iterator[Row]:
     recorded = recordings.shard_runs()
     runs = list(zip(recorded["player_relative"], recorded["args"], strict=True))
     real = [distance for frames, _ in runs for distance in _distances(frames)]
-    ours = [
-        distance for seed, run in enumerate(runs) for distance in _distances(_replayed(*run, seed))
-    ]
+    replays = (_replayed(*run, seed) for seed, run in enumerate(runs * REPLAYS))
+    ours = [distance for frames in replays for distance in _distances(frames)]
     collected = "25 recorded runs on CollectMineralShards, replayed: shards collected"
     distance = "The same: mean distance to the Marine as a shard vanishes"
     yield from fitted(
-        near(collected, len(real), len(ours), 0.1),
+        near(collected, len(real), len(ours) / REPLAYS, 0.1),
         near(distance, np.mean(real), np.mean(ours), 0.1, digits=2),
     )

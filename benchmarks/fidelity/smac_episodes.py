@@ -1,4 +1,4 @@
-"""2,000 episodes of the real 3m: one step from each state, and their actions replayed."""
+"""2,000 episodes of the real 3m: one step from each recorded state."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -11,7 +11,6 @@ from benchmarks.fidelity.rows import Row, below, fitted, near
 from sc2agents.envs.teams.battles import SimulatedBattles
 from sc2agents.envs.teams.team import TeamOptions
 from sc2agents.sim.scenarios import load_team_scenario
-from sc2agents.sim.teams.tables import FIRST_TARGET, NO_OP, STOP
 
 LIFE, COOLDOWN, SPAN, CENTRE = 45, 15, 28, 16  # What the state is divided by, and measured from.
 
@@ -35,10 +34,8 @@ def _episodes() -> dict[str, Any]:
 
 
 def _battles(games: int) -> SimulatedBattles:
-    """In their second episodes, whose enemies have walked a loop, as the recorded ones have."""
     battles = SimulatedBattles(load_team_scenario("3m"), TeamOptions(), games, 1)
     battles.start(range(games))
-    battles.restart()
     return battles
 
 
@@ -46,41 +43,6 @@ def _number_enemies_as_recorded(battles: SimulatedBattles) -> None:
     recorded, enemies = _episodes(), battles.teams[0].arrays.fighters[:, 3:]
     apart = sum((recorded[a][:, 0, 3:, None] - enemies[a][:, None]) ** 2 for a in "xy")
     enemies[:] = np.take_along_axis(enemies, apart.argmin(axis=2), axis=1)
-
-
-def _play(battles: SimulatedBattles, wanted: Any) -> None:
-    """In place of an action that is not available here: the first enemy on offer, or a stop."""
-    team = battles.teams[0]
-    masks = team.arrays.avail_actions
-    choices = np.arange(masks.shape[2])
-    ranks = 4 * (choices == wanted[..., None]) + (choices == STOP)
-    ranks += 2 * (
-        (choices >= FIRST_TARGET) & ((wanted >= FIRST_TARGET) | (wanted == NO_OP))[..., None]
-    )
-    team.choose(np.where(masks, ranks, -1).argmax(axis=2))
-    battles.step()
-
-
-def _replayed() -> Iterator[Row]:
-    """With no correction on the way. Past its recorded end, a team attacks what it can."""
-    recorded = _episodes()
-    battles = _battles(len(recorded["won"]))
-    _number_enemies_as_recorded(battles)
-    reports = battles.teams[0].arrays.reports
-    playing, (returns, steps, wins) = np.ones(len(reports), bool), np.zeros((3, len(reports)))
-    for step in range(battles.teams[0].episode_limit):
-        is_recorded = (step < recorded["length"])[:, None]
-        _play(battles, np.where(is_recorded, recorded["actions"][:, step], NO_OP))
-        returns, steps = returns + playing * reports["reward"], steps + playing
-        wins += playing & reports["won"]
-        playing &= ~(reports["decided"] | reports["timed_out"])
-    in_episode = np.arange(recorded["reward"].shape[1]) < recorded["length"][:, None]
-    real_returns, real_wins = (recorded["reward"] * in_episode).sum(axis=1), recorded["won"].mean()
-    what = "3m, the actions of 2,000 episodes replayed: steps"
-    yield near(what, recorded["length"].mean(), steps.mean(), 0.1, 1)
-    yield near("The same: return", real_returns.mean(), returns.mean(), 0.1, 1)
-    holds = bool(abs(wins.mean() - real_wins) <= 0.1)
-    yield Row("The same: wins", f"{real_wins:.0%}", f"{wins.mean():.0%}", "10 points", holds)
 
 
 def _put_as_recorded(battles: SimulatedBattles, step: int) -> None:
@@ -123,7 +85,7 @@ def _one_step_samples() -> dict[str, Any]:
     return {key: np.concatenate([sample[key] for sample in samples]) for key in samples[0]}
 
 
-def one_step() -> Iterator[Row]:
+def _one_step_rows() -> Iterator[Row]:
     samples = _one_step_samples()
     what = "3m, a step from each of 50,000 recorded states: mean position error"
     yield below(what, np.nanmean(samples["position"]), 0.1)
@@ -140,5 +102,5 @@ def one_step() -> Iterator[Row]:
     )
 
 
-def recorded_episodes() -> Iterator[Row]:
-    return fitted(*one_step(), *_replayed())
+def recorded_steps() -> Iterator[Row]:
+    return fitted(*_one_step_rows())

@@ -29,6 +29,11 @@ TRIALS |= {
     for algorithm in ("qmix", "vdn", "iql", "ippo")
     for seed in SEEDS
 }
+TRIALS |= {
+    f"{name}-qmix-{seed}": Trial(f"--map {name} --algorithm qmix {SCORING}", seed)
+    for name in ("2m_vs_1z", "2s_vs_1sc", "3s_vs_5z")
+    for seed in SEEDS
+}
 TRIALS["pymarl"] = Trial(
     f"--map 5m_vs_6m --preset pymarl --td_lambda 0.5 --eval_every 50000 {SCORING}", SEEDS[0]
 )

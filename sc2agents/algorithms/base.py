@@ -85,6 +85,7 @@ class Algorithm(ABC):
         check_players(type(self).__name__, type(config), kind_of(self.env.interface) == "teams")
         self.teacher = None if teacher == "none" else teacher
         self.counters = Counters()
+        self._is_mid_update = False
         self.progress = 0.0  # From 0 to 1 over `learn`.
         self.random = np.random.default_rng(derive_seeds(config.seed, Purpose.LEARNER, 4))
         self.network_maker: NetworkMaker = (
@@ -153,7 +154,9 @@ class Algorithm(ABC):
         """Collects one rollout, learns from it, advances `counters`, and returns the metrics."""
         started, traces = time.perf_counter(), Compiled.traces
         schedule = self.follow_schedule()
+        self._is_mid_update = True
         self.activity, metrics = self.collect_and_update()
+        self._is_mid_update = False
         for name, sums in self.activity.sums.items():
             if np.isfinite(sums).all():
                 self.statistics[name].assign_add(sums)
@@ -375,8 +378,13 @@ class Algorithm(ABC):
         assign(variables, weights)
 
     def state(self) -> State:
-        """Returns all that `restore` needs to go on exactly."""
-        training = values_of(self.training_variables) | prefixed("pool", self.collector.state())
+        """Returns all that `restore` needs to go on exactly.
+
+        After an update that was cut short, the envs are ahead of what was learned. They are then
+        left out, so that new episodes begin.
+        """
+        envs = {} if self._is_mid_update else self.collector.state()
+        training = values_of(self.training_variables) | prefixed("pool", envs)
         random_state = dict(self.random.bit_generator.state)
         return State(self.get_weights(), replace(self.counters), training, random_state)
 

@@ -142,7 +142,9 @@ class PolicyConfig(Config):
         "Weight of a log barrier that keeps each head's choices in play.",
         limits=(0.0, 10.0),
     )
-    vf_coef: float = option(0.5, "Weight of the value loss.", limits=(0.0, 100.0))
+    vf_coef: float = option(
+        0.5, "Weight of the value loss, which is half the squared error.", limits=(0.0, 100.0)
+    )
     rl_weight: float = option(
         1.0, "Weight of all but the imitation loss; 0 leaves imitation alone.", limits=(0.0, 1e3)
     )

@@ -8,6 +8,9 @@
 4. `loss`: the clipped objective, the value loss, the entropy bonus and any imitation.
 
 `ActorCritic` has what A2C, ACKTR, A3C and IMPALA share with PPO, and `PPO` the rest.
+
+Unlike in Stable-Baselines3, the value loss is half the mean squared error, advantages are
+standardised once per rollout, and `minibatches` is a count, not a size.
 """
 
 from abc import abstractmethod
@@ -41,10 +44,10 @@ class PolicyOutput(NamedTuple):
 
     encoding: Encoding
     log_probs: tf.Tensor  # Of the batch's actions.
-    entropy: tf.Tensor
+    entropy: tf.Tensor  # Summed over the heads in use. A function's click counts a tenth.
     values: tf.Tensor
     head_entropies: Tensors  # Scalars, to log.
-    barrier: tf.Tensor  # Minus the mean log-probability of all available choices.
+    barrier: tf.Tensor  # A penalty: minus the mean log-probability of the available choices.
 
 
 class ActorCritic(Algorithm):
@@ -84,7 +87,11 @@ class ActorCritic(Algorithm):
     # From a rollout to a batch.
 
     def make_batch(self, rollout: Rollout) -> Batch:
-        """Returns what `loss` reads, still as arrays of [time, env, ...]."""
+        """Returns what `loss` reads, still as arrays of [time, env, ...].
+
+        `on_policy` marks the samples that count: not a teacher's envs, nor a team's dead agents.
+        `labels` are the teacher's actions, and `labelled` says where it gave one.
+        """
         advantages, returns = self.advantages_and_returns(rollout)
         batch = {
             "inputs": self.inputs_of(rollout),
@@ -105,7 +112,7 @@ class ActorCritic(Algorithm):
 
     def inputs_of(self, rollout: Rollout) -> Arrays:
         """Returns the inputs on which each action was chosen, [time, env, ...]."""
-        inputs = take(rollout.inputs, slice(-1))
+        inputs = take(rollout.inputs, slice(-1))  # The last row is only for the bootstrap.
         hidden_states = rollout.extras.get("previous_hidden_state")
         return self.network.with_hidden_state(inputs, rollout.first[:-1], hidden_states)
 
@@ -118,7 +125,7 @@ class ActorCritic(Algorithm):
             self.next_values(rollout, values),
             rollout.terminated,
             rollout.truncated,
-            rollout.discounts(self.config.gamma),
+            rollout.discounts(self.config.gamma),  # An order can take several of the game's steps.
             self.config.gae_lambda,
         )
         returns = advantages + values
@@ -136,13 +143,14 @@ class ActorCritic(Algorithm):
                 inputs = self.network.with_hidden_state(inputs, first, hidden_state)
             return np.asarray(self.policy.explore(inputs, draw_seed(self.random))["values"])
 
+        # That is values[t + 1], but for the last row and truncated steps, which are replaced.
         return rollout.bootstrapped(np.roll(values, -1, axis=0), values_after)
 
     # The loss.
 
     def forward(self, batch: Batch, training: bool = True) -> PolicyOutput:
         encoding = self.network.encode(batch["inputs"], training)
-        played = Given(batch["actions"], self.config.epsilon)
+        played = Given(batch["actions"], self.config.epsilon)  # The heads score, and draw none.
         decision = self.policy.decide(encoding, batch["inputs"], played)
         return PolicyOutput(
             encoding,
@@ -186,7 +194,7 @@ class ActorCritic(Algorithm):
 
     @property
     def samples_count_alike(self) -> bool:
-        return not self.config.num_scripts
+        return not self.config.num_scripts  # A teacher's envs have weight 0 in the RL loss.
 
     # Schedules, checks and saving.
 
@@ -262,7 +270,11 @@ class PPO(ActorCritic):
         return self.network.as_graph(self._epochs, xla=False)
 
     def _epochs(self, batch: Batch, indices: tf.Tensor) -> Tensors:
-        """Takes a gradient step for each row of `indices`, and returns the mean metrics."""
+        """Takes a gradient step for each row of `indices`, and returns the mean metrics.
+
+        `batch` is [time, env, ...], and `indices` are [epochs * minibatches, size]. They pick among
+        the time * env samples, or for a recurrent network among the envs.
+        """
         is_recurrent = bool(self.network.memory_shape)
         source = batch if is_recurrent else flatten_batch(batch)
         axis = 1 if is_recurrent else 0

@@ -6,10 +6,14 @@
 2. `update` keeps whole episodes, and after every few takes a gradient step on sampled ones.
 3. `loss` is the squared error of `joint_values` against TD(lambda) targets from double Q-learning.
 
-The three differ only in their mixer, which makes the team's value of the agents' Q-values.
+The three differ only in their mixer, which turns the agents' Q-values into the team's value.
 
-A sampled batch has arrays of [time, batch, ...]. The network and the mixer get them flattened, and
-"sample" below is that axis of time * batch.
+A sampled batch has arrays of [time, batch, ...]. Unlike in PyMARL, a column holds several episodes
+end to end. `first` marks their starts, where the hidden state is reset. `played`, PyMARL's
+`filled`, is false for padding and for the last observation of an episode that timed out. The
+network and the mixer get the arrays flattened, and "sample" below is that axis of time * batch.
+
+Also unlike in PyMARL, a time limit is bootstrapped, and a dead agent adds nothing to the mixer.
 """
 
 from functools import partial
@@ -53,7 +57,7 @@ class IQL(TeamAlgorithm):
     config: TeamQConfig
 
     def make_heads(self) -> None:
-        self.target = self.make_network()
+        self.target = self.make_network()  # Each network holds its own mixer's layers.
         self.target.trace(partial(self._build, self.target))
         self._copy_to_target = Compiled(partial(copy_weights, self.network, self.target))
         self.replay = EpisodeBuffer(
@@ -116,7 +120,10 @@ class IQL(TeamAlgorithm):
     def values(
         self, network: Network, q_values: tf.Tensor, alive: tf.Tensor, state: tf.Tensor
     ) -> tf.Tensor:
-        """Mixes the chosen `q_values`, [sample, agent], which are 0 for the dead."""
+        """The mixer. `q_values` are the chosen ones, [sample, agent], and 0 for the dead.
+
+        IQL returns them unmixed. A dead agent gets the mean of the living, to bootstrap from.
+        """
         return fill_dead_agent_values(q_values, alive)
 
     def loss_mask(self, alive: tf.Tensor) -> tf.Tensor:
@@ -127,7 +134,8 @@ class IQL(TeamAlgorithm):
 
     def update(self, rollout: Rollout) -> Metrics:
         config, metrics = self.config, []
-        for _ in range(self.replay.add(rollout)):
+        finished = self.replay.add(rollout)
+        for _ in range(finished):
             self._episodes += 1
             is_due = self._episodes % config.episodes_per_update == 0
             if is_due and self._episodes >= config.batch_episodes:
@@ -161,6 +169,7 @@ class IQL(TeamAlgorithm):
         """Returns TD(lambda) targets, in the shape of `joint_values`.
 
         The online network picks among the available actions, and the target network evaluates.
+        `values[t]` is of the state before step t; `td_lambda_targets` shifts them by a step.
         """
         inputs, best = self._inputs_of(batch), output.greedy_actions
         values = self.joint_values(
@@ -248,10 +257,11 @@ class QMIX(VDN):
             return network.named_dense(f"mixer_{name}", features, units, PYTORCH_GAIN)
 
         agents = q_values.shape[1]
-        first = tf.abs(hypernetwork("first", agents * _MIXER_WIDTH, _HYPERNETWORK_WIDTH))
-        by_agent = zip(tf.split(q_values, agents, 1), tf.split(first, agents, 1), strict=True)
+        # w1 is [sample, agent * width], and w2 [sample, width]. The sum is q_values @ w1.
+        w1 = tf.abs(hypernetwork("first", agents * _MIXER_WIDTH, _HYPERNETWORK_WIDTH))
+        by_agent = zip(tf.split(q_values, agents, 1), tf.split(w1, agents, 1), strict=True)
         weighted = tf.add_n([q_value * weights for q_value, weights in by_agent])
         hidden = tf.nn.elu(weighted + hypernetwork("bias", _MIXER_WIDTH))
-        second = tf.abs(hypernetwork("second", _MIXER_WIDTH, _HYPERNETWORK_WIDTH))
-        mixed = tf.reduce_sum(hidden * second, axis=1)
+        w2 = tf.abs(hypernetwork("second", _MIXER_WIDTH, _HYPERNETWORK_WIDTH))
+        mixed = tf.reduce_sum(hidden * w2, axis=1)
         return (mixed + hypernetwork("value", 1, _MIXER_WIDTH)[:, 0])[:, None]

@@ -43,7 +43,6 @@ _FOR_ONE_AGENT = (
 _NOT_FOR_MAPS = dict.fromkeys(
     ("nstack", "action_repeat"), "is for Gymnasium envs (--env), not for maps"
 )
-_BETTER_THAN_MAPPO = {"2s_vs_1sc": "vdn"}
 
 
 class EvaluationBudget(NamedTuple):
@@ -303,8 +302,7 @@ class TeamTask(Task):
         return _NOT_FOR_MAPS | dict.fromkeys(names, "has no effect on a team task")
 
     def default_learner(self, asked: Values, has_teacher: bool) -> tuple[str, str]:
-        best = _BETTER_THAN_MAPPO.get(self.game_map.base or "", "mappo")
-        return asked.get("algorithm", best), asked.get("network", "sets")
+        return asked.get("algorithm", "mappo"), asked.get("network", "sets")
 
     def preset(self, algorithm: str, network: str) -> str:
         return "mappo" if algorithm in ("mappo", "ippo") else "qmix"

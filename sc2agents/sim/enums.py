@@ -136,6 +136,18 @@ class Result(IntEnum):
     MustTargetResources = 89
 
 
+class Alert(IntEnum):
+    """The protocol's values, under its names. A set of them is a mask with bit `1 << alert`."""
+
+    BuildingComplete = 5
+    BuildingUnderAttack = 6
+    MineralsExhausted = 9
+    TrainUnitComplete = 16
+    TrainWorkerComplete = 17
+    UnitUnderAttack = 19
+    VespeneExhausted = 21
+
+
 class Outcome(IntEnum):
     """The protocol's `Result` values, and 0 while the episode runs."""
 

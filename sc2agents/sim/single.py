@@ -2,7 +2,7 @@
 
 from sc2agents.sim import entry_points
 from sc2agents.sim.batch import Games
-from sc2agents.sim.enums import NOBODY, Command, Result
+from sc2agents.sim.enums import NOBODY, Alert, Command, Result
 from sc2agents.sim.rules.roster import split_tag
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.state import MAX_UNITS
@@ -31,6 +31,11 @@ class SingleGame(Games):
         tags: list[int] = self.game["dead_tags"][: self.game["dead_count"]].tolist()
         self.game["dead_count"] = 0
         return tags
+
+    def take_alerts(self) -> list[Alert]:
+        """Those raised since the last call or restart."""
+        mask, self.game["alerts"] = int(self.game["alerts"]), 0
+        return [alert for alert in Alert if mask >> alert & 1]
 
     def command(
         self, command: Command, point: Point, target: int = NOBODY, queued: bool = False

@@ -30,8 +30,9 @@ class Rules:
 
     turn_cos: float
     turn_sin: float
+    aim_cos: float
     settle: float
-    idle_yield: float
+    yielding: float
     magic_box: float
     scan_loops: int
     period_jitter_low: float
@@ -42,6 +43,8 @@ class Rules:
     launch_loops: int
     help_range: float
     help_loops: int
+    alert_loops: int
+    heal_slop: float
     leash: float
     vision_margin: float
     pickup_range: float
@@ -134,6 +137,13 @@ class QueuedOrder:
     crowd: Float32
 
 
+class Call:
+    """A unit's call for help, which it does not repeat for a while."""
+
+    attacker: int
+    until: int  # A loop.
+
+
 class Unit:
     slot: int
     kind: int
@@ -150,11 +160,16 @@ class Unit:
     persists: bool  # A restart leaves it in place.
     hidden: bool  # An SCV inside a Refinery, or a geyser under one.
     finished: bool  # False while under construction.
-    moved: bool  # It walked in this loop.
+    starting: bool  # It has a new order, and has not yet taken a step for it.
+    walking: bool  # It proposed a step in its last turn.
     stirred: bool  # It walked, was pushed or appeared, so it may overlap something.
-    engaged: bool  # It stands to fire or build, and cannot be pushed.
-    bumped: bool  # It ran into something that does not give way.
-    crowded: bool  # It touched an ally.
+    engaged: bool  # It stands to fire, heal or build, and allies cannot push it.
+    in_reach: bool  # Its target or patient has come within range, and has not got far out again.
+    # What its last step met:
+    pushed: bool  # a unit that it gave way to,
+    crowded: bool  # an ally,
+    held_off: bool  # a unit that stands on its goal,
+    walled: bool  # or a wall, a building or the edge.
     detouring: bool  # It heads for a waypoint, not for its goal.
     stranded: bool  # It is as near to its goal as it can get.
     on_site: bool  # It has arrived where its order has it build, land or wait to mine.
@@ -168,36 +183,36 @@ class Unit:
     label: int  # The scenario's group that it belongs to; 0 for none.
     arrivals: int  # One bit for each trigger whose goal it stands at.
     quarry: Filter  # Whom it hunts; no owners if nobody.
-    disc: int  # Its place in `Game.discs`.
+    disc: int  # Its place in `Game.discs`; negative if it is not solid.
+    lot: float  # Drawn when it is made, to break ties between neighbours.
 
     facing_x: float
     facing_y: float
-    heading_x: float
-    heading_y: float
-    speed: float
+    step_x: float  # The step that it proposes in this loop, and until then the last that it took.
+    step_y: float
+    goal_x: float  # The point that it steered for.
+    goal_y: float
     waypoint_x: float
     waypoint_y: float
     planned_x: float  # The goal that its route was planned for.
     planned_y: float
     replan_in: int
-    slide_x: float  # The direction from whatever blocks it to itself.
-    slide_y: float
-    slide_side: float
-    slide_loops: int
     home_x: float  # Where it stood before a chase, or the other end of its patrol.
     home_y: float
 
     target: int
+    next_target: int  # One that it will turn to once its weapon is free.
     scan_phase: int
     cooldown: float
     windup: int
     hits_left: int  # Of an attack that it has begun.
     backswing: int
-    next_help_loop: int
     killer: int  # The owner of whatever last hurt it.
     shields_rest_until: int
     patient: int  # The unit that it heals.
     healed_in: int  # The last loop in which another healed it.
+
+    calls: Annotated[list[Call], 2]
 
     source: int  # The field or Refinery that an SCV works at.
     harvest_left: int
@@ -221,6 +236,15 @@ class DiscBlock:
     y: Annotated[list[Float32], DISCS_IN_BLOCK]
     radius: Annotated[list[Float32], DISCS_IN_BLOCK]
     slot: Annotated[list[int], DISCS_IN_BLOCK]
+
+
+class Neighbour:
+    """A unit near a point, and what of the way it blocks, from its right to its left."""
+
+    key: float
+    slot: int
+    right: float
+    left: float
 
 
 class Shot:
@@ -295,6 +319,8 @@ class Game:
     last_target: int  # The unit that the last command was aimed at, or NOBODY.
     last_idle_worker: int
     late_error: int  # An order that failed after it was accepted, until it is reported.
+    alerts: int  # A mask, until the server has reported them.
+    next_attack_alert: int  # The loop from which one may be raised again.
     serials: int
     slots_used: int  # No living unit has this slot or a higher one.
     unit_count: int
@@ -303,7 +329,6 @@ class Game:
     fighter_count: int
     own_count: int
     disc_count: int
-    top_rank: int  # The highest of any unit that has been in this episode.
     casualties: bool
     roster_changed: bool  # Since the triggers last looked.
     vision_key: int  # Changes when any of the player's units enters another cell.
@@ -332,6 +357,8 @@ class Game:
     living: Annotated[list[int], Part("roster", None, "unit_count")]
     statics: Annotated[list[int], Part("roster", None, "static_count")]
     movers: Annotated[list[int], Part("roster", "static_count", "unit_count")]
+    # The same slots, from the last to take its turn to the first.
+    turns: Annotated[list[int], Table(int, ("capacity",))]
     # Slots of the player's units, and then of the enemy's.
     fighters: Annotated[list[int], Table(int, ("capacity",))]
     queues: Annotated[list[list[QueuedOrder]], Table(QueuedOrder, ("capacity", "queue"))]
@@ -357,5 +384,6 @@ class Game:
     listing: Annotated[list[int], Table(int, ("capacity",), False)]
     listed_rows: Annotated[list[int], Table(int, ("capacity",), False)]  # By slot.
     discs: Annotated[list[DiscBlock], Table(DiscBlock, ("disc_blocks",), False)]
+    neighbours: Annotated[list[Neighbour], Table(Neighbour, ("capacity",), False)]
     route_steps: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS, False)]
     route_frontier: Annotated[NDArray[np.uint16], Table(np.uint16, ("cells",), False)]

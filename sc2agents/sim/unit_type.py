@@ -21,6 +21,7 @@ class UnitType:
     corner_cut: float
     speed: float
     acceleration: float
+    lateral_acceleration: float
     flying: bool
     climbs: bool
 
@@ -44,6 +45,8 @@ class UnitType:
     hits_air: bool
     hits_ground: bool
     passive: bool
+    turret: bool
+    always_threatens: bool
     exact_range: bool
     explodes: bool
     range: float
@@ -88,6 +91,5 @@ class UnitType:
     # These follow from the rest.
     structure: bool
     recovers: bool  # Life, shields or energy.
-    rank: int  # Higher is attacked first: by priority, then armed units before workers.
     planes: int  # In which it collides.
     blocked_by: int  # The bits of `Game.blocked` that stop it.

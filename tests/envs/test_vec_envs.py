@@ -148,6 +148,8 @@ def test_varied_rules_differ_by_game_and_episode_within_a_quarter():
     rules = env.games.state["rules"]
     first = rules.copy()
     [step() for _ in range(4)]
-    assert (first["idle_yield"] != rules["idle_yield"]).all()
-    assert 3 <= rules["idle_yield"].min() < 3.2 < 4.8 < rules["idle_yield"].max() <= 5
+    assert (first["settle"] != rules["settle"]).all()
+    assert (
+        0.75 <= rules["settle"].min() / 0.0625 < 0.8 < 1.2 < rules["settle"].max() / 0.0625 <= 1.25
+    )
     assert (set(rules["scan_loops"]), set(rules["magic_box"])) == ({6, 7, 8, 9, 10}, {6})

@@ -76,7 +76,7 @@ def test_episodes_go_on_from_a_saved_state_only_if_its_update_was_whole(monkeypa
         assert algorithm.restore(algorithm.state())
         monkeypatch.setattr(algorithm, "update", lambda _: signal.default_int_handler(0, None))
         with pytest.raises(KeyboardInterrupt):
-            algorithm.learn(32)
+            algorithm.learn(64)
         assert not algorithm.restore(algorithm.state())
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.fidelity.stage import Kind, Stage
 from sc2agents.sim.enums import ENEMY, PLAYER, Command, Outcome
-from tests.sim.staging import kill
+from tests.sim.staging import arena, kill
 
 
 @pytest.fixture
@@ -86,24 +86,74 @@ def test_the_unit_table_holds_the_army_of_a_player_who_wins_a_wave_every_3_secon
     assert (stage.units["alive"] & (stage.units["owner"] == PLAYER)).sum() == 9 + 40 * 5
 
 
-def test_a_unit_leaves_a_target_that_walks_for_one_that_shoots_at_it(stage):
+def test_a_unit_leaves_an_agent_that_walks_for_one_that_shoots_at_it(stage):
+    stage.game["setup"]["passive_owners"] = PLAYER  # As SMAC's agents are.
     near, far = stage.add(Kind.Marine, 27, 28), stage.add(Kind.Marine, 25, 28)
     enemy = stage.add(Kind.Marine, 30, 28, ENEMY, health=1000)
-    stage.order([far], Command.MOVE, (25, 30))
     stage.order([near], Command.ATTACK, enemy)
     stage.run(10)
     stage.order([far], Command.ATTACK, enemy)
     stage.run(30)
     assert enemy["target"] == near["slot"]
     stage.order([near], Command.MOVE, (27, 26))
-    stage.run(8)
+    stage.run(8 + 13)  # It looks round, and then ends its backswing.
     assert enemy["target"] == far["slot"]
 
 
-def test_a_zealot_lands_its_second_hit_and_then_obeys(stage):
+@pytest.mark.parametrize(("reorders", "hits"), [(False, 2), (True, 1)])
+def test_a_new_order_costs_a_zealot_its_second_hit(stage, reorders, hits):
     zealot, depot = stage.add(Kind.Zealot, 27.45, 28), stage.add(Kind.SupplyDepot, 29, 28)
     stage.order([zealot], Command.ATTACK, depot)
     stage.run_until(lambda: depot["health"] < 400)
-    stage.order([zealot], Command.MOVE, (24, 28))
+    stage.order([zealot], *((Command.MOVE, (24, 28)) if reorders else (Command.ATTACK, depot)))
+    stage.run(10)
+    assert depot["health"] == 400 - hits * 7
+
+
+@pytest.mark.parametrize(("kind", "fires"), [(Kind.Colossus, True), (Kind.Stalker, False)])
+def test_of_idle_agents_only_a_colossus_fires_and_it_does_not_give_chase(stage, kind, fires):
+    stage.game["setup"]["passive_owners"] = PLAYER | ENEMY
+    agent, enemy = stage.add(kind, 25, 28), stage.add(Kind.Roach, 30, 28, ENEMY)
+    stage.run(30)
+    assert (enemy["health"] < 145) == fires
+    stage.order([agent], Command.STOP)
+    enemy["x"] = 34
+    stage.run(30)
+    assert agent["x"] == 25
+
+
+def test_a_unit_in_range_stands_until_its_target_is_a_whole_unit_out_of_it(stage):
+    stage.game["setup"]["passive_owners"] = ENEMY
+    marine, enemy = (
+        stage.add(Kind.Marine, 25, 28, cooldown=99),
+        stage.add(Kind.Marine, 30, 28, ENEMY),
+    )
+    stage.order([marine], Command.ATTACK, enemy)
+    for gap, stands in (4.9, True), (5.9, True), (6.1, False):
+        enemy["x"] = 25.75 + gap
+        stage.run(2)
+        assert (marine["x"] == 25) == stands
+
+
+@pytest.mark.parametrize(("shooter", "other"), [(PLAYER, ENEMY), (ENEMY, PLAYER)])
+def test_neither_side_fires_into_fog_until_an_ally_sees_the_target(shooter, other):
+    stage = arena("fog = true\nunits.Marine = { range = 12, sight = 4 }")
+    stage.add(Kind.Marine, 4, 12, shooter)
+    depot = stage.add(Kind.SupplyDepot, 14, 12, other)
     stage.run(40)
-    assert (depot["health"], zealot["x"]) == pytest.approx((400 - 2 * 7, 24), abs=0.02)
+    assert depot["health"] == 400
+    stage.add(Kind.SCV, 14, 16, shooter)
+    stage.run(40)
+    assert depot["health"] < 400
+
+
+def test_an_order_to_attack_ends_where_fog_took_its_target():
+    stage = arena("fog = true\nunits.Marine = { range = 12, sight = 4 }")
+    marine, worker = stage.add(Kind.Marine, 4, 12), stage.add(Kind.SCV, 7, 12, ENEMY)
+    stage.run(1)
+    stage.order([marine], Command.ATTACK, worker)
+    stage.run_until(lambda: worker["health"] < 45)
+    worker["x"] = 15
+    stage.run(30)
+    assert worker["health"] == 39
+    assert marine["x"] > 5

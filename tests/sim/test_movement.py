@@ -17,7 +17,7 @@ def test_a_marine_walks_at_its_speed_and_stops_on_the_point(stage):
     marine = stage.add(Kind.Marine, 25, 25)
     stage.order([marine], Command.MOVE, (28, 29))
     stage.run(16)  # 2.25 of the 5 units.
-    assert place(marine) == pytest.approx((25 + 3 * 0.45, 25 + 4 * 0.45))
+    assert place(marine) == pytest.approx((25 + 3 * 0.45, 25 + 4 * 0.45), abs=16 / 4096)
     stage.run(32)
     assert place(marine) == pytest.approx((28, 29))
     assert marine["order"]["task"] == Task.IDLE

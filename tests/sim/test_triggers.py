@@ -122,11 +122,12 @@ def test_a_group_starts_with_its_order(order, task):
 
 
 def test_a_group_on_one_point_spreads_as_in_the_real_game():
-    """SMAC's three Marines, and the ten Zerg of DefeatZerglingsAndBanelings."""
+    """As SMAC's ten Marines do."""
     stage = playing([group("Marine", "agent", [12, 12], "count = 10")])
-    offsets = (np.array([*map(place, stage.all(Kind.Marine))]) - 12) / 0.6885
-    np.testing.assert_allclose(offsets[:3], [(0, 0), (0, -1), (1, 0)], atol=1e-9)
-    np.testing.assert_allclose([np.abs(offsets[:9]).max(), *offsets[9]], [1, 0, -2], atol=1e-9)
+    offsets = (np.array([*map(place, stage.all(Kind.Marine))]) - 12) * 4096
+    touching = [(0, 0), (0, -2820), (2820, 0), (0, 2820), (-2820, 0)]
+    on_lattice = [(3072, -3072), (3072, 3072), (-3072, 3072), (-3072, -3072), (0, -6144)]
+    np.testing.assert_allclose(offsets, touching + on_lattice, atol=1e-6)
 
 
 def test_a_random_region_is_drawn_evenly_on_open_ground_and_away_from_others():

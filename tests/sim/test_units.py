@@ -15,7 +15,7 @@ from sc2agents.spec.interface import ALL_SCREEN_LAYERS
 from tests.helpers import ROOT
 from tests.sim.staging import arena, group, place, playing
 
-SMAC = 'balance = "smac"\n'
+SMAC = 'balance = "smac"\n'  # Stored files say so, and get the same figures as any other.
 OWN = len(Kind)  # The kind of a scenario's first type of its own.
 
 
@@ -42,11 +42,11 @@ def losses(stage, victim, loops):
         (Kind.Marine, Kind.Marauder, SMAC, [6 - 1]),
         (Kind.Marauder, Kind.Marine, SMAC, [10]),
         (Kind.Marauder, Kind.Roach, SMAC, [10 + 10 - 1]),
-        (Kind.Stalker, Kind.Roach, SMAC, [10 + 4 - 1]),
+        (Kind.Stalker, Kind.Roach, SMAC, [13 + 5 - 1]),
         (Kind.Stalker, Kind.Roach, "", [13 + 5 - 1]),
-        (Kind.Stalker, Kind.Medivac, SMAC, [10 + 4 - 1]),
+        (Kind.Stalker, Kind.Medivac, SMAC, [13 + 5 - 1]),
         (Kind.Zealot, Kind.Roach, SMAC, [8 - 1, 8 - 1]),
-        (Kind.Colossus, Kind.Roach, SMAC, [2 * (20 - 1)]),
+        (Kind.Colossus, Kind.Roach, SMAC, [2 * (10 - 1)]),
         (Kind.Colossus, Kind.Marine, "", [2 * (10 + 5)]),
         (Kind.Hydralisk, Kind.Zealot, SMAC, [12]),  # Shields have no armour.
         (Kind.Zergling, Kind.SpineCrawler, SMAC, [5 - 2]),
@@ -66,11 +66,11 @@ def test_the_first_attack_does_damage_plus_bonus_less_armour(attacker, victim, b
     ("attacker", "seconds"),
     [
         (Kind.Marauder, 1.5),
-        (Kind.Stalker, 1.44),
+        (Kind.Stalker, 1.87),
         (Kind.Zealot, 1.2),
-        (Kind.Colossus, 2.2),
-        (Kind.Hydralisk, 0.83),
-        (Kind.SpineCrawler, 1.6),
+        (Kind.Colossus, 1.5),
+        (Kind.Hydralisk, 0.825),
+        (Kind.SpineCrawler, 1.85),
     ],
 )
 def test_attacks_come_a_period_and_half_a_loop_of_jitter_apart(attacker, seconds):
@@ -112,7 +112,7 @@ def test_a_ground_weapon_neither_picks_nor_takes_a_target_in_the_air():
     [
         (Kind.Medivac, Kind.Marine, False),
         (Kind.Colossus, Kind.Marine, False),
-        (Kind.Colossus, Kind.Medivac, True),
+        (Kind.Colossus, Kind.Colossus, True),
         (Kind.Zealot, Kind.Marine, True),
     ],
 )
@@ -140,7 +140,7 @@ def test_beams_burn_the_line_across_the_target_and_nobody_behind_it():
     friend = stage.add(Kind.SCV, 12, 12.75)
     stage.order([colossus], Command.ATTACK, target)
     stage.run(25)
-    assert [unit["health"] for unit in (target, *others, friend)] == [60, 60, 60, 100, 100, 45]
+    assert [unit["health"] for unit in (target, *others, friend)] == [70, 70, 70, 100, 100, 45]
 
 
 def test_splash_reaches_foes_round_the_target_on_its_level():

@@ -132,7 +132,7 @@ def test_a_healer_aims_at_allies_and_alone_counts_as_gone(tmp_path):
     sides = ([("Marine", x, 10), ("Medivac", x, 12)] for x in (10, 15))
     env = battle(tmp_path, *sides)
     assert env.get_avail_agent_actions(1)[6:] == [1, 0]
-    assert env.get_state_dict()["allies"][1, 1] == 50 / 200
+    assert env.get_state_dict()["allies"][1, 1] == pytest.approx((50 + 0.5625 / 16) / 200)
     marine = next(index for index, unit in env.enemies.items() if unit.unit_type == 48)
     assert play(env, [6 + marine, STOP])[1] == {
         "battle_won": True,

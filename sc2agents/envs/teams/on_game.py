@@ -124,7 +124,6 @@ class BattleOnGame(Battles):
         with self._explaining("beginning an episode"):
             if not self.scenario.base:  # Killing the units would set off a file's own triggers.
                 self.controller.restart()
-                self.controller.step(1)
             elif last_loop > _LAST_SAFE_LOOP or self._outcome != Outcome.PLAYING:
                 self._join()
             else:

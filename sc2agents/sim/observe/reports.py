@@ -10,7 +10,7 @@ from sc2agents.sim.enums import NOBODY, PLAYER, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.observe.rendering import alliance_of, buff_of, is_active
 from sc2agents.sim.records import Float32, dtype_of
-from sc2agents.sim.rules.chance import shuffle_listing
+from sc2agents.sim.rules import turns
 from sc2agents.sim.rules.fog import is_seen
 from sc2agents.sim.rules.geometry import bearing, length
 from sc2agents.sim.rules.harvesting import is_field, is_source, is_working, workers_at
@@ -66,14 +66,13 @@ UNIT_REPORT = dtype_of(UnitReport)
 
 @kernel
 def list_reported(game: Game) -> int:
-    """Puts their slots in `game.listing`, shuffled as the real game's are. Returns how many."""
+    """Puts their slots in `game.listing`, in the order of their turns. Returns how many."""
     count = 0
-    for slot in game.living:
-        unit = game.units[slot]
+    for position in turns.positions(game):
+        unit = game.units[game.turns[position]]
         if is_seen(game, unit) or game.types[unit.kind].contents:  # A geyser that is built on.
-            game.listing[count] = slot
+            game.listing[count] = unit.slot
             count += 1
-    shuffle_listing(game, count)
     return count
 
 

@@ -31,15 +31,12 @@ def uniform(game: Game, low: float, high: float) -> float:
 
 
 @kernel
-def below(game: Game, count: int) -> int:
-    return int(uniform(game, 0.0, float(count)))
+def bits(game: Game) -> int:
+    """64 of them."""
+    game.random_state += _INCREMENT
+    return np.int64(_scramble(game.random_state))  # type: ignore[return-value]
 
 
 @kernel
-def shuffle_listing(game: Game, count: int) -> None:
-    """By a stream of its own, which branches off the game's and leaves that as it is."""
-    state, listing = _scramble(~game.random_state), game.listing
-    for last in range(count - 1, 0, -1):
-        state += _INCREMENT
-        other = int(_share(state) * (last + 1))
-        listing[last], listing[other] = listing[other], listing[last]
+def below(game: Game, count: int) -> int:
+    return int(uniform(game, 0.0, float(count)))

@@ -1,126 +1,185 @@
-"""Pushes units out of each other, out of walls and footprints, and back into the playable area."""
+"""Turns the steps that units propose into the steps that they take.
+
+Steps that would end too near each other are parted, in a few passes. Then each is taken, and the
+unit is put back out of walls and footprints, and into the playable area.
+"""
 
 import math
 
-from sc2agents.sim.enums import CLIFF, FOOTPRINT, NOBODY, WALL, Task
+from sc2agents.sim.enums import CLIFF, FOOTPRINT, NOBODY, WALL
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import discs
+from sc2agents.sim.rules import neighbours, turns
 from sc2agents.sim.rules.geometry import (
     EPSILON,
+    GRID,
     Cell,
     cell_at,
     clamp,
+    direction,
+    dot,
     inside,
     length,
     nearest_on_footprint,
+    on_grid,
+    step_along,
 )
-from sc2agents.sim.rules.movement import SLIDE_MEMORY, shift
+from sc2agents.sim.rules.steering import covers_goal, is_planted
+from sc2agents.sim.rules.terrain import blocks_at
 from sc2agents.sim.state import Game, Unit
 
-_MAX_PUSH = 0.25  # Per pair and loop, so that a deep overlap eases apart.
-_TOUCHING = 0.002  # Smaller overlaps are left, so that a crowd comes to rest.
-_SAME_WAY = 0.1  # The least cosine between the headings of two that walk together.
+CLEARANCE = 4 * GRID  # Units are parted to this much more than touching, so that they come to rest.
 _HALF_CELL = 0.5  # No unit keeps farther from a wall, so all pass a gap of one cell.
+_DRIFT = 1 / 64  # How far apart two idle flyers are moved at a time.
+_PASSES = 4
 
 
 @kernel
-def resolve_collisions(game: Game) -> None:
-    gathered = False
+def take_steps(game: Game) -> None:
+    """For after every unit has proposed its step, and `neighbours.gather`."""
     for slot in game.movers:
         unit = game.units[slot]
-        if not unit.stirred:
-            continue
-        unit.stirred, shape = False, game.types[unit.kind]
-        if not shape.planes:
-            continue
-        is_solid = discs.is_solid(game, unit)
-        if is_solid:
-            if not gathered:
-                discs.gather(game, NOBODY)
-                gathered = True
-            _separate_from_others(game, unit)
-        if game.obstacles and shape.blocked_by & FOOTPRINT:
-            _leave_footprints(game, unit)
-        if game.setup.has_walls:
-            _leave_walls(game, unit)
-        x, y = inside(game.setup.playable, unit.x, unit.y, unit.radius)
-        shift(game, unit, x, y)
-        if is_solid:
-            discs.follow(game, unit)
+        unit.stirred |= unit.pushed | (unit.step_x != 0) | (unit.step_y != 0)
+        unit.pushed = unit.walled = unit.crowded = unit.held_off = False
+        if unit.stirred and unit.disc >= 0:
+            neighbours.note_step(game, unit)
+    for index in range(_PASSES):
+        if not _part_all(game, index):
+            break
+    for slot in game.movers:
+        if game.units[slot].stirred:
+            _take_step(game, game.units[slot])
 
 
 @kernel
-def _separate_from_others(game: Game, unit: Unit) -> None:
-    reach, planes = unit.radius - game.rules.settle - _TOUCHING, game.types[unit.kind].planes
-    for block in range(discs.blocks(game)):
-        near = discs.touching(game, block, unit.x, unit.y, reach, unit.disc)
-        while near:
-            slot, near = discs.take_first(game, block, near)
-            other = game.units[slot]
-            overlaps = (unit.x - other.x) ** 2 + (unit.y - other.y) ** 2 < (
-                reach + other.radius
-            ) ** 2
-            if overlaps and game.types[other.kind].planes & planes:
-                _separate(game, unit, other)
-                discs.follow(game, other)
+def _part_all(game: Game, index: int) -> bool:
+    """One pass: over all that stir, then over the pushed, then over those that held their place.
+
+    Returns whether a later pass may find work.
+    """
+    touched = False
+    for position in turns.positions(game):
+        unit = game.units[game.turns[position]]
+        stands = not (unit.walking | (unit.step_x != 0) | (unit.step_y != 0))
+        is_due = index == 0 or (unit.pushed if index == 1 else stands)
+        if unit.stirred & (unit.disc >= 0) & is_due:
+            touched |= _part_from_others(game, unit)
+    return touched
 
 
 @kernel
-def _give(game: Game, unit: Unit, other: Unit) -> float:
-    """How readily `unit` gives way to `other`."""
-    if unit.moved:
-        return 1.0
-    if unit.engaged or unit.order.task == Task.HOLD or unit.owner != other.owner:
-        return 0.0
-    return game.rules.idle_yield
+def _part_from_others(game: Game, unit: Unit) -> bool:
+    """From each at most once, the nearest first. Returns whether it touched any."""
+    x, y = unit.x + unit.step_x / 2, unit.y + unit.step_y / 2
+    reach, planes, passed = unit.radius - game.rules.settle, game.types[unit.kind].planes, -1.0
+    while True:
+        nearest, least = NOBODY, math.inf
+        for block in range(neighbours.blocks(game)):
+            mask = neighbours.near(
+                game, block, unit.x + unit.step_x, unit.y + unit.step_y, reach, unit.disc
+            )
+            while mask:
+                other, mask = neighbours.first(game, block, mask), mask & (mask - 1)
+                key = neighbours.remoteness(other, x, y)
+                if passed < key < least and game.types[other.kind].planes & planes:
+                    nearest, least = other.slot, key
+        if nearest == NOBODY:
+            return passed >= 0
+        _part(game, unit, game.units[nearest])
+        passed = least
 
 
 @kernel
-def _separate(game: Game, unit: Unit, other: Unit) -> None:
-    distance = length(unit.x - other.x, unit.y - other.y)
-    if distance > EPSILON:
-        away_x, away_y = (unit.x - other.x) / distance, (unit.y - other.y) / distance
-    else:
-        away_x, away_y = math.cos(unit.slot), math.sin(unit.slot)
-    overlap = min(unit.radius + other.radius - game.rules.settle - distance, _MAX_PUSH)
-    gives, other_gives = _give(game, unit, other), _give(game, other, unit)
-    share = gives / (gives + other_gives) if gives + other_gives else 0.5
-    _push(game, unit, other, away_x, away_y, overlap * share, other_gives)
-    _push(game, other, unit, -away_x, -away_y, overlap * (1 - share), gives)
+def _part(game: Game, unit: Unit, other: Unit) -> None:
+    """Changes both steps so that they end apart, unless they already do."""
+    before = other.x - unit.x, other.y - unit.y
+    after = before[0] + other.step_x - unit.step_x, before[1] + other.step_y - unit.step_y
+    touching = unit.radius + other.radius - game.rules.settle
+    if dot(after, after) >= touching**2:
+        return
+    distance = length(after[0], after[1])
+    away = direction(after[0], after[1]) if distance else (unit.facing_x, unit.facing_y)
+    # Two that would pass through each other stay on their own sides.
+    push = math.copysign(touching + CLEARANCE, dot(before, after)) - distance
+    if game.types[unit.kind].flying or game.types[other.kind].flying:
+        if unit.walking or other.walking or unit.owner != other.owner:
+            return
+        push = min(abs(push), _DRIFT)
+    share = _share_of_push(game, unit, other)
+    _push(game, unit, other, -away[0] * push * share, -away[1] * push * share)
+    _push(game, other, unit, away[0] * push * (1 - share), away[1] * push * (1 - share))
 
 
 @kernel
-def _push(
-    game: Game, unit: Unit, other: Unit, x: float, y: float, distance: float, other_gives: float
-) -> None:
-    """Moves `unit` along (x, y), away from `other`, and lets it know what it has met."""
+def _share_of_push(game: Game, unit: Unit, other: Unit) -> float:
+    """How much of the way `unit` gives, from 0 to 1."""
+    most = game.rules.yielding
+    own, theirs = unit.step_x**2 + unit.step_y**2, other.step_x**2 + other.step_y**2
+    if unit.owner != other.owner:
+        if own and theirs:
+            return _either(own - theirs, most)
+        return _either(own - theirs or 1.0 * unit.pushed - 1.0 * other.pushed, 1.0)
+    if is_planted(unit) != is_planted(other):
+        return _either(is_planted(other) - 0.5, 1.0)
+    if unit.walking != other.walking:
+        return _either(other.walking - 0.5, most)
+    faster = game.types[unit.kind].speed - game.types[other.kind].speed
+    return _either(faster if faster and unit.walking else theirs - own, most)
+
+
+@kernel
+def _either(sign: float, most: float) -> float:
+    """`most` if the sign is positive, the rest if it is negative, and half if it is 0."""
+    if sign == 0:
+        return 0.5
+    return most if sign > 0 else 1 - most
+
+
+@kernel
+def _push(game: Game, unit: Unit, other: Unit, x: float, y: float) -> None:
+    """Adds (x, y) to the unit's step, which stays within its speed, and tells it what it met."""
+    unit.stirred = True
     unit.crowded |= unit.owner == other.owner
-    if unit.moved:
-        unit.bumped |= other.moved or not other_gives
-        alike = unit.heading_x * other.heading_x + unit.heading_y * other.heading_y
-        # Of two that meet or cross, one goes round and the other keeps on, as recorded.
-        yields = other.moved and alike < _SAME_WAY and unit.slot < other.slot
-        runs_into = unit.heading_x * x + unit.heading_y * y < 0
-        if runs_into and (yields or not other_gives) and unit.target != other.slot:
-            _slide_along(unit, x, y)
-    elif other.moved:
-        # Step out of the mover's lane rather than be shoved along it.
-        side = math.copysign(1.0, other.heading_x * y - other.heading_y * x)
-        x, y = x - side * other.heading_y, y + side * other.heading_x
-        x, y = x / length(x, y), y / length(x, y)
-    if distance:
-        x, y = inside(
-            game.setup.playable, unit.x + x * distance, unit.y + y * distance, unit.radius
-        )
-        shift(game, unit, x, y)
-        unit.stirred = True
+    if unit.walking and not other.walking:
+        unit.held_off |= covers_goal(game, unit, other)
+    if not (x or y):
+        return
+    x, y, speed = unit.step_x + on_grid(x), unit.step_y + on_grid(y), game.types[unit.kind].speed
+    if x * x + y * y > speed * speed:
+        x, y = step_along(direction(x, y), speed)
+    unit.step_x, unit.step_y, unit.pushed = x, y, True
+    neighbours.note_step(game, unit)
 
 
 @kernel
-def _slide_along(unit: Unit, away_x: float, away_y: float) -> None:
-    if not unit.slide_loops:  # Keep to one side for as long as the wall lasts.
-        unit.slide_side = 1.0 if away_x * unit.heading_y >= away_y * unit.heading_x else -1.0
-    unit.slide_x, unit.slide_y, unit.slide_loops = away_x, away_y, SLIDE_MEMORY
+def _take_step(game: Game, unit: Unit) -> None:
+    shape, x, y = game.types[unit.kind], unit.x, unit.y
+    unit.stirred = False
+    _shift(game, unit, x + unit.step_x, y + unit.step_y)
+    if not shape.planes:
+        return
+    if game.obstacles and shape.blocked_by & FOOTPRINT:
+        _leave_footprints(game, unit)
+    if game.setup.has_walls:
+        _leave_walls(game, unit)
+    inside_x, inside_y = inside(game.setup.playable, unit.x, unit.y, shape.inner_radius)
+    if inside_x != unit.x or inside_y != unit.y:
+        unit.walled = True
+        _shift(game, unit, inside_x, inside_y)
+    if unit.walled:
+        unit.step_x, unit.step_y, unit.stirred = unit.x - x, unit.y - y, True
+
+
+@kernel
+def _shift(game: Game, unit: Unit, x: float, y: float) -> None:
+    """Moves the unit towards (x, y), one axis after the other, but not into or through a wall."""
+    if not game.setup.has_walls:
+        unit.x, unit.y = x, y
+        return
+    barriers = game.types[unit.kind].blocked_by & (WALL | CLIFF)
+    if not blocks_at(game, x, unit.y) & barriers:
+        unit.x = x
+    if not blocks_at(game, unit.x, y) & barriers:
+        unit.y = y
 
 
 @kernel
@@ -164,9 +223,9 @@ def _back_off(game: Game, unit: Unit, edge_x: float, edge_y: float, radius: floa
     """Puts `radius` between the unit's centre and the nearest point of an obstacle."""
     x, y = unit.x - edge_x, unit.y - edge_y
     distance = length(x, y)
-    if EPSILON <= distance < radius - _TOUCHING:
-        shift(game, unit, edge_x + x / distance * radius, edge_y + y / distance * radius)
-        unit.bumped = True
+    if EPSILON <= distance < radius - 2 * CLEARANCE:
+        _shift(game, unit, edge_x + x / distance * radius, edge_y + y / distance * radius)
+        unit.walled = True
 
 
 @kernel

@@ -1,115 +1,75 @@
-"""Picking targets, chasing them and raising the weapon."""
+"""A unit's weapon, loop by loop: closing in, aiming, the wind-up, the hit and the backswing."""
 
 import math
 
 from sc2agents.sim.enums import NOBODY, Task
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import orders
-from sc2agents.sim.rules.damage import acts_unasked, foes_of, is_exposed, threat_of
-from sc2agents.sim.rules.geometry import EPSILON, gap, length
-from sc2agents.sim.rules.movement import approach, turn_towards
-from sc2agents.sim.rules.weapons import IN_RANGE, strike
+from sc2agents.sim.rules import orders, targeting
+from sc2agents.sim.rules.fog import can_see
+from sc2agents.sim.rules.geometry import direction, is_within, length
+from sc2agents.sim.rules.steering import turn_towards
+from sc2agents.sim.rules.weapons import strike
 from sc2agents.sim.state import Game, Unit
-
-_LOOKS_BEYOND_RANGE = 0.5  # At least, whatever its scan range. Fitted to recorded Marines.
 
 
 @kernel
-def fight(game: Game, unit: Unit) -> bool:
-    """One loop of the unit's weapon. True if that takes the place of its order."""
+def fight(game: Game, unit: Unit) -> None:
+    """One loop. It leaves the unit `engaged`, or free to chase its target or obey its order."""
+    if not unit.windup:
+        # What is left of a loop carries into the next period if the unit fires at once.
+        unit.cooldown = unit.cooldown - 1 if unit.cooldown > 0 else 0.0
+    if unit.backswing:
+        unit.backswing -= 1
+        unit.in_reach = False  # To stay where it is, it needs its target in true range again.
+    former = unit.target
+    if unit.order.task == Task.ATTACK:
+        targeting.aim_at(unit, unit.order.target)
+    elif targeting.acts_unasked(game, unit):
+        targeting.choose_target(game, unit)
+        if unit.walking and unit.target != former:
+            return  # It takes one step towards a foe that it spots, even one in range.
+    unit.engaged = targeting.is_busy(unit)
     if unit.windup:
         unit.windup -= 1
         if not unit.windup:
             strike(game, unit, game.units[unit.target])
-            if not (unit.hits_left or unit.order.task == Task.ATTACK or acts_unasked(game, unit)):
-                unit.target, unit.backswing = NOBODY, 0  # Its order has changed since the first.
-        unit.engaged = True
-        return True
-    # What is left of a loop carries into the next period if the unit fires at once.
-    unit.cooldown = unit.cooldown - 1 if unit.cooldown > 0 else 0.0
-    looks_around = is_scanning(game, unit) or (unit.must_scan and not unit.backswing)
-    if unit.order.task == Task.ATTACK:
-        unit.target = unit.order.target
-    elif looks_around and acts_unasked(game, unit):
-        _scan(game, unit)
-    if unit.backswing:
-        unit.backswing -= 1
-        unit.engaged = True
-        return True
-    if unit.target == NOBODY:
-        return False
-    _engage(game, unit, game.units[unit.target])
-    return True
-
-
-@kernel
-def is_scanning(game: Game, unit: Unit) -> bool:
-    return unit.scan_phase == game.scan_phase
-
-
-@kernel
-def stands_fast(game: Game, unit: Unit) -> bool:
-    return unit.order.task == Task.HOLD or game.types[unit.kind].speed == 0
-
-
-@kernel
-def _scan(game: Game, unit: Unit) -> None:
-    """Takes the greatest threat in scan range, and then the nearest.
-
-    A target that is still in that range yields only to a greater threat.
-    """
-    unit.must_scan = False
-    weapon = game.types[unit.kind]
-    keeps = reach = weapon.range + IN_RANGE
-    if not stands_fast(game, unit):
-        keeps = max(weapon.scan_range, keeps)
-        reach = max(weapon.scan_range, weapon.range + _LOOKS_BEYOND_RANGE)
-    best_threat, best_gap = -1, 0.0
-    if unit.target != NOBODY and gap(game, unit, game.units[unit.target]) <= keeps:
-        best_threat, best_gap = threat_of(game, game.units[unit.target], unit), -math.inf
-        if best_threat > 2 * game.top_rank:
-            return
-    for position in foes_of(game, unit.owner):
-        other = game.units[game.fighters[position]]
-        threat = threat_of(game, other, unit)
-        if threat < best_threat or (threat == best_threat and best_gap == -math.inf):
-            continue
-        distance = gap(game, unit, other)
-        is_better = distance <= reach and (threat > best_threat or distance < best_gap)
-        if is_better and is_exposed(game, weapon, other):
-            unit.target, best_threat, best_gap = other.slot, threat, distance
+    elif unit.target != NOBODY and not unit.backswing:
+        _engage(game, unit, game.units[unit.target])
 
 
 @kernel
 def _engage(game: Game, unit: Unit, target: Unit) -> None:
+    """A unit that has come into range stays, and fires, until its target is well out of it."""
     weapon = game.types[unit.kind]
-    if target.hidden:
-        _lose_target(game, unit)
-    elif gap(game, unit, target) <= weapon.range + IN_RANGE:
+    slop = game.rules.range_slop if unit.in_reach and not weapon.exact_range else 0.0
+    unit.in_reach = is_within(game, unit, target, weapon.range + slop)
+    if target.hidden or not can_see(game, unit.owner, target):
+        _lose_target(game, unit, target)
+    elif unit.in_reach:
         unit.engaged = True
-        distance = length(target.x - unit.x, target.y - unit.y)
-        aimed = distance < EPSILON or turn_towards(
-            game, unit, (target.x - unit.x) / distance, (target.y - unit.y) / distance
-        )
-        if aimed and unit.cooldown <= 0:
+        is_aimed = turn_towards(game, unit, direction(target.x - unit.x, target.y - unit.y))
+        if is_aimed and unit.cooldown <= 0:
             unit.windup = math.ceil(weapon.damage_point)
             if not unit.windup:
                 strike(game, unit, target)
-    elif stands_fast(game, unit):
-        _lose_target(game, unit)
+    elif targeting.stands_fast(game, unit):
+        _lose_target(game, unit, target)
     elif (
         unit.order.task == Task.IDLE
         and length(unit.x - unit.home_x, unit.y - unit.home_y) > game.rules.leash
     ):
-        orders.give(
-            game, unit, orders.draft(game, Task.MOVE, unit.home_x, unit.home_y, NOBODY), False
-        )
-    else:
-        approach(game, unit, game.types[target.kind], target.x, target.y, weapon.range)
+        home = orders.draft(game, Task.MOVE, unit.home_x, unit.home_y, NOBODY)
+        orders.give(game, unit, home, False)
 
 
 @kernel
-def _lose_target(game: Game, unit: Unit) -> None:
+def _lose_target(game: Game, unit: Unit, target: Unit) -> None:
+    """One that was ordered to attack it goes on to where it last was, if it can walk."""
     unit.target, unit.must_scan = NOBODY, True
-    if unit.order.task == Task.ATTACK:
+    if unit.order.task != Task.ATTACK:
+        return
+    if target.hidden or unit.queued or targeting.stands_fast(game, unit):
         orders.finish(game, unit)
+    else:
+        task = Task.MOVE if targeting.is_passive(game, unit) else Task.ATTACK_MOVE
+        orders.give(game, unit, orders.draft(game, task, target.x, target.y, NOBODY), False)

@@ -1,8 +1,9 @@
 """Workers putting up buildings."""
 
-from sc2agents.sim.enums import NOBODY, Result, Task
+from sc2agents.sim.enums import NOBODY, Alert, Result, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import orders, roster
+from sc2agents.sim.rules.alerts import alert
 from sc2agents.sim.rules.geometry import EPSILON
 from sc2agents.sim.rules.movement import approach
 from sc2agents.sim.rules.terrain import check_site
@@ -81,6 +82,7 @@ def _work_on(game: Game, unit: Unit, building: Unit) -> None:
         return
     building.occupant = NOBODY
     roster.complete(game, building)
+    alert(game, building, Alert.BuildingComplete)
     if shape.harvest_time and not unit.queued:
         unit.order.task = Task.GATHER
         orders.begin(game, unit)

@@ -1,48 +1,12 @@
 """What a hit does, and how units recover from it."""
 
-from sc2agents.sim.enums import ENEMY, NEUTRAL, NOBODY, PLAYER, Task
+from sc2agents.sim.enums import NOBODY, PLAYER
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules.geometry import distance_to_edge, gap
+from sc2agents.sim.rules.alerts import alert_to_attack
+from sc2agents.sim.rules.geometry import distance_to_edge
+from sc2agents.sim.rules.targeting import foes_of, is_exposed, raise_alarm
 from sc2agents.sim.rules.terrain import is_high
 from sc2agents.sim.state import Game, Unit
-from sc2agents.sim.unit_type import UnitType
-
-
-@kernel
-def can_hit(game: Game, weapon: UnitType, other: Unit) -> bool:
-    body = game.types[other.kind]
-    return not body.invulnerable and (weapon.hits_air if body.flying else weapon.hits_ground)
-
-
-@kernel
-def foes_of(game: Game, owner: int) -> range:
-    """Their positions in `game.fighters`."""
-    first = game.own_count if owner == PLAYER else 0
-    return range(first, game.own_count if owner == ENEMY else game.fighter_count)
-
-
-@kernel
-def is_exposed(game: Game, weapon: UnitType, foe: Unit) -> bool:
-    return foe.health > 0 and not foe.hidden and can_hit(game, weapon, foe)
-
-
-@kernel
-def acts_unasked(game: Game, unit: Unit) -> bool:
-    """Whether it looks for someone to fight or heal."""
-    task = unit.order.task
-    if task == Task.ATTACK_MOVE:
-        return True
-    if task == Task.IDLE or task == Task.PATROL or task == Task.HOLD:
-        is_bystander = unit.owner & (NEUTRAL | game.setup.passive_owners)
-        return not (game.types[unit.kind].passive or is_bystander)
-    return False
-
-
-@kernel
-def threat_of(game: Game, foe: Unit, unit: Unit) -> int:
-    """The higher is attacked first: by rank, and then a foe that aims at this unit, or heals."""
-    shape = game.types[foe.kind]
-    return 2 * shape.rank + (foe.target == unit.slot or shape.heal_rate > 0)
 
 
 @kernel
@@ -93,31 +57,7 @@ def hurt(game: Game, victim: Unit, kind: int, owner: int, attacker: int) -> None
         total.shields += absorbed
         rate = game.setup.damage_taken if taken else game.setup.damage_dealt
         game.score += rate * (wound + absorbed)
+    if victim.owner == PLAYER != owner:
+        alert_to_attack(game, victim)
     if attacker != NOBODY and owner != victim.owner:
-        _retaliate(game, victim, game.units[attacker])
-
-
-@kernel
-def _retaliate(game: Game, victim: Unit, attacker: Unit) -> None:
-    _turn_on(game, victim, attacker)
-    if game.loop < victim.next_help_loop:
-        return
-    victim.next_help_loop = game.loop + game.rules.help_loops
-    for slot in game.movers:
-        ally = game.units[slot]
-        is_free = ally.owner == victim.owner and ally.target == NOBODY
-        if is_free and gap(game, ally, victim) <= game.rules.help_range:
-            _turn_on(game, ally, attacker)
-
-
-@kernel
-def _turn_on(game: Game, unit: Unit, attacker: Unit) -> None:
-    weapon = game.types[unit.kind]
-    if not (acts_unasked(game, unit) and can_hit(game, weapon, attacker)):
-        return
-    if unit.target == NOBODY:
-        unit.target, unit.must_scan = attacker.slot, True
-        return
-    is_greater = threat_of(game, attacker, unit) > threat_of(game, game.units[unit.target], unit)
-    if is_greater and not unit.hits_left:
-        unit.target, unit.windup = attacker.slot, 0
+        raise_alarm(game, victim, game.units[attacker])

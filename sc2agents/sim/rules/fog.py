@@ -2,7 +2,7 @@
 
 import math
 
-from sc2agents.sim.enums import ENEMY, Sight
+from sc2agents.sim.enums import ENEMY, PLAYER, Sight
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules.geometry import cell_at
 from sc2agents.sim.rules.terrain import is_high
@@ -34,10 +34,9 @@ def update_sight(game: Game) -> None:
 
 @kernel
 def _reveal_around(game: Game, unit: Unit) -> None:
-    """High ground is seen only from high ground, or from the air."""
     shape, area = game.types[unit.kind], game.setup.playable
     reach = shape.sight + game.rules.vision_margin
-    looks_down = shape.flying or shape.climbs or is_high(game, unit.x, unit.y)
+    looks_down = _looks_down(game, unit)
     y, x = cell_at(game, unit.x, unit.y)
     bottom, top = _within(y, int(reach), area.bottom, area.top)
     for row in range(bottom, top):
@@ -63,3 +62,27 @@ def is_seen(game: Game, unit: Unit) -> bool:
     if unit.owner != ENEMY:
         return True
     return bool(game.sight[cell_at(game, unit.x, unit.y)] == Sight.VISIBLE.value)
+
+
+@kernel
+def can_see(game: Game, owner: int, unit: Unit) -> bool:
+    """Whether that side has the unit in sight. Only the player's sight is kept cell by cell."""
+    if not game.setup.fog or unit.owner == owner:
+        return True
+    if owner == PLAYER:
+        return is_seen(game, unit)
+    stands_high = is_high(game, unit.x, unit.y) and not game.types[unit.kind].flying
+    for position in range(game.own_count, game.fighter_count):
+        watcher = game.units[game.fighters[position]]
+        reach = game.types[watcher.kind].sight + game.rules.vision_margin
+        is_near = (unit.x - watcher.x) ** 2 + (unit.y - watcher.y) ** 2 <= reach**2
+        if is_near and (not stands_high or _looks_down(game, watcher)):
+            return True
+    return False
+
+
+@kernel
+def _looks_down(game: Game, unit: Unit) -> bool:
+    """High ground is seen only from high ground, or from the air."""
+    shape = game.types[unit.kind]
+    return shape.flying or shape.climbs or is_high(game, unit.x, unit.y)

@@ -2,14 +2,18 @@
 
 import math
 
+import numpy as np
+
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.script import Area
 from sc2agents.sim.state import Game, Unit
 from sc2agents.sim.unit_type import UnitType
 
 Cell = tuple[int, int]  # Row and column.
+Vector = tuple[float, float]
 
 EPSILON = 1e-6
+GRID = 1 / 4096  # The game counts space in whole multiples of this.
 # Of the odd powers, highest first: Abramowitz and Stegun, 4.4.47.
 _ARCTANGENT = (0.0208351, -0.0851330, 0.1801410, -0.3302995, 0.9998660)
 
@@ -17,6 +21,36 @@ _ARCTANGENT = (0.0208351, -0.0851330, 0.1801410, -0.3302995, 0.9998660)
 @kernel
 def length(x: float, y: float) -> float:
     return math.sqrt(x * x + y * y)
+
+
+@kernel
+def dot(first: Vector, second: Vector) -> float:
+    return first[0] * second[0] + first[1] * second[1]
+
+
+@kernel
+def cross(first: Vector, second: Vector) -> float:
+    """Positive if the second points to the left of the first."""
+    return first[0] * second[1] - first[1] * second[0]
+
+
+@kernel
+def direction(x: float, y: float) -> Vector:
+    """The vector at length 1, or (0, 0)."""
+    scale = 1 / max(length(x, y), EPSILON)
+    return x * scale, y * scale
+
+
+@kernel
+def on_grid(distance: float) -> float:
+    return float(np.floor(distance / GRID + 0.5) * GRID)
+
+
+@kernel
+def step_along(way: Vector, speed: float) -> Vector:
+    """A step in a direction, rounded down as the game does. Who yields to whom turns on that."""
+    x, y = on_grid(way[0]) * speed, on_grid(way[1]) * speed
+    return np.floor(x / GRID) * GRID, np.floor(y / GRID) * GRID
 
 
 @kernel
@@ -95,3 +129,12 @@ def gap_to(unit: Unit, shape: UnitType, x: float, y: float) -> float:
 @kernel
 def gap(game: Game, unit: Unit, other: Unit) -> float:
     return gap_to(unit, game.types[other.kind], other.x, other.y)
+
+
+@kernel
+def is_within(game: Game, unit: Unit, other: Unit, reach: float) -> bool:
+    """Whether the gap between their edges is at most `reach`."""
+    if has_footprint(game.types[other.kind]):
+        return gap(game, unit, other) <= reach
+    apart = other.x - unit.x, other.y - unit.y
+    return dot(apart, apart) <= (unit.radius + other.radius + reach) ** 2

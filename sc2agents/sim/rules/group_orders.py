@@ -6,12 +6,12 @@ from sc2agents.sim.enums import CLIFF, NEUTRAL, NOBODY, WALL, Command, Result, T
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import orders
 from sc2agents.sim.rules.construction import builder_of, cancel_building, is_constructing
-from sc2agents.sim.rules.damage import can_hit
 from sc2agents.sim.rules.geometry import inside
 from sc2agents.sim.rules.harvesting import is_source
 from sc2agents.sim.rules.healing import can_heal
 from sc2agents.sim.rules.production import is_producer, set_rally
 from sc2agents.sim.rules.routing import in_sight
+from sc2agents.sim.rules.targeting import can_hit
 from sc2agents.sim.state import Game, Unit
 
 
@@ -116,7 +116,7 @@ def order_unit(
     if task == Task.GATHER or task == Task.BUILD:
         x, y = game.units[target].x, game.units[target].y
     else:
-        x, y = inside(game.setup.playable, x, y, unit.radius)
+        x, y = inside(game.setup.playable, x, y, game.types[unit.kind].inner_radius)
     walks_to_point = task == Task.MOVE or task == Task.PATROL
     order = orders.draft(game, task, x, y, NOBODY if walks_to_point else target)
     order.crowd = crowd

@@ -2,9 +2,10 @@
 
 import math
 
-from sc2agents.sim.enums import NOBODY, Task
+from sc2agents.sim.enums import NOBODY, Alert, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import orders
+from sc2agents.sim.rules.alerts import alert
 from sc2agents.sim.rules.geometry import length
 from sc2agents.sim.rules.movement import approach
 from sc2agents.sim.state import Game, Unit
@@ -81,6 +82,8 @@ def harvest(game: Game, unit: Unit) -> None:
     unit.carries_gas = game.types[source.kind].holds_gas
     unit.pause_left = game.types[source.kind].pause_time
     source.contents -= unit.cargo
+    if unit.cargo and not source.contents:
+        alert(game, unit, Alert.VespeneExhausted if unit.carries_gas else Alert.MineralsExhausted)
     if source.geyser != NOBODY:
         game.units[source.geyser].contents = source.contents
     elif not source.contents and is_field(game, source):

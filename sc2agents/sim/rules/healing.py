@@ -5,11 +5,8 @@ import math
 from sc2agents.sim.enums import NOBODY, PLAYER, Attribute, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import orders
-from sc2agents.sim.rules.combat import is_scanning, stands_fast
-from sc2agents.sim.rules.damage import acts_unasked
-from sc2agents.sim.rules.geometry import gap
-from sc2agents.sim.rules.movement import approach
-from sc2agents.sim.rules.weapons import IN_RANGE
+from sc2agents.sim.rules.geometry import gap, is_within
+from sc2agents.sim.rules.targeting import acts_unasked, foes_of, is_scanning, stands_fast
 from sc2agents.sim.state import Game, Unit
 
 
@@ -26,27 +23,37 @@ def can_heal(game: Game, healer: Unit, other: Unit) -> bool:
 
 
 @kernel
-def tend(game: Game, unit: Unit) -> bool:
-    """One loop of healing. True if that takes the place of its order."""
+def tend(game: Game, unit: Unit) -> None:
+    """One loop. It leaves the healer `engaged`, or else free to follow its patient or its order."""
     shape, ordered = game.types[unit.kind], unit.order.task == Task.HEAL
     if ordered:
         unit.patient = unit.order.target
     elif unit.patient == NOBODY and acts_unasked(game, unit) and is_scanning(game, unit):
         unit.patient = _neediest(game, unit) if unit.energy >= shape.heal_energy else NOBODY
+        unit.in_reach = False
+        unit.engaged = unit.order.task == Task.ATTACK_MOVE and _has_met_foe(game, unit)
     if unit.patient == NOBODY:
-        return False
+        return
     patient = game.units[unit.patient]
-    in_range = gap(game, unit, patient) <= shape.heal_range + IN_RANGE
+    reach = shape.heal_range + game.rules.heal_slop * unit.in_reach
+    unit.engaged = unit.in_reach = is_within(game, unit, patient, reach)
     can_go_on = can_heal(game, unit, patient) and unit.energy >= shape.heal_rate * shape.heal_cost
-    if can_go_on and in_range and patient.healed_in != game.loop:  # One healer at a time.
+    if can_go_on and unit.in_reach and patient.healed_in != game.loop:  # One healer at a time.
         _mend(game, unit, patient)
-    elif can_go_on and not (in_range or stands_fast(game, unit)):
-        approach(game, unit, game.types[patient.kind], patient.x, patient.y, shape.heal_range)
-    else:
+    elif not can_go_on or unit.in_reach or stands_fast(game, unit):
         unit.patient = NOBODY
         if ordered:
             orders.finish(game, unit)
-    return True
+
+
+@kernel
+def _has_met_foe(game: Game, healer: Unit) -> bool:
+    """On an attack-move, a unit with no weapon waits while a foe is near."""
+    for position in foes_of(game, healer.owner):
+        foe = game.units[game.fighters[position]]
+        if is_within(game, healer, foe, game.types[healer.kind].scan_range):
+            return True
+    return False
 
 
 @kernel
@@ -55,7 +62,7 @@ def _mend(game: Game, healer: Unit, patient: Unit) -> None:
     life = min(shape.heal_rate, game.types[patient.kind].health - patient.health)
     patient.health += life
     healer.energy -= life * shape.heal_cost
-    patient.healed_in, healer.engaged = game.loop, True
+    patient.healed_in = game.loop
     game.healed.life += life * (patient.owner == PLAYER)
 
 

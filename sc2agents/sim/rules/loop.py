@@ -4,18 +4,21 @@ from sc2agents.sim.enums import NOBODY, PLAYER, Event, Outcome, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import (
     actions,
-    chance,
     combat,
     damage,
     fog,
     harvesting,
     healing,
     movement,
+    neighbours,
     orders,
     roster,
+    steering,
+    targeting,
     triggers,
+    turns,
 )
-from sc2agents.sim.rules.collisions import resolve_collisions
+from sc2agents.sim.rules.collisions import take_steps
 from sc2agents.sim.rules.construction import build_order
 from sc2agents.sim.rules.flight import land_order
 from sc2agents.sim.rules.pickups import update_item
@@ -50,7 +53,8 @@ def _clear_field(game: Game) -> None:
         unit.selected = unit.addressed = False
         if unit.persists and game.episodes:
             unit.contents, unit.occupant = game.types[unit.kind].contents_after_reset, NOBODY
-            game.roster[kept], game.slots_used = slot, max(game.slots_used, slot + 1)
+            game.roster[kept] = game.turns[kept] = slot
+            game.slots_used = max(game.slots_used, slot + 1)
             kept += 1
         else:
             if unit.geyser != NOBODY and not (game.units[unit.geyser].persists and game.episodes):
@@ -67,7 +71,8 @@ def _clear_field(game: Game) -> None:
 @kernel
 def _clear_counters(game: Game) -> None:
     game.loop = game.gas = game.supply_provided = game.last_function = game.late_error = 0
-    game.shot_count = game.happening_count = game.dead_count = game.top_rank = 0
+    game.shot_count = game.happening_count = game.dead_count = 0
+    game.alerts = game.next_attack_alert = 0
     game.score = game.army_supply = game.worker_supply = game.workers_in_training = 0.0
     game.outcome, game.last_idle_worker, game.casualties = Outcome.PLAYING, NOBODY, False
     for vitals in (game.damage_dealt, game.damage_taken, game.healed):
@@ -93,14 +98,13 @@ def advance(game: Game, loops: int) -> None:
 @kernel
 def _play_loop(game: Game) -> None:
     game.scan_phase = game.loop % game.rules.scan_loops
-    # The real game updates units in a random order; a random first unit favours no side either.
-    count = len(game.movers)
-    first = chance.below(game, count)
-    for turn in range(first, first + count):
-        position = turn - count if turn >= count else turn
-        if position < len(game.movers):  # A building may have landed.
-            _update_mover(game, game.units[game.movers[position]])
-    resolve_collisions(game)
+    for position in turns.positions(game):
+        _act(game, game.units[game.turns[position]])
+    neighbours.gather(game, NOBODY)
+    for position in turns.positions(game):
+        _propose_step(game, game.units[game.turns[position]])
+    take_steps(game)
+    turns.reshuffle(game)
     fly_shots(game)
     for position in range(game.static_count - 1, -1, -1):  # Backwards, since an item may vanish.
         _update_static(game, game.units[game.roster[position]])
@@ -116,39 +120,46 @@ def _play_loop(game: Game) -> None:
 
 
 @kernel
-def _update_mover(game: Game, unit: Unit) -> None:
-    if not unit.moved:
-        unit.speed = 0.0
-    unit.moved = unit.engaged = False
-    unit.slide_loops = max(unit.slide_loops - 1, 0)
-    if unit.health <= 0:
+def _act(game: Game, unit: Unit) -> None:
+    """Recovering, healing and fighting."""
+    shape = game.types[unit.kind]
+    if shape.invulnerable or unit.health <= 0 or not unit.finished:
         return
-    if game.types[unit.kind].recovers:
+    if shape.recovers:
         damage.recover(game, unit)
-    if unit.quarry.owners and combat.is_scanning(game, unit):
+    if unit.quarry.owners and targeting.is_scanning(game, unit):
         actions.hunt(game, unit)
+    if shape.heal_rate:
+        healing.tend(game, unit)
+    if shape.damage and unit.patient == NOBODY and not _is_at_peace(unit):
+        combat.fight(game, unit)
+
+
+@kernel
+def _is_at_peace(unit: Unit) -> bool:
+    """Neither its order nor its weapon calls for a fight."""
+    task = unit.order.task
+    is_peaceful = task == Task.MOVE or task == Task.BUILD or harvesting.is_working(unit)
+    return is_peaceful and unit.cooldown == 0 and not targeting.is_busy(unit)
+
+
+@kernel
+def _propose_step(game: Game, unit: Unit) -> None:
+    """Whatever its order has it do on foot: walking, and working where it has walked to."""
+    if not game.types[unit.kind].speed:
+        return
+    unit.walking, pursued = False, max(unit.target, unit.patient)
     if unit.pause_left:
         unit.pause_left -= 1
     elif unit.harvest_left:
         harvesting.harvest(game, unit)
-    elif _only_goes(unit) or not _heal_or_fight(game, unit):
-        _carry_out_order(game, unit)
-    unit.bumped = unit.crowded = False
-
-
-@kernel
-def _only_goes(unit: Unit) -> bool:
-    """A short cut for the commonest case: neither its order nor its weapon calls for a fight."""
-    is_peaceful = unit.order.task == Task.MOVE or harvesting.is_working(unit)
-    return is_peaceful and unit.cooldown == 0 and not (unit.backswing or unit.windup)
-
-
-@kernel
-def _heal_or_fight(game: Game, unit: Unit) -> bool:
-    shape = game.types[unit.kind]
-    if shape.heal_rate and healing.tend(game, unit):
-        return True
-    return shape.damage > 0 and combat.fight(game, unit)
+    elif unit.health > 0 and (not unit.engaged or unit.order.task == Task.BUILD):
+        if pursued == NOBODY:
+            _carry_out_order(game, unit)
+        elif not targeting.stands_fast(game, unit):
+            movement.chase(game, unit, game.units[pursued])
+    if not unit.walking:
+        steering.halt(game, unit)
 
 
 @kernel
@@ -156,13 +167,8 @@ def _update_static(game: Game, unit: Unit) -> None:
     shape = game.types[unit.kind]
     if shape.item:
         update_item(game, unit)
-    if shape.invulnerable:  # Nor does such a one act.
-        return
     if unit.queue_length:
         train(game, unit)
-    if (shape.recovers or shape.damage or shape.heal_rate) and unit.finished and unit.health > 0:
-        damage.recover(game, unit)
-        _heal_or_fight(game, unit)
 
 
 @kernel

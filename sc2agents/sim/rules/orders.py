@@ -36,8 +36,10 @@ def give(game: Game, unit: Unit, order: Order, queued: bool) -> bool:
         return True
     refund_plans(game, unit)
     unit.queued = unit.quarry.owners = 0
-    copy_order(order, unit.order)
-    begin(game, unit)
+    is_same = order.task == unit.order.task and order.target == unit.order.target
+    if not (is_same and (order.task == Task.ATTACK or order.task == Task.HEAL)):  # Those go on.
+        copy_order(order, unit.order)
+        begin(game, unit)
     return True
 
 
@@ -60,11 +62,12 @@ def begin(game: Game, unit: Unit) -> None:
     """Drops whatever the unit was in the middle of that its new order does not continue."""
     order = unit.order
     keeps_aim = order.task == Task.ATTACK and order.target == unit.target
-    if not (keeps_aim or unit.hits_left):  # An attack that has landed a hit lands the rest.
-        unit.target, unit.windup = NOBODY, 0
-    unit.backswing, unit.replan_in, unit.patient = 0, 0, NOBODY
-    unit.must_scan = True
-    unit.bumped = unit.crowded = unit.stranded = unit.detouring = unit.on_site = False
+    if not keeps_aim:  # A Zealot's second blow is lost too.
+        unit.target, unit.windup, unit.hits_left = NOBODY, 0, 0
+    unit.backswing, unit.replan_in, unit.patient, unit.next_target = 0, 0, NOBODY, NOBODY
+    unit.must_scan = unit.starting = True
+    unit.engaged = unit.in_reach = unit.crowded = unit.held_off = False
+    unit.stranded = unit.detouring = unit.on_site = False
     unit.home_x, unit.home_y = unit.x, unit.y
     keeps_mining = order.task == Task.GATHER and order.target == unit.source
     if not (keeps_mining or unit.hidden):

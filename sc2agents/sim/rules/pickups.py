@@ -3,8 +3,8 @@
 from sc2agents.sim.enums import PLAYER, Event
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import roster
-from sc2agents.sim.rules.combat import is_scanning
 from sc2agents.sim.rules.geometry import gap
+from sc2agents.sim.rules.targeting import is_scanning
 from sc2agents.sim.state import Game, Unit
 
 

@@ -2,9 +2,10 @@
 
 import math
 
-from sc2agents.sim.enums import NOBODY, NONE, Event, Task
+from sc2agents.sim.enums import NOBODY, NONE, Alert, Event, Task
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import discs, orders, roster
+from sc2agents.sim.rules import neighbours, orders, roster
+from sc2agents.sim.rules.alerts import alert
 from sc2agents.sim.rules.geometry import nearest_on_footprint
 from sc2agents.sim.rules.harvesting import is_source
 from sc2agents.sim.rules.spawning import create, is_free
@@ -56,6 +57,8 @@ def _release(game: Game, producer: Unit) -> bool:
     if slot == NOBODY:
         return False
     roster.announce(game, Event.TRAINED, game.units[slot])
+    is_worker = game.types[kind].worker
+    alert(game, producer, Alert.TrainWorkerComplete if is_worker else Alert.TrainUnitComplete)
     if producer.has_rally:
         rally = producer.rally
         order = orders.draft(game, Task.MOVE, rally.x, rally.y, NOBODY)
@@ -84,7 +87,7 @@ def _exit_point(game: Game, producer: Unit, product: UnitType) -> tuple[float, f
     shape = game.types[producer.kind]
     reach = 1.5 * shape.half_width
     x, y = producer.x, producer.y
-    discs.gather(game, NOBODY)
+    neighbours.gather(game, NOBODY)
     for attempt in range(_EXITS + 1):
         side = 1 if attempt % 2 else -1
         angle = door + side * ((attempt + 1) // 2 % (_EXITS // 2)) * 2 * math.pi / _EXITS

@@ -4,7 +4,7 @@ import math
 
 from sc2agents.sim.enums import NEUTRAL, NOBODY, NONE, PLAYER, Event, Task
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import chance, orders
+from sc2agents.sim.rules import chance, orders, turns
 from sc2agents.sim.rules.fog import is_seen
 from sc2agents.sim.rules.geometry import has_footprint
 from sc2agents.sim.rules.terrain import footprint_at, stamp_footprint
@@ -83,8 +83,10 @@ def add(game: Game, kind: int, owner: int, x: float, y: float) -> int:
     unit.radius, unit.health, unit.contents = shape.radius, shape.health, shape.contents
     unit.shields, unit.energy = shape.shields, shape.starting_energy
     unit.alive = unit.stirred = True
-    unit.target = unit.source = unit.occupant = unit.geyser = unit.patient = NOBODY
-    unit.order.target = unit.rally.target = NOBODY
+    unit.target = unit.next_target = unit.patient = NOBODY
+    unit.source = unit.occupant = unit.geyser = NOBODY
+    unit.order.target = unit.rally.target = unit.disc = NOBODY
+    unit.lot = chance.uniform(game, 0.0, 1.0)
     unit.scan_phase = chance.below(game, game.rules.scan_loops)
     angle = chance.uniform(game, 0.0, 2 * math.pi) if shape.speed else 1.25 * math.pi
     unit.facing_x, unit.facing_y = math.cos(angle), math.sin(angle)
@@ -126,7 +128,8 @@ def _enter(game: Game, unit: Unit) -> None:
     roster[position] = unit.slot
     game.unit_count += 1
     game.static_count += not moves
-    game.roster_changed, game.top_rank = True, max(game.top_rank, shape.rank)
+    game.roster_changed = True
+    turns.join(game, unit.slot)
     if unit.owner != NEUTRAL:
         _enlist(game, unit)
     if has_footprint(shape):
@@ -167,6 +170,7 @@ def leave_ground(game: Game, unit: Unit) -> None:
 @kernel
 def _leave(game: Game, unit: Unit) -> None:
     """Takes the unit off the roster and the ground, and whatever was aimed at it lets go."""
+    turns.leave(game, unit.slot)
     kept = 0
     for slot in game.living:
         game.roster[kept] = slot
@@ -183,7 +187,7 @@ def _leave(game: Game, unit: Unit) -> None:
 def morph(game: Game, unit: Unit) -> None:
     """A building takes off or lands. It keeps its tag."""
     _leave(game, unit)
-    unit.kind = game.types[unit.kind].morphs_to
+    unit.kind, unit.step_x, unit.step_y = game.types[unit.kind].morphs_to, 0.0, 0.0
     _enter(game, unit)
 
 
@@ -233,6 +237,9 @@ def _forget(game: Game, unit: Unit, slot: int) -> None:
         unit.patient = NOBODY
     if unit.target == slot:
         unit.target, unit.windup, unit.hits_left, unit.must_scan = NOBODY, 0, 0, True
+        unit.engaged = unit.backswing > 0
+    if unit.next_target == slot:
+        unit.next_target = NOBODY
     orders.drop_queued_orders_on(game, unit, slot)
     if unit.order.target == slot:
         unit.order.target = NOBODY
@@ -240,4 +247,4 @@ def _forget(game: Game, unit: Unit, slot: int) -> None:
         if unit.order.task != Task.GATHER and unit.order.task != Task.RETURN:
             backswing = unit.backswing
             orders.finish(game, unit)
-            unit.backswing = backswing
+            unit.backswing, unit.engaged = backswing, backswing > 0

@@ -22,7 +22,7 @@ _CELLS_PER_LOOP = 64  # A longer search is repeated less often.
 @kernel
 def keep_route(game: Game, unit: Unit, goal: Goal) -> None:
     """For each loop of a walk. Plans anew if the route may be out of date."""
-    if unit.bumped:
+    if unit.walled:
         unit.replan_in = min(unit.replan_in, _REPLAN_LOOPS)
     to_waypoint = (unit.waypoint_x - unit.x) ** 2 + (unit.waypoint_y - unit.y) ** 2
     # The farther off a goal is, the farther it can move before that matters.

@@ -5,27 +5,35 @@ from numpy.typing import NDArray
 
 from sc2agents.sim.enums import CLIFF, NOBODY, NONE, WALL, Result
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.rules import chance, discs, roster
-from sc2agents.sim.rules.geometry import EPSILON, bearing, contains, has_footprint, inside, length
+from sc2agents.sim.rules import chance, neighbours, roster
+from sc2agents.sim.rules.collisions import CLEARANCE
+from sc2agents.sim.rules.geometry import (
+    EPSILON,
+    Vector,
+    contains,
+    direction,
+    has_footprint,
+    inside,
+    length,
+)
 from sc2agents.sim.rules.routing import in_sight
 from sc2agents.sim.rules.terrain import blocks_at, check_site, site_at
 from sc2agents.sim.state import Game
 from sc2agents.sim.unit_type import UnitType
 
 _MAX_NUDGES = 200
-_CLEARANCE = 0.001  # Recorded Marines appear 0.6885 apart: this much more than a crowd stands.
-_SIDES = ((0, -1), (1, 0), (0, 1), (-1, 0))
-Point = tuple[float, float]
+_FIRST_RING = 9  # A point of the lattice, and the eight round it.
 
 
 def _nearest_first(reach: int) -> NDArray[np.int8]:
-    """[place, (column, row)] of a lattice. Equally near ones run anticlockwise from south."""
-    columns, rows = np.indices((2 * reach + 1, 2 * reach + 1)).reshape(2, -1) - reach
-    order = np.lexsort((np.arctan2(columns, -rows) % (2 * np.pi), columns**2 + rows**2))
-    return np.stack([columns[order], rows[order]], axis=1).astype(np.int8)
+    """[place, (column, row)] of a lattice. Equally near ones come in fours, south first."""
+    quarter = [(right, down) for down in range(1, reach + 1) for right in range(reach + 1)]
+    quarter.sort(key=lambda place: (place[0] ** 2 + place[1] ** 2, place[0]))
+    turned = [[(a, -b), (b, a), (-a, b), (-b, -a)] for a, b in quarter]
+    return np.concatenate([[(0, 0)], *turned]).astype(np.int8)
 
 
-_LATTICE = _nearest_first(48)
+_LATTICE = _nearest_first(96)
 
 
 @kernel
@@ -47,62 +55,99 @@ def find_room(game: Game, kind: int, x: float, y: float, mover: int) -> tuple[bo
     shape = game.types[kind]
     if shape.item:
         x, y = _nudge_clear(game, x, y)
-    x, y = inside(game.setup.playable, x, y, shape.radius if shape.planes else 0.0)
-    step = 1.0 if has_footprint(shape) else 2 * shape.radius - game.rules.settle + _CLEARANCE
-    discs.gather(game, mover)
+    x, y = inside(game.setup.playable, x, y, shape.inner_radius if shape.planes else 0.0)
+    spacing = 1.0 if has_footprint(shape) else shape.radius
+    walls = shape.blocked_by & (WALL | CLIFF)
+    neighbours.gather(game, mover)
+    if shape.planes:
+        near_x, near_y = _squeezed_in(game, shape, x, y)
+        if is_free(game, shape, near_x, near_y) and in_sight(
+            game, walls, x, y, (near_x, near_y, 0.0, 0.0)
+        ):
+            return True, near_x, near_y
     # A crowd spills past a wall only once its own side is full.
-    for barriers in (shape.blocked_by & (WALL | CLIFF), 0):
+    for barriers in (walls, 0):
         for place in range(len(_LATTICE)):
-            near_x, near_y = x + step * _LATTICE[place, 0], y + step * _LATTICE[place, 1]
+            near_x, near_y = x + spacing * _LATTICE[place, 0], y + spacing * _LATTICE[place, 1]
             if has_footprint(shape):
                 near_x, near_y = site_at(game, kind, near_x, near_y)
                 fits = check_site(game, kind, near_x, near_y) == Result.Success
             else:
+                near_x, near_y = _off_the_edge(game, shape, near_x, near_y)
                 fits = is_free(game, shape, near_x, near_y)
             if fits and in_sight(game, barriers, x, y, (near_x, near_y, 0.0, 0.0)):
-                near_x, near_y = _snug(game, shape, barriers, (x, y), (near_x, near_y))
                 return True, near_x, near_y
     return False, x, y
 
 
 @kernel
-def _snug(game: Game, shape: UnitType, barriers: int, asked: Point, free: Point) -> Point:
-    """Among units of other sizes, a place that touches one can be nearer than the lattice's."""
-    x, y = asked
-    best = length(free[0] - x, free[1] - y) - _CLEARANCE, 0.0
-    for slot in game.movers:
-        other = game.units[slot]
-        if not game.types[other.kind].planes & shape.planes:
-            continue
-        apart = shape.radius + other.radius - game.rules.settle + _CLEARANCE
-        for right, up in _SIDES:
-            near_x, near_y = other.x + right * apart, other.y + up * apart
-            distance = length(near_x - x, near_y - y)
-            if not EPSILON < distance < best[0] + EPSILON:
-                continue
-            turn = bearing(y - near_y, near_x - x)  # Anticlockwise from south.
-            is_better = distance < best[0] - EPSILON or turn < best[1]
-            fits = is_better and is_free(game, shape, near_x, near_y)
-            if fits and in_sight(game, barriers, x, y, (near_x, near_y, 0.0, 0.0)):
-                best, free = (distance, turn), (near_x, near_y)
-    return free
+def _off_the_edge(game: Game, shape: UnitType, x: float, y: float) -> Vector:
+    """A point in the playable area moves in until the unit fits there."""
+    if shape.planes and contains(game.setup.playable, x, y):
+        return inside(game.setup.playable, x, y, shape.inner_radius)
+    return x, y
+
+
+@kernel
+def _squeezed_in(game: Game, shape: UnitType, x: float, y: float) -> Vector:
+    """The game's first try: the nearest place that no unit covers, pushed clear of the others."""
+    for place in range(_FIRST_RING):
+        at_x, at_y = x + shape.radius * _LATTICE[place, 0], y + shape.radius * _LATTICE[place, 1]
+        count = _list_neighbours(game, shape, at_x, at_y)
+        if not _is_covered(game, count, at_x, at_y):
+            return _push_clear(game, shape, count, at_x, at_y)
+    return x, y
+
+
+@kernel
+def _list_neighbours(game: Game, shape: UnitType, x: float, y: float) -> int:
+    """Puts those that a unit at (x, y) would touch in `game.neighbours`. Returns how many."""
+    count = 0
+    for block in range(neighbours.blocks(game)):
+        mask = neighbours.near(game, block, x, y, shape.radius, NONE)
+        while mask:
+            other, mask = neighbours.first(game, block, mask), mask & (mask - 1)
+            if game.types[other.kind].planes & shape.planes:
+                count = neighbours.insert(game, count, other, neighbours.remoteness(other, x, y))
+    return count
+
+
+@kernel
+def _is_covered(game: Game, count: int, x: float, y: float) -> bool:
+    for row in range(count):
+        other = game.units[game.neighbours[row].slot]
+        if length(x - other.x, y - other.y) < other.radius - EPSILON:
+            return True
+    return False
+
+
+@kernel
+def _push_clear(game: Game, shape: UnitType, count: int, x: float, y: float) -> Vector:
+    """Each neighbour pushes once, so the point may end up against an earlier one."""
+    for row in range(count):
+        other = game.units[game.neighbours[row].slot]
+        touching = shape.radius + other.radius - game.rules.settle
+        if length(x - other.x, y - other.y) < touching:
+            away_x, away_y = direction(x - other.x, y - other.y)
+            x = other.x + away_x * (touching + CLEARANCE)
+            y = other.y + away_y * (touching + CLEARANCE)
+    return x, y
 
 
 @kernel
 def is_free(game: Game, shape: UnitType, x: float, y: float) -> bool:
-    """Of walls, buildings and the discs that have been gathered."""
+    """Of walls, buildings and the neighbours that have been gathered."""
     if not contains(game.setup.playable, x, y) or blocks_at(game, x, y) & shape.blocked_by:
         return False
     if not shape.planes:
         return True
-    if inside(game.setup.playable, x, y, shape.radius) != (x, y):
+    if inside(game.setup.playable, x, y, shape.inner_radius) != (x, y):
         return False
     reach = shape.radius - game.rules.settle
-    for block in range(discs.blocks(game)):
-        near = discs.touching(game, block, x, y, reach, NONE)
-        while near:
-            slot, near = discs.take_first(game, block, near)
-            other = game.units[slot]
+    for block in range(neighbours.blocks(game)):
+        mask = neighbours.near(game, block, x, y, reach, NONE)
+        while mask:
+            other, mask = neighbours.first(game, block, mask), mask & (mask - 1)
             overlaps = (other.x - x) ** 2 + (other.y - y) ** 2 < (reach + other.radius) ** 2
             if overlaps and game.types[other.kind].planes & shape.planes:
                 return False

@@ -5,20 +5,19 @@ import math
 from sc2agents.sim.enums import NOBODY
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import chance
-from sc2agents.sim.rules.damage import blast, foes_of, hurt, is_exposed
-from sc2agents.sim.rules.geometry import clamp, distance_to_edge, gap, length
+from sc2agents.sim.rules.damage import blast, hurt
+from sc2agents.sim.rules.geometry import clamp, distance_to_edge, is_within, length
+from sc2agents.sim.rules.targeting import foes_of, is_exposed
 from sc2agents.sim.state import Game, Shot, Unit
-
-IN_RANGE = 0.02  # A unit that walks into range stops a hair short.
 
 
 @kernel
 def strike(game: Game, unit: Unit, target: Unit) -> None:
     """The raised weapon comes down. Its later hits, if they take time, raise it again."""
     weapon = game.types[unit.kind]
-    distance = gap(game, unit, target)
-    slop = 0.0 if weapon.exact_range else game.rules.range_slop
-    if target.health <= 0 or distance > weapon.range + IN_RANGE + slop:
+    if target.health <= 0 or (
+        weapon.exact_range and not is_within(game, unit, target, weapon.range)
+    ):
         unit.hits_left = 0  # No shot is wasted on a unit that has died in this loop.
         return
     if weapon.explodes:
@@ -32,13 +31,15 @@ def strike(game: Game, unit: Unit, target: Unit) -> None:
         unit.hits_left -= 1
         if weapon.beam_reach:
             _sweep(game, unit, target, 1.0 if unit.hits_left % 2 else -1.0)
-        flies = weapon.missile_speed > 0 and distance > game.rules.point_blank
+        flies = weapon.missile_speed > 0 and not is_within(
+            game, unit, target, game.rules.point_blank
+        )
         _send(game, unit, target, game.rules.launch_loops if flies else weapon.hit_delay)
         if unit.hits_left and weapon.hit_interval:
             unit.windup = weapon.hit_interval
             return
     since_first = (weapon.hits - 1) * weapon.hit_interval
-    unit.backswing = max(min(weapon.backswing - since_first, int(unit.cooldown)), 0)
+    unit.backswing = max(min(weapon.backswing - since_first, math.ceil(unit.cooldown)), 0)
 
 
 @kernel
@@ -46,7 +47,7 @@ def _begin_attack(game: Game, unit: Unit) -> None:
     weapon, rules = game.types[unit.kind], game.rules
     jitter = chance.uniform(game, rules.period_jitter_low, rules.period_jitter_high)
     unit.cooldown += weapon.period + jitter - math.ceil(weapon.damage_point)
-    unit.hits_left, unit.must_scan = weapon.hits, True
+    unit.hits_left = weapon.hits
 
 
 @kernel

@@ -23,6 +23,7 @@ from sc2agents.sim.enums import (
     Race,
 )
 from sc2agents.sim.records import dtype_of, table_of
+from sc2agents.sim.rules.geometry import GRID
 from sc2agents.sim.scenarios.reading import Section
 from sc2agents.sim.state import LOOPS_PER_SECOND, Rules
 from sc2agents.sim.unit_type import UnitType
@@ -47,9 +48,19 @@ _NUMBERS: dict[str, tuple[float, float]] = {
     "beam_delay": (0.0, 10.0), "heal_rate": (0.0, 1000.0), "heal_cost": (0.0, 1000.0),
     "heal_range": (0.0, 32.0), "heal_energy": (0.0, 10_000.0), "minerals": (0, 10_000),
     "supply": (0.0, 100.0), "supply_provided": (0, 200), "build_time": (0.125, 1000.0),
-    "load": (1, 1000), "contents": (1, 30_000),
+    "load": (1, 1000), "contents": (1, 30_000), "lateral_acceleration": (0.0, 1000.0),
 }  # fmt: skip
-_FLAGS = ("flying", "climbs", "hits_air", "hits_ground", "passive", "exact_range", "explodes")
+_FLAGS = (
+    "flying",
+    "climbs",
+    "hits_air",
+    "hits_ground",
+    "passive",
+    "turret",
+    "always_threatens",
+    "exact_range",
+    "explodes",
+)
 _ATTRIBUTE_LISTS = ("attributes", "bonus_against")
 KEYS = ("like", *_NUMBERS, *_FLAGS, *_ATTRIBUTE_LISTS, "commands")
 
@@ -60,6 +71,7 @@ _TIMES = (
     "build_time", "harvest_time", "pause_time",
 )  # fmt: skip
 _RATES = ("speed", "regeneration", "energy_regeneration", "missile_speed", "heal_rate")
+_ACCELERATIONS = ("acceleration", "lateral_acceleration")
 _LINKS = ("trains", "requires", "built_on", "morphs_to")
 _FOR_MOVING = ["move", "patrol", "hold", "stop", "smart"]
 
@@ -77,8 +89,9 @@ def _figures(by_source: dict[str, Figures]) -> Figures:
 @cache
 def rules() -> NDArray[np.void]:
     figures = _figures(_read("rules.toml"))
-    turn = math.radians(figures.pop("turn_degrees"))
-    return table_of(Rules, [figures | {"turn_cos": math.cos(turn), "turn_sin": math.sin(turn)}])
+    turn, arc = math.radians(figures.pop("turn_degrees")), figures.pop("aim_radians")
+    angles = {"turn_cos": math.cos(turn), "turn_sin": math.sin(turn), "aim_cos": math.cos(arc)}
+    return table_of(Rules, [figures | angles])
 
 
 @cache
@@ -86,6 +99,7 @@ def uncertain_rules() -> dict[str, float]:
     """Those that are estimated, or measured on few recordings."""
     by_source = _read("rules.toml")
     uncertain: dict[str, float] = by_source["estimate"] | by_source["measured"]
+    del uncertain["aim_radians"]  # The rules hold its cosine.
     del uncertain["supply_limit"]  # In no data file, but in no doubt.
     return uncertain
 
@@ -97,10 +111,8 @@ def stock_names() -> list[str]:
 
 def read_unit_types(file: Section) -> tuple[tuple[str, ...], NDArray[np.void]]:
     """The names and rows of all the game's types, and then of the file's own."""
-    balance = _read("balance.toml")[file.word("balance", _read("balance.toml"), "minigames")]
-    types = {
-        name: _figures(table) | balance.get(name, {}) for name, table in _read("units.toml").items()
-    }
+    file.word("balance", ("minigames", "smac"), "minigames")  # Stored files name one. They agree.
+    types = {name: _figures(table) for name, table in _read("units.toml").items()}
     own_ids, changed = iter(OWN_TYPE_IDS), set()
     for typed, table in file.named("units", len(types) + len(OWN_TYPE_IDS)).items():
         name = next((name for name in types if name.casefold() == typed.casefold()), typed)
@@ -199,7 +211,8 @@ def _row(figures: Figures, names: tuple[str, ...]) -> Figures:
         loops = row.get(key, 0) * LOOPS_PER_SECOND
         row[key] = round(loops) if dtype_of(UnitType)[key].kind == "i" else loops
     row |= {key: row.get(key, 0) / LOOPS_PER_SECOND for key in _RATES}
-    row["acceleration"] = row.get("acceleration", 0) / LOOPS_PER_SECOND**2
+    row["speed"] = math.ceil(row["speed"] / GRID - 0.5) * GRID
+    row |= {key: row.get(key, 0) / LOOPS_PER_SECOND**2 for key in _ACCELERATIONS}
     return row | _consequences(row)
 
 
@@ -209,7 +222,6 @@ def _consequences(row: Figures) -> Figures:
     follows = {
         "structure": structure,
         "recovers": any(row.get(key) for key in ("regeneration", "shields", "energy")),
-        "rank": 2 * row.get("priority", 0) + (not row.get("worker")),
         "blocked_by": 0 if flying else WALL | FOOTPRINT | UNPLAYABLE | CLIFF * (not climbs),
     }
     if moves and not (flying and structure):

@@ -141,9 +141,14 @@ class Match:
         self.frame = RawFrame(scenario, options.raw_crop_to_playable_area)
         self.scorer, self.clock = Scorer(self.games), Clock(self.games)
         self.pending = api.ResponseObservation()  # Actions, errors and chat since the last one.
-        self._earlier_loops = 0  # Of the battles that a team map has seen since a restart.
         self._set_display(options.feature_layer)
+        self._start_episode()
+
+    def _start_episode(self) -> None:
+        """A team's first battle starts a loop in, as its later ones do, so that all are alike."""
         self.games.restart()
+        self.games.advance(1 if self.scenario.team else 0)
+        self._earlier_loops = -int(self.games.loops[0])  # Later, those of the battles before.
 
     def _set_display(self, layers: api.SpatialCameraSetup) -> None:
         display = self.game.display
@@ -175,9 +180,8 @@ class Match:
 
     def restart(self) -> None:
         """Begins the next episode, at loop 0."""
-        self._earlier_loops = 0
         self.scorer.end_episode()
-        self.games.restart()
+        self._start_episode()
         self._begin()
 
     def quick_save(self) -> QuickSave:

@@ -85,6 +85,7 @@ class Observer:
         match, game = self._match, self._match.game
         response.MergeFrom(match.pending)
         match.pending.Clear()
+        response.observation.alerts.extend(match.games.take_alerts())
         if game.late_error:
             response.action_errors.add(result=int(game.late_error))
             game.late_error = 0

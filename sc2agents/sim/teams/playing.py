@@ -7,7 +7,7 @@ import numpy as np
 from sc2agents.sim.entry_points import as_game
 from sc2agents.sim.enums import ENEMY, NEUTRAL, NOBODY, NONE, PLAYER, Command, Outcome
 from sc2agents.sim.jit import entry_point, kernel
-from sc2agents.sim.rules import chance, fog, loop, roster
+from sc2agents.sim.rules import fog, loop, roster, turns
 from sc2agents.sim.rules.group_orders import order_unit
 from sc2agents.sim.state import Game
 from sc2agents.sim.teams.features import write_features
@@ -38,7 +38,7 @@ def play(
             for side in range(sides):
                 _give_orders(game, teams[side], index)
         # When SMAC resets the real game, the new units have played a loop before it looks.
-        loop.advance(game, min(game.episodes - 1, 1) if restarts else loops)
+        loop.advance(game, 1 if restarts else loops)
         for side in range(sides):
             team = teams[side]
             if restarts:
@@ -130,11 +130,8 @@ def _enlist(game: Game, team: TeamArrays, fighters: Any) -> None:
     for fighter in fighters:  # In case a unit found no room.
         fighter.health = 0
     agents, enemies = 0, side.n_agents
-    for row in range(game.unit_count):  # Those that fog hides too.
-        game.listing[row] = game.living[row]
-    chance.shuffle_listing(game, game.unit_count)
-    for row in range(game.unit_count):
-        unit = game.units[game.listing[row]]
+    for position in turns.positions(game):  # Those that fog hides too.
+        unit = game.units[game.turns[position]]
         if unit.owner == NEUTRAL:
             continue
         is_enemy = unit.owner != side.owner

@@ -1,0 +1,1 @@
+"""SMAC's battles beside the real game's: `python -m benchmarks.battles`."""

@@ -16,16 +16,9 @@ from sc2agents.envs.teams.battles import Battles, open_battles
 from sc2agents.envs.teams.team import team_options
 from sc2agents.envs.vector import GYMNASIUM, VecEnv, in_turn
 from sc2agents.errors import UsageError, check_range, warn
-from sc2agents.evaluation.playing import (
-    Spectator,
-    TeamEpisode,
-    play_battles,
-    play_episodes,
-    record_episodes,
-    save_battle,
-    watch_battles,
-)
+from sc2agents.evaluation.playing import Spectator, TeamEpisode, play_battles, play_episodes
 from sc2agents.evaluation.scores import Scores
+from sc2agents.evaluation.taping import record_episodes, save_battle, watch_battles
 from sc2agents.files import typed_path
 from sc2agents.options import Values
 from sc2agents.run.checkpoint import Checkpoint, RunFolder

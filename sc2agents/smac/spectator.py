@@ -14,7 +14,7 @@ from PIL import ImageOps
 from sc2agents.envs.teams.battles import Battles, SimulatedBattles
 from sc2agents.envs.teams.team import TeamOptions
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.playing import save_battle
+from sc2agents.evaluation.taping import save_battle
 from sc2agents.shell import command_line
 from sc2agents.spec.view import Moment
 from sc2agents.viewing.live import LiveView

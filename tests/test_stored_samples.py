@@ -77,6 +77,25 @@ def test_a_recording_opens(tmp_path):
         assert main(["watch", str(path), "--out", str(tmp_path / out)]) == 0
 
 
+def test_recordings_of_format_1_keep_a_teams_actions_and_an_agents_orders(tmp_path):
+    paths = [SAMPLES / f"recording-1-{kind}.sc2rec" for kind in ("team", "orders")]
+    team, orders = map(Recording.load, paths)
+    moment = team.moments()[14]
+    assert moment.order.splitlines()[::9] == ["Marauder 0: attack 2", "Medivac 9: heal 8"]
+    assert moment.agents.actions[::9].tolist() == [6 + 2, 6 + 8]
+    assert moment.agents.heals.nonzero()[0].tolist() == [9]
+    assert orders.moments()[31].order == "move one Marine, 6 cells at 281 degrees"
+    for out in ("page.html", "film.gif"):
+        video = ["--seconds", "0.3"] * out.endswith("gif")
+        assert main(["watch", *map(str, paths), "--out", str(tmp_path / out), *video]) == 0
+
+
+def test_a_recording_of_format_2_opens(tmp_path):
+    recording = Recording.load(path := SAMPLES / "recording-2-team.sc2rec")
+    assert (recording.map, recording.outcome, recording.measure) == ("3m", "won", "probability")
+    assert main(["watch", str(path), "--out", str(tmp_path / "page.html")]) == 0
+
+
 def test_a_scenario_opens():
     scenario = load_scenario(SAMPLES / "scenario-1.toml")
     assert scenario.base == "DefeatRoaches"

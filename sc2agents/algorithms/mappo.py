@@ -65,6 +65,7 @@ class IPPO(TeamAlgorithm, PPO):
     config_class = TeamPPOConfig
     config: TeamPPOConfig
     policy: TeamPolicy
+    measure = "probability"
 
     def values(self, output: TeamOutput, state: tf.Tensor) -> tf.Tensor:
         """Returns each agent's estimate of the team's return, [batch, agent].
@@ -73,6 +74,10 @@ class IPPO(TeamAlgorithm, PPO):
         """
         values = self.network.by_team(self.policy.value(output.encoding))
         return fill_dead_agent_values(values, output.alive)
+
+    def appraise(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        output = run_agents(self.network, inputs)
+        return tf.nn.softmax(output.action_values), self.values(output, inputs["state"])
 
     @property
     def samples_count_alike(self) -> bool:

@@ -55,6 +55,7 @@ class IQL(TeamAlgorithm):
 
     config_class = TeamQConfig
     config: TeamQConfig
+    measure = "Q-value"
 
     def make_heads(self) -> None:
         self.target = self.make_network()  # Each network holds its own mixer's layers.
@@ -104,6 +105,11 @@ class IQL(TeamAlgorithm):
         return actions.astype(np.int32), {}
 
     # Mixing.
+
+    def appraise(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        output = run_agents(self.network, inputs)
+        values = self.joint_values(self.network, output, output.greedy_actions, inputs["state"])
+        return output.action_values, values
 
     def joint_values(
         self, network: Network, output: TeamOutput, actions: tf.Tensor, state: tf.Tensor

@@ -1,8 +1,10 @@
 """What the algorithms for teams share: their reward, greedy test play, and self-play."""
 
+from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
+import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.algorithms.base import Algorithm, Metrics
@@ -14,8 +16,14 @@ from sc2agents.envs.teams.vec_env import Against
 from sc2agents.envs.vector import Step
 from sc2agents.errors import UsageError
 from sc2agents.networks.base import Network
-from sc2agents.networks.graphs import Compiled, VariableList, values_of
-from sc2agents.networks.marl import TeamAgent, check_decentralised, compile_greedy, run_agents
+from sc2agents.networks.graphs import Compiled, Tensors, VariableList, values_of
+from sc2agents.networks.marl import (
+    ExplainingTeamAgent,
+    TeamAgent,
+    check_decentralised,
+    compile_greedy,
+    run_agents,
+)
 from sc2agents.rl.returns import Flags
 from sc2agents.scripted.teams import random_actions
 from sc2agents.spec.agent import Agent
@@ -31,10 +39,16 @@ class TeamAlgorithm(Algorithm):
 
     config: TeamConfig
     opponents: "OpponentPool | None" = None  # In self-play.
+    measure: str  # What the network's action values stand for: "probability" or "Q-value".
 
     def agent(self, seed: int = 0, greedy: bool = False, explaining: bool = False) -> Agent:
         """Returns a player for the whole team. It is always greedy, as in SMAC's test episodes."""
-        return TeamAgent(self.network, self.greedy_actions)
+        appraise = self.network.as_graph(self.appraise, xla=False)
+        return ExplainingTeamAgent(self.network, self.greedy_actions, appraise, self.measure)
+
+    @abstractmethod
+    def appraise(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        """Returns each action's `measure`, [env, agent, action], and values, [env, agent or 1]."""
 
     @cached_property
     def greedy_actions(self) -> Compiled:

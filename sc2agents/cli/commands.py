@@ -26,7 +26,7 @@ from sc2agents.viewing import videos
 from sc2agents.viewing.client_replays import play_in_game
 from sc2agents.viewing.curves import read_curves
 from sc2agents.viewing.plots import SUFFIXES, write_plot
-from sc2agents.viewing.viewer import page_of
+from sc2agents.viewing.viewer import page_of_files
 
 
 def _flag_of(option: Field[Any]) -> Flag:
@@ -118,12 +118,9 @@ def _watch(*files: str, out: str | None = None, **video: float) -> None:
     is_video = target is not None and target.suffix.lower() in videos.SUFFIXES
     if video and not is_video:
         raise UsageError(f"--{next(iter(video))} is for a video. Add --out NAME.gif or NAME.mp4.")
-    if len(paths) > 1 and not is_video:
-        raise UsageError(
-            f"{len(paths)} files were given, and only a video shows more than one. "
-            f"Give one, such as {paths[-1]}, or --out NAME.gif or NAME.mp4."
-        )
     if any(path.suffix.lower() == ".sc2replay" for path in paths):
+        if len(paths) > 1 and not target:
+            raise UsageError(f"The game plays one .SC2Replay at a time, not {len(paths)} files.")
         if target:
             raise UsageError(
                 "Only the game shows a .SC2Replay. Use --out on the .sc2rec beside it."
@@ -133,7 +130,7 @@ def _watch(*files: str, out: str | None = None, **video: float) -> None:
     if target and is_video:
         _write_video(paths, target, **video)
     else:
-        page = page_of(Recording.load(paths[0]))
+        page = page_of_files(paths)
         write_output(target := target or paths[0].with_suffix(".html"), page.encode())
     print(f"Wrote {target}")
     if out is None:
@@ -157,7 +154,7 @@ def _write_video(
 
 
 WATCH = Command(
-    "Show a recording, or an episode of a run's folder, in the browser or as a video; "
+    "Show recordings, or an episode of a run's folder, in the browser or as a video; "
     "play a .SC2Replay in the game.",
     {
         "out": Flag(str, "A .html, .gif or .mp4 to write, without opening it."),

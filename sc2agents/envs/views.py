@@ -1,17 +1,20 @@
-"""Takes a `View` from the batched simulator, or from the protocol."""
+"""Takes what a spectator sees from the batched simulator, from the protocol, or from a team."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sc2agents.sim.enums import ENEMY, Outcome
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.spec.view import UNIT, Area, View
+from sc2agents.spec.view import NO_ACTION, UNIT, Agents, Area, Ending, View
 
 if TYPE_CHECKING:
+    from sc2agents.envs.teams.team import Team
     from sc2agents.sim.batch import Games
 
 TAG_MASK = 2**32 - 1
+ENDINGS = {Outcome.VICTORY: Ending.WON, Outcome.DEFEAT: Ending.LOST, Outcome.TIE: Ending.TIED}
 
 
 def view_of_first(games: "Games") -> View:
@@ -32,9 +35,22 @@ def view_of_first(games: "Games") -> View:
     units["built"] = reports["build_progress"]
     for axis in "xy":
         units[f"goal_{axis}"] = np.where(ordered & order["has_point"], order[axis], 0)
+    _add_enemy_orders(units, game)
     camera, scenario = (float(game["camera_x"]), float(game["camera_y"])), games.scenario
     seen = camera, scenario.playable, game["sight"].copy(), _by_tag(units)
-    return on_ground_of(scenario, View(int(game["loop"]), float(game["score"]), *seen))
+    view = View(int(game["loop"]), float(game["score"]), *seen, has_enemy_orders=True)
+    return on_ground_of(scenario, view)
+
+
+def _add_enemy_orders(units: NDArray[np.void], game: np.void) -> None:
+    """Fills in whom each enemy fights or heals. Like the protocol, the reports omit that."""
+    slots = game["listing"][: len(units)]  # Of the units that were just reported, in their order.
+    tags = dict(zip(slots.tolist(), units["tag"].tolist(), strict=True))
+    is_enemy = game["units"]["owner"][slots] == ENEMY
+    enemies = game["units"][slots[is_enemy]]
+    aims = np.maximum(enemies["target"], enemies["patient"])
+    units["target"][is_enemy] = [tags.get(slot, 0) for slot in aims.tolist()]
+    units["firing"][is_enemy] = enemies["cooldown"] > 0
 
 
 def on_ground_of(scenario: Scenario, view: View) -> View:
@@ -70,3 +86,24 @@ def _unit_row(unit: Any) -> tuple[Any, ...]:
         *(unit.shield / (unit.shield_max or 1), unit.energy / (unit.energy_max or 1)),
         *(unit.shield_max > 0, unit.energy_max > 0, unit.is_flying, 0),
     )
+
+
+# Teams.
+
+
+def agents_of(team: "Team", actions: Any = ()) -> Agents:
+    """Returns a copy of what the first env's agents see, with any `actions` that they chose."""
+    arrays = team.arrays
+    return Agents(
+        np.array(actions if len(actions) else [NO_ACTION] * team.n_agents, np.int16),
+        arrays.fighters["heals"][0, : team.n_agents].copy(),
+        arrays.avail_actions[0].copy(),
+        arrays.obs[0].astype(np.float16),
+        np.stack([arrays.sight_ranges, arrays.shooting_ranges], axis=1).astype(np.float32),
+    )
+
+
+def ending_of(team: "Team") -> str:
+    """Returns the `Ending` of the first env's battle, or "" while it goes on."""
+    report = team.arrays.reports[0]
+    return Ending.OUT_OF_TIME if report["timed_out"] else ENDINGS.get(report["outcome"], "")

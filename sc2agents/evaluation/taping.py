@@ -1,8 +1,9 @@
 """Plays whole episodes, of one agent or of teams, and records them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import count
+from dataclasses import replace
+from itertools import count, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,19 +11,22 @@ import numpy as np
 
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.sc2.env import AgentEnv, GymStep, PySC2Env, in_functions
+from sc2agents.envs.sc2.maps import GameMap
 from sc2agents.envs.sim import SimVecEnv
 from sc2agents.envs.teams.battles import Battles
-from sc2agents.envs.views import view_of_first
+from sc2agents.envs.views import ENDINGS, view_of_first
 from sc2agents.evaluation.playing import TeamEpisode, TeamPolicy, choose_actions
-from sc2agents.evaluation.recordings import SUFFIX, Recording, Tape
+from sc2agents.evaluation.recordings import SUFFIX, Place, Recording, Tape, new_series
 from sc2agents.files import new_replay_file, replacing, replay_folder, write_json, writing
 from sc2agents.sim import SIMULATOR
+from sc2agents.sim.enums import Outcome
 from sc2agents.sim.scenarios import Scenario
+from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.spec.actions import Actions
-from sc2agents.spec.agent import Agent, Explaining
+from sc2agents.spec.agent import Agent, Explaining, Thought
 from sc2agents.spec.batches import stack, take
 from sc2agents.spec.interface import Interface, Observation
-from sc2agents.spec.view import Moment, View
+from sc2agents.spec.view import Ending, Moment, View
 
 # One agent.
 
@@ -55,6 +59,10 @@ class _SimulatedGame:
     def view(self) -> View:
         return view_of_first(self._env.games)
 
+    @property
+    def result(self) -> int:
+        return int(self._env.games.outcomes[0])
+
     def close(self) -> None:
         pass
 
@@ -81,9 +89,11 @@ def record_episodes(
     else:
         game = PySC2Env(game_map, interface, options.game_timeout)
     with closing(game):
-        for seed in seeds:
+        for seed, place in zip(seeds, new_series(), strict=False):
             tape = _tape_episode(playing, explainer, game, interface, seed)
             recording, replay_path = tape.finish(game_map.name, game.game, player), None
+            outcome = _ending_of(game.result, recording, game_map)
+            recording = replace(recording, outcome=outcome, place=place)
             with new_replay_file(folder, game_map.name, SUFFIX) as path:
                 recording.save(path)
             if isinstance(game, PySC2Env) and game.game != SIMULATOR:
@@ -115,6 +125,15 @@ def _tape_episode(
     return tape
 
 
+def _ending_of(result: int, recording: Recording, game_map: GameMap) -> Ending:
+    """`result` is the protocol's. A mini-game calls it a victory when its time is up."""
+    loops_left = game_map.time_limit * LOOPS_PER_SECOND - recording.arrays["loops"][-1]
+    is_undecided = result == Outcome.TIE or (result == Outcome.VICTORY and game_map.base)
+    if result not in ENDINGS or (is_undecided and loops_left <= recording.interface.step_mul):
+        return Ending.OUT_OF_TIME
+    return ENDINGS[Outcome(result)]
+
+
 def _save_replay(game: PySC2Env, beside: Path) -> Path:
     """Saves the game's own replay. It opens only in the version that made it, so that is noted."""
     path, controller = beside.with_suffix(".SC2Replay"), game.sc2_env.controller
@@ -133,35 +152,51 @@ def _save_replay(game: PySC2Env, beside: Path) -> Path:
 # Teams.
 
 
+class Battle(NamedTuple):
+    """A battle as a spectator saw it. The last moment is the ending, and has no thought."""
+
+    moments: list[Moment]
+    thoughts: Sequence[Thought] = ()
+
+
 def watch_battles(
-    battles: Battles, policies: Sequence[TeamPolicy], episodes: int
-) -> Iterator[tuple[TeamEpisode, list[Moment]]]:
-    """Plays `episodes` in a single battle that has just started, and yields each with its steps."""
+    battles: Battles,
+    policies: Sequence[TeamPolicy],
+    episodes: int,
+    explainer: Explaining | None = None,
+) -> Iterator[tuple[TeamEpisode, Battle]]:
+    """Plays `episodes` in a single battle that has just started, and yields each with its steps.
+
+    `explainer` is the agent behind the first policy.
+    """
     team = battles.teams[0]
     report = team.arrays.reports[0]
     for episode in range(episodes):
         if episode:
             battles.restart()
-        score, moments = 0.0, []
+        score, moments, thoughts = 0.0, [], []
         while not (report["decided"] or report["timed_out"]):
             choose_actions(battles, policies)
             moments.append(battles.moment(score, team.arrays.actions[0]))
+            thoughts += [explainer.explain()] if explainer else []
             battles.step()
             score += float(report["reward"])
         yield (
             TeamEpisode(score, len(moments), bool(report["won"])),
-            [*moments, battles.moment(score)],
+            Battle([*moments, battles.moment(score)], thoughts),
         )
 
 
 def save_battle(
-    battles: Battles, moments: Iterable[Moment], player: str, folder: str | Path, stem: str
-) -> Path:
-    """Saves an episode as a recording, and returns its path."""
+    battles: Battles, battle: Battle, player: str, folder: str | Path, stem: str, place: Place
+) -> Saved:
+    """Saves an episode as a recording."""
     tape, arrays = Tape(battles.interface), battles.interface.empty_observation(1)
     blank = {name: np.zeros_like(batch[0]) for name, batch in arrays.items()}
-    for moment in moments:
-        tape.add(blank, moment, None)
+    for moment, thought in zip_longest(battle.moments, battle.thoughts):
+        tape.add(blank, moment, thought)
+    recording = tape.finish(battles.scenario.name, battles.game, player)
+    recording = replace(recording, features=battles.teams[0].observation_features, place=place)
     with new_replay_file(replay_folder(folder), stem, SUFFIX) as path:
-        tape.finish(battles.scenario.name, battles.game, player).save(path)
-    return path
+        recording.save(path)
+    return Saved(recording, path, None)

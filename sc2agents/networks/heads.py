@@ -218,10 +218,25 @@ class ExplainingPolicyAgent(PolicyAgent):
         if interface.orders:
             names = [verb.name for verb in interface.orders.verbs]
             heat = _order_heat(interface, take(self._observation, 0), action, probabilities)
-            return Thought("probability", names, probabilities["what"], result["values"], heat)
-        names = [FUNCTIONS[function].name for function in interface.functions]
-        heat = next((probabilities[name] for name in interface.actions.points_of(action)), None)
-        return Thought("probability", names, probabilities["function"], result["values"], heat)
+            chosen = dict(zip(("what", "who", "where"), action, strict=True))
+        else:
+            names = [FUNCTIONS[function].name for function in interface.functions]
+            heat = next((probabilities[name] for name in interface.actions.points_of(action)), None)
+            chosen = _choices_by_head(interface, action)
+        parts = {head: float(probabilities[head][index]) for head, index in chosen.items()}
+        weights = probabilities["what" if interface.orders else "function"]
+        return Thought("probability", names, weights, result["values"], heat, parts)
+
+
+def _choices_by_head(interface: Interface, action: NDArray[np.int32]) -> dict[str, int]:
+    """Returns the index that each head of a function call chose. A point is a flattened pixel."""
+    layout, chosen = interface.actions, {"function": int(action[0])}
+    for head, is_used in zip(layout.arguments.values(), layout.uses[action[0]], strict=True):
+        if is_used:
+            chosen[head.name] = int(
+                np.ravel_multi_index(action[head.columns], head.sizes, order="F")
+            )
+    return chosen
 
 
 def _order_heat(

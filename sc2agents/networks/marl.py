@@ -14,6 +14,7 @@ from sc2agents.errors import UsageError
 from sc2agents.networks.base import OUTPUT_GAIN, Encoding, Network, inputs_for
 from sc2agents.networks.distributions import masked
 from sc2agents.networks.graphs import Compiled, Tensors
+from sc2agents.spec.agent import Thought
 from sc2agents.spec.batches import Arrays, map_arrays
 from sc2agents.spec.interface import TeamInterface, living
 
@@ -136,6 +137,27 @@ class TeamAgent:
         result = self._decide(self._network.with_hidden_state(inputs, first, self.hidden_state))
         self.hidden_state = result.get("hidden_state")
         return np.array(result["actions"])
+
+
+class ExplainingTeamAgent(TeamAgent):
+    """Can also tell the viewer what it thought. `appraise` runs, and is compiled, only then."""
+
+    def __init__(self, network: Network, decide: Compiled, appraise: Compiled, measure: str):
+        super().__init__(network, decide)
+        self._appraise, self._measure = appraise, measure
+
+    def act(self, observation: Arrays, first: NDArray[np.bool_]) -> NDArray[np.int32]:
+        self._last = observation, first, self.hidden_state
+        return super().act(observation, first)
+
+    def explain(self) -> Thought:
+        """Returns each agent's probabilities or Q-values, and the team's value."""
+        observation, first, hidden_state = self._last
+        inputs = inputs_for(self._network, observation)
+        weights, values = self._appraise(
+            self._network.with_hidden_state(inputs, first, hidden_state)
+        )
+        return Thought(self._measure, [], weights[0], float(values[0].mean()))
 
 
 def gru(network: Network, features: tf.Tensor, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:

@@ -17,6 +17,7 @@ from sc2agents.envs.teams.team import team_options
 from sc2agents.envs.vector import GYMNASIUM, VecEnv, in_turn
 from sc2agents.errors import UsageError, check_range, warn
 from sc2agents.evaluation.playing import Spectator, TeamEpisode, play_battles, play_episodes
+from sc2agents.evaluation.recordings import Place, Recording, new_series
 from sc2agents.evaluation.scores import Scores
 from sc2agents.evaluation.taping import record_episodes, save_battle, watch_battles
 from sc2agents.files import typed_path
@@ -39,6 +40,7 @@ from sc2agents.spec.agent import Agent
 from sc2agents.spec.interface import GymInterface
 from sc2agents.spec.seeds import MAX_SEED, Purpose, derive_seeds
 from sc2agents.viewing.live import LiveView
+from sc2agents.viewing.orders import looking_ahead
 from sc2agents.viewing.videos import film_episode
 
 if TYPE_CHECKING:
@@ -221,7 +223,7 @@ def _record(agent: Agent | str, name: str, env: TaskEnv, episodes: int, to: str 
         return Scores(env.name, GYMNASIUM, tuple(scores))
 
     for recording, path, replay in record_episodes(agent, name, env, seeds, to):
-        _print_recorded(recording.game, recording.score, path)
+        _print_recorded(recording, path)
         if replay:
             print(f"  For StarCraft II {recording.game}: {replay}", flush=True)
         scores.append(recording.score)
@@ -230,8 +232,9 @@ def _record(agent: Agent | str, name: str, env: TaskEnv, episodes: int, to: str 
     return Scores(env.name, recording.game, tuple(scores))
 
 
-def _print_recorded(game: str, score: float, path: Path) -> None:
-    print(f"Recorded an episode ({game}, score {score:g}). To watch it:")
+def _print_recorded(recording: Recording, path: Path) -> None:
+    about = f"{recording.game}, {recording.outcome}, score {recording.score:g}"
+    print(f"Recorded episode {recording.place.number} ({about}). To watch it:")
     print(f"  {command_line('watch', path)}", flush=True)
 
 
@@ -285,10 +288,10 @@ def _record_battles(
 ) -> list[TeamEpisode]:
     played, name = [], battles.scenario.name
     player = " against ".join(team.name for team in teams)
-    for episode, moments in watch_battles(battles, [team.policy for team in teams], episodes):
-        _print_recorded(
-            battles.game, episode.score, save_battle(battles, moments, player, to, name)
-        )
+    watched = watch_battles(battles, [team.policy for team in teams], episodes, teams[0].explainer)
+    for (episode, battle), place in zip(watched, new_series(), strict=False):
+        saved = save_battle(battles, battle, player, to, name, place)
+        _print_recorded(saved.recording, saved.path)
         played.append(episode)
     if battles.game != SIMULATOR:
         replay = battles.save_replay(typed_path(to).absolute(), name)
@@ -301,8 +304,8 @@ def _show_battles(
 ) -> list[TeamEpisode]:
     played = []
     with closing(LiveView(battles.interface, battles.scenario.name, battles.game)) as window:
-        for episode, moments in watch_battles(battles, [team.policy for team in teams], episodes):
-            window.show(moments)
+        for episode, battle in watch_battles(battles, [team.policy for team in teams], episodes):
+            window.show(looking_ahead(battle.moments))
             played.append(episode)
         window.play_out()
     return played
@@ -337,8 +340,8 @@ def record_run(run_dir: Path) -> Path:
     if isinstance(task, TeamTask):
         team = trained_team(folder.name, loaded, task, {}, "auto")
         with closing(_start_battles(task, [team], match)) as battles:
-            ((_, moments),) = watch_battles(battles, [team.policy], 1)
-            return save_battle(battles, moments, team.name, to, task.name)
+            ((_, battle),) = watch_battles(battles, [team.policy], 1, team.explainer)
+            return save_battle(battles, battle, team.name, to, task.name, Place()).path
     player = trained_player(folder.name, loaded)
     env, agent = _env_for(player, match), player.make_agent(0, explaining=True)
     (saved,) = record_episodes(agent, player.name, env, env.seeds, to)

@@ -21,7 +21,7 @@ from sc2agents.options import Values, class_path
 from sc2agents.run.checkpoint import PRETRAINED, Checkpoint, RunFolder, load_pretrained
 from sc2agents.scripted.agents import PySC2Agent, RandomAgent, RandomOrders
 from sc2agents.scripted.teams import focus_fire, random_actions
-from sc2agents.spec.agent import Agent
+from sc2agents.spec.agent import Agent, Explaining
 from sc2agents.spec.batches import Nested, stack
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import (
@@ -141,6 +141,7 @@ class TeamPlayer(NamedTuple):
     policy: TeamPolicy
     step_mul: int | None = None  # That it was trained with; None if it is no checkpoint.
     communicates: bool = False
+    explainer: Explaining | None = None  # If it can tell a recording what it thought.
 
 
 def team_of_agent(name: str, agent: Agent, step_mul: int | None = None) -> TeamPlayer:
@@ -149,7 +150,8 @@ def team_of_agent(name: str, agent: Agent, step_mul: int | None = None) -> TeamP
     def policy(team: Team) -> NDArray[Any]:
         return agent.act(team.observation(), team.arrays.reports["steps"] == 0)
 
-    return TeamPlayer(name, policy, step_mul, getattr(agent, "communicates", False))
+    explainer = agent if isinstance(agent, Explaining) else None
+    return TeamPlayer(name, policy, step_mul, getattr(agent, "communicates", False), explainer)
 
 
 def trained_team(

@@ -3,7 +3,7 @@
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +13,10 @@ from PIL import ImageOps
 
 from sc2agents.envs.teams.battles import Battles, SimulatedBattles
 from sc2agents.envs.teams.team import TeamOptions
+from sc2agents.envs.views import ending_of
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.taping import save_battle
+from sc2agents.evaluation.recordings import new_series
+from sc2agents.evaluation.taping import Battle, save_battle
 from sc2agents.shell import command_line
 from sc2agents.spec.view import Moment
 from sc2agents.viewing.live import LiveView
@@ -35,6 +37,7 @@ class _Episode:
     start: list[bytes]  # `_memory_of` the battle, compressed.
     steps: list[_Step] = field(default_factory=list)
     saved_steps: int = 0
+    outcome: str = ""
 
 
 class Spectator:
@@ -66,6 +69,7 @@ class Spectator:
         """Keeps the step that was just played."""
         orders = tuple(tuple(team.arrays.orders[0].tolist()) for team in self._battles.teams)
         self._current().steps.append(_Step(orders, self._battles.options, reward))
+        self._current().outcome = ending_of(self._battles.teams[0])
 
     def _current(self) -> _Episode:
         if self._episode is None:
@@ -95,13 +99,13 @@ class Spectator:
         episodes = (
             [*self._unsaved, current] if current.steps or not self._unsaved else self._unsaved
         )
-        paths = [
-            save_battle(battles, self._replay(each), "SMAC's class", folder or "replays", prefix)
-            for each in episodes
-        ]
+        paths, folder = [], folder or "replays"
+        for episode, place in zip(episodes, new_series(), strict=False):
+            battle = Battle(list(self._replay(episode)))
+            paths.append(save_battle(battles, battle, "SMAC's class", folder, prefix, place).path)
         self._unsaved, self._unsaved_steps, current.saved_steps = deque(), 0, len(current.steps)
         watch = command_line("watch", paths[-1])
-        print(f"Episodes recorded: {len(paths)}. To watch the last: {watch}")
+        print(f"Episodes recorded: {len(paths)}. To watch them: {watch}")
         return paths[-1]
 
     def _replay(self, episode: _Episode) -> Iterator[Moment]:
@@ -109,16 +113,23 @@ class Spectator:
         again = SimulatedBattles(played.scenario, played.options, 1, len(played.teams))
         for array, start in zip(_memory_of(again), episode.start, strict=True):
             array[:] = np.frombuffer(zlib.decompress(start), array.dtype).reshape(array.shape)
-        options = None
+        for team, original in zip(again.teams, played.teams, strict=True):
+            for name in ("walkable", "heights", "sight_ranges", "shooting_ranges"):
+                getattr(team.arrays, name)[:] = getattr(original.arrays, name)
+            team.configure(played.options, max(original.episode_limit, len(episode.steps)))
         for step in episode.steps:
+            # Only these two options bear on the battle. The others would reshape the observations.
+            then = step.options
+            options = replace(played.options, step_mul=then.step_mul, move_amount=then.move_amount)
             yield again.moment(score, step.orders[0])
             for team, orders in zip(again.teams, step.orders, strict=True):
-                if step.options != options:
-                    team.configure(step.options, len(episode.steps))
-                team.arrays.orders[0] = orders
+                if team.options != options:
+                    team.configure(options, team.episode_limit)
+                team.arrays.actions[0] = orders
             again.step()
-            options, score = step.options, score + step.reward
-        yield again.moment(score)
+            score += step.reward
+        ending = again.moment(score)
+        yield ending._replace(view=ending.view._replace(outcome=episode.outcome))
 
     def close(self) -> None:
         if self._window:

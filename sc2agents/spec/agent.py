@@ -1,5 +1,6 @@
 """What plays a batch of envs, be it a script or a network."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -20,10 +21,12 @@ class Thought(NamedTuple):
     """What a network made of one step of one env, for the viewer."""
 
     measure: str  # Of `weights`: "probability" or "Q-value".
-    choices: list[str]
-    weights: NDArray[np.float32]  # For each choice; not finite for one that has none.
+    choices: list[str]  # Empty for a team, whose choices are SMAC's actions.
+    weights: NDArray[np.float32]  # [choice], or a team's [agent, action]. Not finite if unknown.
     value: float
-    heat: NDArray[np.float32] | None  # By flattened pixel, if the action has a point.
+    heat: NDArray[np.float32] | None = None  # By flattened pixel, if the action has a point.
+    # For each head that a policy used, the probability of its choice, given the choices before.
+    parts: Mapping[str, float] = {}
 
 
 @runtime_checkable

@@ -1,7 +1,7 @@
 """What a spectator sees of one game: finer than the agent's observation, and never shown to it."""
 
 from collections.abc import Mapping
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,15 @@ class Ground(IntEnum):
     CLIFF = 4  # The rim of high ground, which only fliers and climbers cross.
 
 
+class Ending(StrEnum):
+    """How an episode ended for the player."""
+
+    WON = "won"
+    LOST = "lost"
+    TIED = "tied"
+    OUT_OF_TIME = "out of time"
+
+
 class View(NamedTuple):
     """One game at one step, in world units."""
 
@@ -43,9 +52,25 @@ class View(NamedTuple):
     area: Area  # The playable one.
     sight: NDArray[np.uint8]  # [y, x] of the whole map: 0 unexplored, 1 explored, 2 visible.
     units: NDArray[np.void]  # Those that the player can see.
-    # These two stay the same all game.
+    # These three stay the same all game.
     ground: NDArray[np.uint8] | None = None  # [y, x] of `Ground`; None if all is low, or unknown.
     names: Mapping[int, str] = {}  # Of the scenario's own unit types, by id.
+    has_enemy_orders: bool = False  # The protocol never tells them, and the batched simulator does.
+    outcome: str = ""  # An `Ending`, once the episode is over.
+
+
+class Agents(NamedTuple):
+    """A team's agents at one step. An array has no columns where it was not recorded."""
+
+    actions: NDArray[np.int16]  # [agent]: SMAC's, or `NO_ACTION`.
+    heals: NDArray[np.bool_]  # [agent]: its actions aim at allies.
+    available: NDArray[np.int8]  # [agent, action].
+    observations: NDArray[np.float16]  # [agent, feature].
+    ranges: NDArray[np.float32]  # [agent, (sight, shooting)].
+
+
+PLAIN_ACTIONS = ("dead", "stop", "north", "south", "east", "west")  # Then one for each target.
+NO_ACTION = -1  # Of every agent, once the episode is over.
 
 
 class Moment(NamedTuple):
@@ -54,3 +79,4 @@ class Moment(NamedTuple):
     view: View
     action: NDArray[np.int32]  # A function.
     order: str = ""  # In words, if the function is part of one. For a team, a line an agent.
+    agents: Agents | None = None  # In a team task.

@@ -1,7 +1,7 @@
 """Draws one moment of a game as a picture, with Pillow and no display."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,17 @@ from sc2agents.viewing.looks import (
     WOUNDED_BELOW,
     Look,
 )
-from sc2agents.viewing.scene import MARKS, Scene, clicks_of, clock, describe_action, image_area
+from sc2agents.viewing.orders import LINES, lines_of
+from sc2agents.viewing.scene import (
+    MARKS,
+    Scene,
+    battle_areas,
+    clicks_of,
+    clock,
+    describe_action,
+    image_area,
+    union,
+)
 
 Unit = dict[str, Any]
 
@@ -27,6 +37,8 @@ _OVERSAMPLING = 2  # Pillow draws no smooth edges by itself.
 _FIELD_SHAPE = 16 / 22
 _MARGIN = 0.4  # World units.
 _SMALLEST_RADIUS = 2 * _OVERSAMPLING  # Pixels, so that a unit shows on a field of any size.
+_SMALLEST_SCALE_WITH_NUMBERS = 14 * _OVERSAMPLING  # Pixels to a world unit.
+_DASH = 10  # Pixels.
 _FOG = np.array([round(255 * opacity) for opacity in FOG_OPACITY], np.uint8)
 _GROUND = np.array(
     [ImageColor.getrgb(COLOURS[TERRAIN.get(kind, "ground")]) for kind in Ground], "u1"
@@ -38,6 +50,7 @@ _NARROWEST_WITH_MARKS = 400  # Pixels.
 _MOST_UNNAMED = 5  # Of one side, where there is no room for names.
 
 Box = tuple[float, float, float, float]  # Left, top, right and bottom.
+Point = tuple[float, float]
 Pen = ImageDraw.ImageDraw
 
 
@@ -52,20 +65,23 @@ class Painter:
         width += width % 2  # Video codecs need even sides.
         self._size = _OVERSAMPLING * width, _OVERSAMPLING * 2 * round(width * _FIELD_SHAPE / 2)
         self._scene, self._captions = Scene(interface), Captions(width)
+        self._battle_area: Area | None = None
 
-    def fit_to(self, moments: Iterable[Moment]) -> None:
-        """Settles the zoom and the legend for moments that are still to be painted."""
+    def fit_to(self, moments: Sequence[Moment]) -> None:
+        """Settles the zoom and the legend for an episode that is still to be painted."""
         self._scene.add(moments)
+        if moments[0].agents:  # Most of a team's map stays empty.
+            self._battle_area = union(*battle_areas([each.view for each in moments]).tolist())
 
     def paint(self, moment: Moment) -> Image.Image:
         """Returns the field with its title, score, action and legend."""
-        self.fit_to([moment])
+        self._scene.add([moment])
         view = moment.view
         return self._captions.around(
             self._field(moment).reduce(_OVERSAMPLING),
             (self._title, f"Score {view.score:g}"),
             (
-                describe_action(moment, self._interface).replace("\n", ", "),
+                view.outcome.capitalize() or describe_action(moment, self._interface),
                 f"{self._game}  {clock(view.loop)}",
             ),
             self._scene,
@@ -74,16 +90,17 @@ class Painter:
     def _field(self, moment: Moment) -> Image.Image:
         view, picture = moment.view, Image.new("RGB", self._size, COLOURS["page"])
         self._pen = ImageDraw.Draw(picture)
-        self._fit(self._scene.extent)
+        self._fit(self._battle_area or self._scene.extent)
         self._draw_ground(picture, view)
         names = view.units.dtype.names or ()
         units = [dict(zip(names, row, strict=True)) for row in view.units.tolist()]
+        self._draw_orders(units, view)
         units.sort(key=lambda unit: (unit["flying"], -unit["radius"], unit["tag"]))
-        self._draw_orders(units)
         bodies = [self._draw_unit(unit) for unit in units]
         self._draw_clicks(moment)
         for unit, body in zip(units, bodies, strict=True):  # Last, so that nothing hides one.
             self._draw_gauges(unit, body)
+        self._draw_numbers(units)
         return picture
 
     def _fit(self, extent: Area) -> None:
@@ -120,15 +137,27 @@ class Painter:
             screen = self._box(image_area(view, self._interface, "screen"))
             self._pen.rectangle(screen, None, COLOURS["camera"], 1)
 
-    def _draw_orders(self, units: list[Unit]) -> None:
+    def _draw_orders(self, units: list[Unit], view: View) -> None:
         places = {unit["tag"]: self._at(unit["x"], unit["y"]) for unit in units}
+        for unit, kind in zip(units, lines_of(view), strict=True):
+            if line := LINES[kind]:
+                end = places.get(unit["target"]) or self._at(unit["goal_x"], unit["goal_y"])
+                is_guess = unit["alliance"] == PlayerRelative.ENEMY and not view.has_enemy_orders
+                width = 1 if line == "order" else _OVERSAMPLING
+                draw_line(self._pen, places[unit["tag"]], end, COLOURS[line], width, is_guess)
+
+    def _draw_numbers(self, units: list[Unit]) -> None:
+        """A team's actions name units by these."""
+        if self._scale < _SMALLEST_SCALE_WITH_NUMBERS:
+            return
+        font = ImageFont.load_default(0.55 * self._scale)
         for unit in units:
-            start, target = places[unit["tag"]], places.get(unit["target"])
-            if target and unit["firing"]:
-                self._pen.line([start, target], COLOURS["shot"], _OVERSAMPLING)
-            elif target or unit["goal_x"]:
-                goal = target or self._at(unit["goal_x"], unit["goal_y"])
-                self._pen.line([start, goal], COLOURS["order"], 1)
+            if unit["number"]:
+                x = unit["x"] - 0.8 * unit["radius"] * unit["flying"]  # Clear of any unit under it.
+                self._pen.text(
+                    self._at(x, unit["y"]), str(unit["number"] - 1), COLOURS["text"], font,
+                    "mm", stroke_width=_OVERSAMPLING, stroke_fill=COLOURS["page"],
+                )  # fmt: skip
 
     def _draw_unit(self, unit: Unit) -> Box:
         look = self._scene.looks.of(unit["unit_type"], unit["alliance"], unit["radius"])
@@ -145,7 +174,7 @@ class Painter:
         left, top, right, _ = body
         thickness = max(0.2 * self._scale, 3 * _OVERSAMPLING)
         for row, (colour, share) in enumerate(_gauges_of(unit)):
-            y = top - (0.8 * row + 0.4) * thickness
+            y = top - (0.8 * row + 1) * thickness
             draw_gauge(self._pen, (left, y, right, y + thickness), COLOURS[colour], share)
 
     def _draw_clicks(self, moment: Moment) -> None:
@@ -275,6 +304,14 @@ def draw_body(pen: Pen, box: Box, look: Look, share: float, outline: str, edge: 
         pen.rectangle(box, None, outline, edge)
 
 
+def draw_line(pen: Pen, start: Point, end: Point, colour: str, width: int, dashed: bool) -> None:
+    """Draws a line between two pixels."""
+    pieces = math.ceil(math.dist(start, end) / _DASH) if dashed else 1
+    points = np.linspace(start, end, pieces + 1).tolist()
+    for first, second in zip(points[::2], points[1::2], strict=False):
+        pen.line([*first, *second], colour, width)
+
+
 def draw_gauge(pen: Pen, box: Box, colour: str, share: float) -> None:
     """Draws a bar that is filled to `share`, framed in black so that it stands out."""
     left, top, right, bottom = box
@@ -301,8 +338,10 @@ def icon_of(what: Look | str, size: int) -> Image.Image:
         draw_body(pen, (2, 18, 62, 46) if what.shape == "slab" else box, what, 1, what.colour, 3)
     elif what == "selected":
         pen.ellipse(box, None, COLOURS[what], 7)
-    elif what in ("order", "shot"):
+    elif what in LINES:
         pen.line((4, 56, 60, 8), COLOURS[what], 7)
+    elif what == "guess":
+        draw_line(pen, (4, 56), (60, 8), COLOURS["enemy_shot"], 7, dashed=True)
     elif what == "click":
         draw_crosshair(pen, 32, 32, 32, 5)
     elif what in ("box", "camera"):

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from pysc2.lib.features import PlayerRelative
 
 from sc2agents.spec.actions import FUNCTIONS
@@ -15,6 +17,7 @@ from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.view import Area, Moment, View
 from sc2agents.viewing.looks import TERRAIN, Looks, name_of
+from sc2agents.viewing.orders import LINES, lines_of
 
 _LOOPS_PER_SECOND = 16
 
@@ -27,6 +30,9 @@ MARKS = {
     "built": ("progress", "Being built"),
     "order": ("order", "Where it is headed"),
     "shot": ("attack", "Attacking"),
+    "enemy_shot": ("enemy attack", "Enemy attacking"),
+    "heal": ("heal", "Healing"),
+    "guess": ("guessed", "Dashed: a guess, since the enemy's orders were not recorded"),
     "click": ("click", "The agent's click"),
     "box": ("drag", "The box that it dragged"),
     "camera": ("camera", "Its screen"),
@@ -37,6 +43,9 @@ MARKS = {
     "cliff": ("cliff", "Cliff"),
 }
 _CLICK_ROOM = 0.8  # World units, for the crosshair.
+
+_BATTLE_ROOM = 1.25  # World units around those that are followed.
+_STEADYING_STEPS = 4  # Each way.
 
 _SMALLEST_WAVE = 3
 _STRIDE = 2  # Cells. A unit this near the fog may have walked into it, or out of it.
@@ -65,12 +74,18 @@ def clicks_of(moment: Moment, interface: Interface) -> list[tuple[float, float]]
 
 
 def describe_action(moment: Moment, interface: Interface) -> str:
-    """Returns the action in words: the order, if any, and then the PySC2 function.
+    """Returns the action on one line: the order, if any, and then the PySC2 function.
 
-    A team has only its agents' orders, one on each line.
+    A team's actions would not fit on a line, so it gets the numbers that are left on each side.
     """
-    if moment.view.units["number"].any():
-        return moment.order
+    if (numbered := moment.view.units["number"] > 0).any():
+        sides = Counter(moment.view.units["alliance"][numbered].tolist())
+        return f"{sides[PlayerRelative.SELF]} against {sides[PlayerRelative.ENEMY]}"
+    return " | ".join(filter(None, (moment.order, describe_call(moment, interface))))
+
+
+def describe_call(moment: Moment, interface: Interface) -> str:
+    """Returns the PySC2 function with its arguments, such as "Move_screen queued (3, 40)"."""
     layout, action = interface.actions, moment.action
     function, words = FUNCTIONS[layout.functions[action[0]]], []
     for argument in function.args:
@@ -79,7 +94,7 @@ def describe_action(moment: Moment, interface: Interface) -> str:
             words.append(f"({values[0]}, {values[1]})")
         elif values[0]:  # 0 is always the plain way: now, or select.
             words.append(argument.values(values[0]).name if argument.values else str(values[0]))
-    return " ".join([*[f"{moment.order} |"] * bool(moment.order), function.name, *words])
+    return " ".join([function.name, *words])
 
 
 def clock(loop: int) -> str:
@@ -93,8 +108,28 @@ def union(*areas: Area) -> Area:
     return min(lefts), max(rights), min(bottoms), max(tops)
 
 
+def battle_areas(views: Sequence[View]) -> NDArray[np.float64]:
+    """Returns an area around both sides' units for each view, [view, 4], which changes smoothly."""
+    outwards, boxes = np.array([-1, 1, -1, 1]), list[Area]()
+    for view in views:
+        units = view.units[view.units["alliance"] != PlayerRelative.NEUTRAL]
+        x, y, radius = units["x"], units["y"], units["radius"] + _BATTLE_ROOM
+        if len(units):
+            boxes.append((min(x - radius), max(x + radius), min(y - radius), max(y + radius)))
+        else:
+            boxes.append(boxes[-1] if boxes else view.area)
+
+    def neighbours(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        padded = np.pad(rows, [(_STEADYING_STEPS, _STEADYING_STEPS), (0, 0)], "edge")
+        return sliding_window_view(padded, 2 * _STEADYING_STEPS + 1, axis=0)
+
+    # Each box that goes into a view's mean holds that view's own box, so no unit is cut off.
+    widest = neighbours(outwards * np.array(boxes, np.float64)).max(axis=2)
+    return np.asarray(outwards * neighbours(widest).mean(axis=2))
+
+
 class Scene:
-    """What pictures of an episode need: room for every click, and a legend of all they show.
+    """What pictures of an episode need: room for each click and screen, and a legend of it all.
 
     `extent` is the part of the world to draw, and `looks` has each unit type's appearance. Both
     only grow, so a picture holds still once the whole episode has been added.
@@ -117,17 +152,20 @@ class Scene:
             self.looks.own_names = moment.view.names
             clicks, room = clicks_of(moment, self._interface), _CLICK_ROOM
             around = ((x - room, x + room, y - room, y + room) for x, y in clicks)
+            self._marks.update(marks := self._marks_in(moment, len(clicks)))
             self.extent = union(self.extent, moment.view.area, *around)
+            if "camera" in marks:
+                self.extent = union(self.extent, image_area(moment.view, self._interface, "screen"))
             kinds = set(moment.view.units[["unit_type", "alliance", "radius"]].tolist())
             # Sorted, since the order of the units means nothing and colours should not follow it.
             for kind in sorted(kinds, key=lambda kind: (kind[2], kind)):
                 self.looks.of(*kind)
-            self._marks.update(self._marks_in(moment, len(clicks)))
 
     def _marks_in(self, moment: Moment, clicks: int) -> list[str]:
         view = moment.view
         units = view.units[view.units["alliance"] != PlayerRelative.NEUTRAL]
-        aims, finished = units["target"] > 0, units["built"] >= 1
+        lines, finished = lines_of(view), units["built"] >= 1
+        enemy_lines = lines[view.units["alliance"] == PlayerRelative.ENEMY]
         lost_shields = units["has_shields"] & (units["shields"] < 1)
         screen = image_area(view, self._interface, "screen")
         left, right, bottom, top = map(round, view.area)
@@ -137,8 +175,8 @@ class Scene:
             "shields": units["has_shields"].any(),
             "energy": units["has_energy"].any(),
             "built": not finished.all(),
-            "order": units["goal_x"].any() or (aims & ~units["firing"]).any(),
-            "shot": (aims & units["firing"]).any(),
+            **{line: (lines == kind).any() for kind, line in enumerate(LINES) if line},
+            "guess": enemy_lines.any() and not view.has_enemy_orders,
             "click": clicks == 1,
             "box": clicks == 2,
             "camera": union(screen, view.area) != screen and self._interface.functions != (0,),
@@ -158,23 +196,37 @@ class Event(NamedTuple):
     text: str
 
 
+class Death(NamedTuple):
+    """A unit that died, as it was last seen."""
+
+    step: int  # The first without it.
+    unit: np.void
+
+
 def events_of(views: Sequence[View]) -> list[Event]:
     """Returns an episode's deaths and arrivals in order, from the units that come and go."""
-    return sorted([*_deaths(views), *_firsts(views), *_waves(views)])
+    return sorted([*_death_events(views), *_firsts(views), *_waves(views)])
 
 
-def _deaths(views: Sequence[View]) -> Iterator[Event]:
+def deaths_of(views: Sequence[View]) -> Iterator[Death]:
+    """Yields the units that died, in the order in which they were first seen."""
     last_seen = {
         tag: (step, row)
         for step, view in enumerate(views)
         for row, tag in enumerate(view.units["tag"].tolist())
     }
-    dead: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
     for step, row in last_seen.values():
         unit = views[step].units[row]
         if step + 1 < len(views) and _died(unit, views[step], views[step + 1]):
-            kind = "kill" if unit["alliance"] == PlayerRelative.ENEMY else "loss"
-            dead[step + 1, kind][name_of(int(unit["unit_type"]), views[step].names)] += 1
+            yield Death(step + 1, unit)
+
+
+def _death_events(views: Sequence[View]) -> Iterator[Event]:
+    dead: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
+    for step, unit in deaths_of(views):
+        kind = "kill" if unit["alliance"] == PlayerRelative.ENEMY else "loss"
+        name = name_of(int(unit["unit_type"]), views[step].names)
+        dead[step, kind][f"{name} {unit['number'] - 1}" if unit["number"] else name] += 1
     for (step, kind), names in dead.items():
         yield Event(step, kind, f"{'Killed' if kind == 'kill' else 'Lost'} {_listed(names)}")
 
@@ -184,6 +236,8 @@ def _died(unit: np.void, before: View, after: View) -> bool:
     others = before.units
     if unit["alliance"] == PlayerRelative.ENEMY:
         return unit["tag"] in others["target"] or _in_plain_sight(unit, after)
+    if unit["number"]:  # An agent is always in view.
+        return True
     friends = others["tag"][others["alliance"] == unit["alliance"]]
     went_inside = unit["target"] in friends and unit["tag"] not in others["target"]
     # The battle maps bring the survivors back as new units, along with reinforcements.

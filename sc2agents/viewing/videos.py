@@ -24,6 +24,7 @@ from sc2agents.files import new_replay_file, replacing, replay_folder, write_out
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import stack
 from sc2agents.viewing.looks import COLOURS
+from sc2agents.viewing.orders import looking_ahead
 from sc2agents.viewing.painter import Painter
 
 SUFFIXES = (".gif", ".mp4")
@@ -44,7 +45,7 @@ def pictures_of(
     frames = min(max(map(len, recordings)), max(round(seconds * FRAMES_PER_SECOND), 2))
     columns = len(recordings) if len(recordings) < 4 else math.ceil(math.sqrt(len(recordings)))
     painters = [Painter(each.interface, each.map, each.game, width) for each in recordings]
-    episodes = [each.moments() for each in recordings]
+    episodes = [looking_ahead(each.moments()) for each in recordings]
     for painter, moments in zip(painters, episodes, strict=True):
         painter.fit_to(moments)
     for frame in range(frames):

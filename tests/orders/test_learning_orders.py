@@ -258,7 +258,9 @@ def run_dir(tmp_path_factory):
 def test_a_run_learns_records_and_plays_in_gymnasium_and_pysc2(run_dir, protocol_server):
     recording = Recording.load(next(run_dir.parent.glob("replays/*.sc2rec")))
     assert (len(recording), recording.choices) == (241, ["wait", "move"])
-    assert "move army > Beacon | Move_screen" in page_of(recording)
+    assert '"order":"move army, target Beacon","call":"Move_screen' in page_of([recording])
+    assert recording.parts == ["what", "who", "where"]
+    assert (recording.arrays["chances"][:, 0, None] == recording.arrays["weights"]).any(1).all()
 
     agent = sc2agents.load_agent(run_dir, greedy=True)
     env = gymnasium.make("sc2agents/MoveToBeacon-v0", **agent.env_options)

@@ -18,7 +18,6 @@ from sc2agents.scripted.teams import random_actions
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.sim.server.install import install_sim
 from sc2agents.smac import BatchedEnv, StarCraft2Env, parallel_env
-from sc2agents.viewing.viewer import page_of
 from tests.helpers import ROOT, run_python
 
 
@@ -160,7 +159,9 @@ def test_a_saved_replay_is_the_episode_that_was_played(tmp_path):
         assert unit["x"] == env.enemies[unit["number"] - 1].pos.x
     assert first.order.splitlines()[-1].startswith("Medivac 9: ")
     assert not recording.arrays["player"].any()
-    assert "Marauder 0: " in page_of(recording)
+    assert last.view.outcome == "lost"
+    np.testing.assert_allclose(last.agents.observations, env.get_obs(), atol=1e-3)
+    assert first.agents.available[:, 1:6].all()
     assert env.render("rgb_array").shape[1:] == (720, 3)
 
 

@@ -6,16 +6,13 @@ import shutil
 import tempfile
 from contextlib import contextmanager
 
-import numpy as np
 import pytest
-from numpy.lib.recfunctions import repack_fields
 
 from sc2agents import evaluate
 from sc2agents.cli.main import main
 from sc2agents.errors import UsageError
-from sc2agents.evaluation.recordings import Recording
 from sc2agents.files import replay_folder
-from tests.viewing.staged import SAMPLE, with_arrays
+from tests.viewing.staged import SAMPLE
 
 LONG = "x" * 300
 NO_HOME = "~no-such-user"
@@ -105,12 +102,3 @@ def test_a_full_disk_leaves_no_empty_recording(tmp_path):
     with pytest.raises(UsageError, match="Choose another --replay_dir"), full_disk():
         evaluate(replay_dir=tmp_path, **options)
     assert list(tmp_path.iterdir()) == before
-
-
-def test_a_recording_from_before_a_field_was_added_opens(tmp_path):
-    recording = Recording.load(SAMPLE)
-    units = recording.arrays["units"]
-    older = repack_fields(units[[name for name in units.dtype.names if name != "facing"]])
-    with_arrays(recording, units=older).save(tmp_path / "old.sc2rec")
-    units["facing"] = 0
-    np.testing.assert_equal(Recording.load(tmp_path / "old.sc2rec").arrays["units"], units)

@@ -57,7 +57,14 @@ def test_both_backends_record_the_same_and_neither_makes_a_replay(tmp_path, caps
             replay_dir=tmp_path,
         )
         assert "only the real game can make one" in capsys.readouterr().out
-    first, second = map(Recording.load, tmp_path.iterdir())
+    first, second = sorted(
+        map(Recording.load, tmp_path.iterdir()), key=lambda r: r.has_enemy_orders
+    )
+    assert first.outcome == second.outcome != ""
+    units = second.arrays["units"]
+    assert units["target"][units["alliance"] == 4].any()  # Which the protocol never tells.
+    for name in ("target", "firing"):
+        units[name][units["alliance"] == 4] = 0
     np.testing.assert_equal(first.arrays, second.arrays)
     attack = next(
         moment

@@ -136,13 +136,13 @@ class Commander:
             words.append(f"one {self._name_of(observation['units'][0, plan['who'] - GROUPS, 0])}")
         elif verb["commands_units"]:
             words.append(Group(plan["who"]).name.lower().replace("_", " "))
+        order = " ".join(words)
         if plan["has_target"]:
-            words.append(f"> {self._name_of(plan['target_type'])}")
-        elif verb["aim"] != Aim.NOTHING.value and where < POINTS:
-            words.append(
-                f"> {REACHES[where // HEADINGS]:g} at {360 * (where % HEADINGS) / HEADINGS:.0f} deg"
-            )
-        return " ".join(words)
+            return f"{order}, target {self._name_of(plan['target_type'])}"
+        if verb["aim"] != Aim.NOTHING.value and where < POINTS:
+            reach, degrees = REACHES[where // HEADINGS], 360 * (where % HEADINGS) / HEADINGS
+            return f"{order}, {reach:g} cells at {degrees:.0f} degrees"
+        return order
 
     def _name_of(self, type_id: int) -> str:
         return (*self._scenario.type_names, "a dot")[int(self.rules.kind_of_type[type_id])]

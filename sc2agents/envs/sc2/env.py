@@ -160,6 +160,11 @@ class PySC2Env(gymnasium.Env[Observation, Actions]):
         view = view_of_observation(self.sc2_env.raw_observation, self._seat.score, self._area())
         return view if isinstance(self._map, RealMap) else on_ground_of(self._map, view)
 
+    @property
+    def result(self) -> int:
+        """The protocol's `Result` of the episode, or 0 if the game has given none."""
+        return int(self.sc2_env.raw_result)
+
     def _area(self) -> Area:
         if not isinstance(self._map, RealMap):  # Its script shrinks the area that the game reports.
             return self._map.playable

@@ -253,3 +253,9 @@ class GuardedEnv(sc2_env.SC2Env):  # type: ignore[misc]
     def raw_observation(self) -> Any:
         """The protocol's last `Observation` message for the first agent."""
         return self._obs[0].observation
+
+    @property
+    def raw_result(self) -> int:
+        """The protocol's `Result` for the first agent, or 0 if the game has given none."""
+        player = self.raw_observation.player_common.player_id
+        return next((r.result for r in self._obs[0].player_result if r.player_id == player), 0)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sc2agents.envs.sc2.installation import BACKENDS, resolve_backend
 from sc2agents.envs.sim import engine_of
 from sc2agents.envs.teams.team import Team, TeamOptions, hides_units, team_options
-from sc2agents.envs.views import TAG_MASK, view_of_first
+from sc2agents.envs.views import TAG_MASK, agents_of, ending_of, view_of_first
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim import SIMULATOR
 from sc2agents.sim.batch import Games
@@ -28,10 +28,8 @@ from sc2agents.sim.warm_up import compile_once
 from sc2agents.spec.batches import Arrays
 from sc2agents.spec.coordinates import Size
 from sc2agents.spec.interface import Interface, TeamInterface
-from sc2agents.spec.view import Moment, View
+from sc2agents.spec.view import PLAIN_ACTIONS, Moment, View
 from sc2agents.threads import for_each_share, shares_of, threads_for
-
-_PLAIN_ACTIONS = ("dead", "stop", "north", "south", "east", "west")
 
 
 def blank_interface(scenario: Scenario) -> Interface:
@@ -118,15 +116,16 @@ class Battles(ABC):
             view.units["number"][view.units["tag"] == fighter["tag"] & TAG_MASK] = number + 1
         for agent, (fighter, action) in enumerate(zip(fighters, actions, strict=False)):
             aimed = f"{'heal' if fighter['heals'] else 'attack'} {action - FIRST_TARGET}"
-            doing = aimed if action >= FIRST_TARGET else _PLAIN_ACTIONS[action]
+            doing = aimed if action >= FIRST_TARGET else PLAIN_ACTIONS[action]
             words.append(f"{team.type_name(fighter['kind'])} {agent}: {doing}")
         view = view._replace(
             loop=int(team.arrays.reports["steps"][0]) * self.options.step_mul,
             score=score,
             ground=self.scenario.terrain.ground if self.scenario.terrain.ground.any() else None,
             names={key: name.removesuffix("_RL") for key, name in self.scenario.own_types.items()},
+            outcome=ending_of(team),
         )
-        return Moment(view, np.zeros(1, np.int32), "\n".join(words))
+        return Moment(view, np.zeros(1, np.int32), "\n".join(words), agents_of(team, actions))
 
 
 class SimulatedBattles(Battles):

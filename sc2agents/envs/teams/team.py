@@ -176,6 +176,27 @@ class Team:
         return moves + self.n_enemies * enemy + (self.n_agents - 1) * ally + own + clock
 
     @property
+    def observation_features(self) -> dict[str, list[str]]:
+        """The names of the values in each of `block_sizes`, for the viewer."""
+        options, bits = self.options, [f"type {bit}" for bit in range(self.unit_type_bits)]
+        place = ["distance", "x", "y"]
+        ally_vitals = ["health", *["shield"] * self.shield_bits_ally]
+        enemy_vitals = ["health", *["shield"] * self.shield_bits_enemy]
+        ground = [f"pathing {cell}" for cell in range(8 * options.obs_pathing_grid)]
+        ground += [f"height {cell}" for cell in range(9 * options.obs_terrain_height)]
+        last = [f"action {action}" for action in range(self.n_actions * options.obs_last_action)]
+        return {
+            "moves": ["north", "south", "east", "west", *ground],
+            "enemy": ["in range", *place, *enemy_vitals * options.obs_all_health, *bits],
+            "ally": ["visible", *place, *ally_vitals * options.obs_all_health, *bits, *last],
+            "own": [
+                *ally_vitals * options.obs_own_health,
+                *bits,
+                *["spare", "step"] * options.obs_timestep_number,
+            ],
+        }
+
+    @property
     def state_features(self) -> tuple[list[str], list[str]]:
         """The names of the state's features for each ally, and for each enemy."""
         bits = [f"type_{bit}" for bit in range(self.unit_type_bits)]

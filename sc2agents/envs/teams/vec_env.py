@@ -47,7 +47,7 @@ class TeamVecEnv(VecEnv):
         reports, extras = arrays.reports.copy(), list[dict[str, Any]]()
         done, scores = reports["decided"] | reports["timed_out"], self._scores + reports["reward"]
         if self._watched:
-            view, played, words = battles.moment(float(scores[0]), arrays.actions[0])
+            view, played, words, _ = battles.moment(float(scores[0]), arrays.actions[0])
             extras = [{"view": view, "played": played, "order": words}, *[{}] * (self.num_envs - 1)]
         final = self._restart(np.flatnonzero(done)) if done.any() else None
         self._scores = scores * ~done

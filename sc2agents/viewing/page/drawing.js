@@ -1,10 +1,9 @@
-// The recording, and the shapes that the field and the legend share.
+// The episode on show, and the shapes that the field and the legend share.
 
 const element = id => document.getElementById(id);
-const data = JSON.parse(element("data").textContent);
-const {colours, frames} = data;
-const last = frames.length - 1;
-const arrays = {};
+const {style, episodes, first} = JSON.parse(document.querySelector("script.shared").textContent);
+const {colours} = style;
+let data, frames, last, arrays;  // `last` is the last step, and `arrays` has `data.arrays` unpacked.
 
 async function unpack({type, shape, gzip}) {
   const packed = Uint8Array.from(atob(gzip), letter => letter.charCodeAt(0));
@@ -15,12 +14,20 @@ async function unpack({type, shape, gzip}) {
   return {shape, values, row: index => values.subarray(index * size, (index + 1) * size)};
 }
 
+async function readEpisode(index) {
+  const episode = JSON.parse(document.querySelectorAll("script.episode")[index].textContent);
+  const unpacked = Object.entries(episode.arrays).map(async ([name, packed]) => [name, await unpack(packed)]);
+  return [episode, Object.fromEntries(await Promise.all(unpacked))];
+}
+
 // Names go in as text, never as markup.
 function add(parent, tag, textContent = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), {textContent}));
 }
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const percent = share => `${Math.round(100 * share)}%`;
+const capitalised = words => words.charAt(0).toUpperCase() + words.slice(1);
 
 function clock(loop) {
   const seconds = Math.floor(loop / 16);
@@ -58,7 +65,7 @@ function strokeBox(pen, colour, width, ...box) {
 }
 
 function outline(pen, shape, x, y, radius) {
-  const [wide, high] = data.shapes[shape].map(share => share * radius);
+  const [wide, high] = style.shapes[shape].map(share => share * radius);
   pen.beginPath();
   if (shape == "gem") [[0, 1], [1, 0], [0, -1], [-1, 0]].forEach(([a, b]) => pen.lineTo(x + a * wide, y + b * high));
   else pen.roundRect(x - wide, y - high, 2 * wide, 2 * high, wide == radius ? radius : radius / 5);
@@ -70,10 +77,10 @@ function drawBody(pen, {shape, colour}, x, y, radius, share, edge, selected) {
   outline(pen, shape, x, y, radius);
   Object.assign(pen, {fillStyle: colour + (shape == "ring" ? "22" : "")}).fill();
   if (share < 1) {
-    const high = data.shapes[shape][1] * radius;
+    const high = style.shapes[shape][1] * radius;
     pen.save();
     pen.clip();
-    fillBox(pen, `rgb(0 0 0 / ${1 - data.drained})`, x - radius, y - high, 2 * radius, 2 * high * (1 - share));
+    fillBox(pen, `rgb(0 0 0 / ${1 - style.drained})`, x - radius, y - high, 2 * radius, 2 * high * (1 - share));
     pen.restore();
   }
   pen.strokeStyle = selected ? colours.selected : shape == "ring" ? colour : colours.page;
@@ -86,6 +93,19 @@ function drawGauge(pen, colour, share, x, y, width, height) {
   const frame = height / 5;
   fillBox(pen, colours.gauge, x - frame, y, width + 2 * frame, height);
   fillBox(pen, colour, x, y + frame, Math.max(share * width, frame), height - 2 * frame);
+}
+
+function drawArrow(pen, colour, width, [x, y], [endX, endY], isDashed) {
+  const angle = Math.atan2(endY - y, endX - x), size = 3 + 2 * width;
+  const barb = turn => [endX - size * Math.cos(angle + turn), endY - size * Math.sin(angle + turn)];
+  pen.setLineDash(isDashed ? [4, 3] : []);
+  stroke(pen, colour, width, [x, y], [endX, endY]);
+  pen.setLineDash([]);
+  stroke(pen, colour, width, barb(.45), [endX, endY], barb(-.45));
+}
+
+function drawCross(pen, colour, x, y, arm) {
+  for (const slope of [1, -1]) stroke(pen, colour, 2, [x - arm, y - slope * arm], [x + arm, y + slope * arm]);
 }
 
 function drawCrosshair(pen, x, y, arm, width) {

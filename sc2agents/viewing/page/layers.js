@@ -1,8 +1,7 @@
 // The feature layers: a small picture of each, and a large one of the chosen.
 
 const SIDE_COLOURS = {1: [88, 166, 255], 2: [95, 191, 119], 3: [86, 212, 232], 4: [242, 85, 90]};
-const layers = [];
-let enlarged = null, pointedAt = null;
+let layers = [], enlarged = null, pointedAt = null;
 
 function layerColours(name, highest) {
   const typeColour = type => [0, 1, 2].map(part => 80 + (type * [97, 57, 151][part]) % 176);
@@ -43,6 +42,9 @@ function pointAt({offsetX, offsetY, target: {clientWidth, clientHeight}}) {
 }
 
 function buildLayers() {
+  layers = [];
+  enlarge(null);
+  element("layers").replaceChildren();
   for (const [image, names] of Object.entries(data.layers)) names.forEach((name, index) => addLayer(image, name, index));
   element("large-layer").onpointermove = element("large-layer").onpointerdown = pointAt;
   element("shrink").onclick = () => enlarge(null);

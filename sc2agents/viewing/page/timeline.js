@@ -3,7 +3,7 @@
 const INSET = 8;  // Pixels at each end: half the slider's thumb, so that the two line up.
 const EVENT_ROW = 9;  // Pixels.
 const EVENT_COLOURS = {kill: "#f2555a", loss: "#58a6ff", arrival: colours.text};  // Of whoever died.
-const lines = [];
+let curves = [];
 
 const chartSpan = () => element("chart").clientWidth - 2 * INSET;
 const chartX = step => INSET + step / Math.max(last, 1) * chartSpan();
@@ -11,16 +11,20 @@ const stepAtChartX = x => clamp(Math.round((x - INSET) / chartSpan() * last), 0,
 const eventAfter = step => data.events.find(event => event.step > step);
 const eventBefore = step => data.events.findLast(event => event.step < step);
 
-function addLine(name, colour, values) {
+function addCurve(name, colour, values) {
   const finite = values.filter(Number.isFinite), label = add(element("readings"), "span");
   const [low, high] = [Math.min, Math.max].map(pick => finite.reduce((a, b) => pick(a, b), finite[0]));
   label.style.color = colour;
-  lines.push({name, colour, values, label, low, span: high - low || 1});
+  curves.push({name, colour, values, label, low, span: high - low || 1});
 }
 
 function buildTimeline() {
-  addLine("Score", colours.selected, frames.map(frame => frame.score));
-  if (arrays.values) addLine(data.measure == "probability" ? "Value" : "Best Q-value", colours.heat, [...arrays.values.values]);
+  curves = [];
+  element("readings").replaceChildren();
+  element("events").replaceChildren(new Option("Jump to an event…", 0));
+  addCurve("Score", colours.selected, frames.map(frame => frame.score));
+  const nameOfValue = data.measure == "probability" ? "Value" : data.team ? "Team's Q-value" : "Best Q-value";
+  if (arrays.values) addCurve(nameOfValue, colours.heat, [...arrays.values.values]);
   for (const step of new Set(data.events.map(event => event.step))) {
     const words = data.events.filter(event => event.step == step).map(event => event.text).join("; ");
     add(element("events"), "option", `${clock(frames[step].loop)} ${words}`).value = step;
@@ -29,7 +33,7 @@ function buildTimeline() {
 }
 
 function showTimeline(step) {
-  for (const {name, values, label} of lines) {
+  for (const {name, values, label} of curves) {
     label.textContent = `${name} ${+values[Math.min(step, values.length - 1)].toFixed(2)}`;
   }
   element("step").textContent = `Step ${step} of ${last}`;
@@ -43,7 +47,7 @@ function drawChart(time) {
   const {clientWidth: width, clientHeight: height} = element("chart"), pen = sharpPen(element("chart"));
   const floor = height - 4 - (data.events.length ? EVENT_ROW : 0);
   fillBox(pen, colours.ground, 0, 0, width, height);
-  for (const {colour, values, low, span} of lines) {
+  for (const {colour, values, low, span} of curves) {
     pen.beginPath();
     values.forEach((value, step) => pen.lineTo(chartX(step), floor - (value - low) / span * (floor - 4)));
     Object.assign(pen, {strokeStyle: colour, lineWidth: 1.5}).stroke();

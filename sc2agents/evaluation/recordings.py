@@ -98,17 +98,14 @@ class Recording:
         """Returns the frames as a viewer draws them."""
         arrays = self.arrays
         units = np.split(arrays["units"], arrays["unit_counts"].cumsum()[:-1])
+        lasting = arrays.get("ground"), self.names, self.has_enemy_orders
         moments = []
         for step, seen in enumerate(units):
-            loop, score, camera = (arrays[name][step] for name in ("loops", "scores", "cameras"))
-            view = View(
-                loop, score, tuple(camera), self.area, arrays["sight"][step], seen
-            )._replace(
-                ground=arrays.get("ground"),
-                names=self.names,
-                has_enemy_orders=self.has_enemy_orders,
-                outcome=self.outcome if step == len(self) - 1 else "",
+            loop, score, camera, sight = (
+                arrays[name][step] for name in ("loops", "scores", "cameras", "sight")
             )
+            outcome = self.outcome if step == len(self) - 1 else ""
+            view = View(loop, score, tuple(camera), self.area, sight, seen, *lasting, outcome)
             order = str(arrays["orders"][step]) if "orders" in arrays else ""
             agents = Agents(*(arrays[name][step] for name in _OF_AGENTS)) if self.is_team else None
             moments.append(Moment(view, arrays["actions"][step], order, agents))

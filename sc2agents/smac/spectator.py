@@ -13,7 +13,6 @@ from PIL import ImageOps
 
 from sc2agents.envs.teams.battles import Battles, SimulatedBattles
 from sc2agents.envs.teams.team import TeamOptions
-from sc2agents.envs.views import ending_of
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.recordings import new_series
 from sc2agents.evaluation.taping import Battle, save_battle
@@ -29,6 +28,7 @@ _MOST_STEPS = 2**19 // 8  # As many as the real game's longest replay holds.
 class _Step(NamedTuple):
     orders: tuple[tuple[int, ...], ...]  # [team, agent].
     options: TeamOptions
+    episode_limit: int
     reward: float
 
 
@@ -37,7 +37,6 @@ class _Episode:
     start: list[bytes]  # `_memory_of` the battle, compressed.
     steps: list[_Step] = field(default_factory=list)
     saved_steps: int = 0
-    outcome: str = ""
 
 
 class Spectator:
@@ -68,8 +67,8 @@ class Spectator:
     def note_step(self, reward: float) -> None:
         """Keeps the step that was just played."""
         orders = tuple(tuple(team.arrays.orders[0].tolist()) for team in self._battles.teams)
-        self._current().steps.append(_Step(orders, self._battles.options, reward))
-        self._current().outcome = ending_of(self._battles.teams[0])
+        team = self._battles.teams[0]
+        self._current().steps.append(_Step(orders, team.options, team.episode_limit, reward))
 
     def _current(self) -> _Episode:
         if self._episode is None:
@@ -116,20 +115,19 @@ class Spectator:
         for team, original in zip(again.teams, played.teams, strict=True):
             for name in ("walkable", "heights", "sight_ranges", "shooting_ranges"):
                 getattr(team.arrays, name)[:] = getattr(original.arrays, name)
-            team.configure(played.options, max(original.episode_limit, len(episode.steps)))
+            team.configure(played.options, original.episode_limit)
         for step in episode.steps:
             # Only these two options bear on the battle. The others would reshape the observations.
             then = step.options
             options = replace(played.options, step_mul=then.step_mul, move_amount=then.move_amount)
             yield again.moment(score, step.orders[0])
             for team, orders in zip(again.teams, step.orders, strict=True):
-                if team.options != options:
-                    team.configure(options, team.episode_limit)
+                if (team.options, team.episode_limit) != (options, step.episode_limit):
+                    team.configure(options, step.episode_limit)
                 team.arrays.actions[0] = orders
             again.step()
             score += step.reward
-        ending = again.moment(score)
-        yield ending._replace(view=ending.view._replace(outcome=episode.outcome))
+        yield again.moment(score)
 
     def close(self) -> None:
         if self._window:

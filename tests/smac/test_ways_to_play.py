@@ -175,6 +175,7 @@ def test_every_episode_since_the_last_save_is_recorded(tmp_path):
     episode(env, random)
     env.save_replay()
     assert sorted(len(Recording.load(path)) for path in tmp_path.iterdir()) == sorted([*lengths, 6])
+    assert {Recording.load(path).outcome for path in tmp_path.iterdir()} == {"out of time"}
 
 
 def test_a_new_game_begins_before_the_real_games_last_loop(protocol_server):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sc2agents import evaluate, train
+from sc2agents import A2C, evaluate, make_env, train
 from sc2agents.cli.main import main
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.run.checkpoint import pretrained_path
@@ -170,3 +170,17 @@ def test_a_gymnasium_env_is_filmed(tmp_path):
     scores = evaluate(run_dir=tmp_path / "run", save_replay=True)
     with Image.open(*Path("replays").iterdir()) as gif:
         assert scores.mean / 2 < gif.n_frames <= scores.mean
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_the_parts_of_an_actions_probability_multiply_to_the_whole():
+    env = make_env("MoveToBeacon", num_envs=1, resolution="12x8")
+    with A2C(env, "mlp") as a2c:
+        agent, observation, met = a2c.agent(explaining=True), env.reset(), set()
+        for _ in range(20):
+            observation = env.step(agent.act(observation, np.zeros(1, bool))).observation
+            parts = agent.explain().parts
+            whole = np.exp(agent._result["log_probs"][0])
+            assert np.prod([*parts.values()]) == pytest.approx(whole, rel=1e-5)
+            met |= parts.keys()
+    assert met >= {"function", "screen"}

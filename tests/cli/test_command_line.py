@@ -45,7 +45,7 @@ def parsed(line):
         ("watch", "sc2agents watch FILE"),
         ("watch a.sc2rec --out a.avi", "must end in .html or .gif or .mp4"),
         ("watch a.sc2rec --width 300", "--width is for a video"),
-        ("watch a.sc2rec b.sc2rec --out a.html", "Give one, such as b.sc2rec"),
+        ("watch a.SC2Replay b.SC2Replay", "one .SC2Replay at a time"),
         ("plot .", "holds no progress.csv"),
         ("install_maps", "was not found"),
         ("install_sim", "--to DIR"),

@@ -44,6 +44,7 @@ nav:
       - training.md
       - evaluating.md
       - watching.md
+      - reporting.md
       - orders.md
       - teams.md
       - extending.md
@@ -55,6 +56,7 @@ nav:
       - gymnasium.md
       - smac.md
       - clients.md
+      - exporting.md
   - Reference:
       - flags.md
       - api.md

@@ -28,6 +28,7 @@ from .envs.vector import DummyVecEnv as DummyVecEnv
 from .envs.workers import SubprocVecEnv as SubprocVecEnv
 from .errors import GameError as GameError
 from .errors import UsageError as UsageError
+from .evaluation.datasets import Dataset as Dataset
 from .networks.base import Encoding as Encoding
 from .networks.base import Network as Network
 from .networks.marl import TeamOutput as TeamOutput
@@ -35,6 +36,8 @@ from .options import option as option
 from .run.callbacks import Evaluation as Evaluation
 from .run.callbacks import ProgressBar as ProgressBar
 from .run.evaluate import evaluate as evaluate
+from .run.export import OnnxAgent as OnnxAgent
+from .run.export import export as export
 from .run.logs import Logger as Logger
 from .run.players import load_agent as load_agent
 from .run.train import train as train

@@ -121,18 +121,18 @@ def writing(path: Path, flag: str) -> Iterator[None]:
         ) from None
 
 
-def output_path(typed: str, suffixes: tuple[str, ...]) -> Path:
-    """Returns the file that `--out` names. It is tried now, and not once the work is done."""
+def output_path(typed: str | Path, suffixes: tuple[str, ...], flag: str = "out") -> Path:
+    """Returns the file that `--flag` names. It is tried now, and not once the work is done."""
     path = typed_path(typed)
     if path.suffix.lower() not in suffixes:
-        raise UsageError(f"out must end in {' or '.join(suffixes)}, not {typed!r}.")
-    with writing(path, "out"):
+        raise UsageError(f"{flag} must end in {' or '.join(suffixes)}, not {str(typed)!r}.")
+    with writing(path, flag):
         if not path.parent.is_dir():
             raise UsageError(
-                f"There is no folder {path.parent}. Create it, or choose another --out."
+                f"There is no folder {path.parent}. Create it, or choose another --{flag}."
             )
         if path.is_dir():
-            raise UsageError(f"{path} is a folder. Give --out the name of a file.")
+            raise UsageError(f"{path} is a folder. Give --{flag} the name of a file.")
         _try_writing_in(path.parent)
     return path
 

@@ -18,6 +18,8 @@ from sc2agents.spec.view import NO_ACTION, UNIT
 
 Json = dict[str, Any]
 
+DATASET_FORMAT = 1
+EXPORT_FORMAT = 1  # Of the description in an ONNX file.
 RUN_FORMAT = 2  # Of checkpoints and config.json.
 RECORDING_FORMAT = 2
 

@@ -71,7 +71,9 @@ def briefly(monkeypatch, without_xla):
 WITH_PYTHON = [page for page in PAGES if any(b.language == "python" for b in blocks_of(page))]
 
 
-@pytest.mark.parametrize("page", slow_but(set(WITH_PYTHON) - {"extending", "python"}, WITH_PYTHON))
+@pytest.mark.parametrize(
+    "page", slow_but(set(WITH_PYTHON) - {"extending", "exporting", "python"}, WITH_PYTHON)
+)
 def test_the_python_examples_run(page, as_a_reader, briefly, request):
     namespace = {"__name__": "__main__"}
     for block in blocks_of(page):

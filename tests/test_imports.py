@@ -9,7 +9,7 @@ from tests.helpers import ROOT, run_python
 LAYERS = [
     {"cli"},
     {"run", "smac", "sb3"},
-    {"viewing"},
+    {"viewing", "reporting"},
     {"evaluation"},
     {"algorithms"},
     {"scripted", "envs"},

@@ -61,6 +61,7 @@ def test_a_run_folder_plays_plots_and_resumes(name, tmp_path, request):
     if then["rules_version"] in (None, RULES_VERSION) or not has_enemies(game_map):
         assert sorted(now.scores) == pytest.approx(sorted(then["scores"]))
     assert main(["plot", str(tmp_path), "--out", str(tmp_path / "plot.svg")]) == 0
+    assert main(["compare", str(tmp_path)]) == 0
     steps = stored.state.counters.steps
     train(run_dir=tmp_path, resume=True, timesteps=steps + 1, episodes=1, save_replay=False)
     assert folder.load("latest").state.counters.updates == stored.state.counters.updates + 1

@@ -76,7 +76,7 @@ def run(trial: Trial, cold: bool = False, keep_in: Path | None = None) -> dict[s
         closing = json.loads((folder / "evaluation.json").read_text())
         with (folder / "progress.csv").open() as file:
             rows = list(csv.DictReader(file))
-    del closing["scores"]
+    closing = {key: value for key, value in closing.items() if not isinstance(value, list)}
     curve = [[int(row["steps"]), float(row["eval_score"])] for row in rows if row["eval_score"]]
     result["training_seconds"] = round(float(rows[-1]["seconds"]))
     if rate := rows[-1].get("eval_win_rate"):

@@ -87,6 +87,7 @@ class Algorithm(ABC):
         self.counters = Counters()
         self._is_mid_update = False
         self.progress = 0.0  # From 0 to 1 over `learn`.
+        self.minutes = 0.0  # The limit of `learn` by the clock, if it has one.
         self.random = np.random.default_rng(derive_seeds(config.seed, Purpose.LEARNER, 4))
         self.network_maker: NetworkMaker = (
             find_class("network", network, NETWORKS, Network)
@@ -129,7 +130,7 @@ class Algorithm(ABC):
         Both are totals, earlier calls included, and every schedule follows the share that is done.
         """
         timesteps = check_range("timesteps", timesteps, 0, 10**12)
-        minutes = check_range("minutes", minutes, 0.0, 1e6)
+        self.minutes = minutes = check_range("minutes", minutes, 0.0, 1e6)
         callbacks = list(callbacks)
         self._stopped = False
         self.progress = self.counters.progress(timesteps, minutes)

@@ -15,8 +15,11 @@ from sc2agents.envs.sc2.maps import RealMap, load_map
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.files import output_path, typed_path, write_output
+from sc2agents.reporting import plots, tables
+from sc2agents.run.checkpoint import CHECKPOINTS, RunFolder
 from sc2agents.run.config import ALIASES, ALL_OPTIONS, known_options
 from sc2agents.run.evaluate import evaluate, record_run
+from sc2agents.run.export import export
 from sc2agents.run.seeds import train_seeds
 from sc2agents.run.train import train
 from sc2agents.shell import set_variable
@@ -24,8 +27,6 @@ from sc2agents.sim.server.install import install_sim
 from sc2agents.spec.seeds import MAX_SEED
 from sc2agents.viewing import videos
 from sc2agents.viewing.client_replays import play_in_game
-from sc2agents.viewing.curves import read_curves
-from sc2agents.viewing.plots import SUFFIXES, write_plot
 from sc2agents.viewing.viewer import page_of_files
 
 
@@ -89,7 +90,7 @@ EVAL = Command(
         "run_dir": Flag(str, "The run whose checkpoint plays, or one of its .npz files."),
         "checkpoint": Flag(str, "Which of them. [best|latest]"),
         "agent": Flag(
-            str, "In place of --run_dir: random, scripted, pretrained or package.module.Class."
+            str, "In place of --run_dir: random, scripted, pretrained, module.Class or FILE.onnx."
         ),
         "episodes": Flag(int, "Episodes to play; 100 by default, or 1 to record or render."),
         "seed": Flag(int, "Picks the episodes, which are never those of training; 0 by default."),
@@ -97,6 +98,7 @@ EVAL = Command(
             bool, "Take the most likely action instead of sampling, as a team always does."
         ),
         "save_replay": Flag(bool, "Record each episode; on the real game, as a .SC2Replay too."),
+        "save_dataset": Flag(str, "An .npz file for the episodes' transitions, for offline RL."),
         "opponent": Flag(
             str,
             "On a melee map, the computer's race. Against a team: another run's folder, random, "
@@ -210,17 +212,82 @@ PLAY = Command(
 )
 
 
-def _plot(*folders: str, out: str = "plot.png") -> None:
-    target = output_path(out, SUFFIXES)
-    write_plot(read_curves(folders), target)
+_RUNS = "[LABEL=]RUN_DIR..."
+
+
+def _plot(*folders: str, out: str = "plot.png", **choices: str) -> None:
+    target = output_path(out, plots.SUFFIXES)
+    plots.write_plot(plots.draw_curves(folders, **choices), target)
     print(f"Wrote {target}")
 
 
 PLOT = Command(
-    "Draw the scores of runs against steps and minutes, with a confidence interval over seeds.",
-    {"out": Flag(str, "A .png, .svg or .pdf; plot.png by default.")},
+    "Draw the learning curves of runs: a panel for each map, and a line for each method.",
+    {
+        "out": Flag(str, "A .png, .svg or .pdf; plot.png by default."),
+        "x": Flag(str, f"What is along the bottom; steps by default. [{'|'.join(plots.X_AXES)}]"),
+        "y": Flag(
+            str,
+            "What is drawn; by default a team's eval_win_rate, and otherwise learner_score. "
+            f"[{'|'.join(plots.Y_AXES)}]",
+        ),
+        "statistic": Flag(
+            str,
+            "Over seeds: the median with quartiles, which is the default, or the mean with its "
+            f"95% interval. [{'|'.join(plots.BANDS)}]",
+        ),
+    },
     _plot,
-    "RUN_DIR...",
+    _RUNS,
+)
+
+
+def _compare(*folders: str, out: str | None = None, **choices: str) -> None:
+    target = None if out is None else output_path(out, tuple(tables.WRITERS))
+    table = tables.compare(folders, **choices)
+    if target:
+        write_output(target, tables.WRITERS[target.suffix.lower()](table).encode())
+    print(tables.as_markdown(table), end="")
+    if target:
+        print(f"\nWrote {target}")
+
+
+COMPARE = Command(
+    "Tabulate the closing evaluations of runs by map and method, with intervals over seeds.",
+    {
+        "out": Flag(str, "A .md, .csv or .tex to write. The table is printed in any case."),
+        "metric": Flag(
+            str, f"By default a team's win rate, and else the score. [{'|'.join(tables.METRICS)}]"
+        ),
+        "statistic": Flag(str, f"Over seeds; mean by default. [{'|'.join(tables.STATISTICS)}]"),
+    },
+    _compare,
+    _RUNS,
+)
+
+
+def _export(checkpoint: str = "", to: str = "", run_dir: str = "", **options: Any) -> None:
+    if run_dir:  # As `eval` names a checkpoint.
+        which = choose("checkpoint", checkpoint or "best", CHECKPOINTS)
+        checkpoint = run_dir if which == "best" else str(RunFolder(run_dir).latest)
+    if not (checkpoint.strip() and to.strip()):
+        raise UsageError("Say what to export: sc2agents export --checkpoint RUN_DIR --to FILE.onnx")
+    print(export(checkpoint, to, **options))
+
+
+EXPORT = Command(
+    "Write a checkpoint's greedy policy as an ONNX file, and check it in ONNX Runtime.",
+    {
+        "checkpoint": Flag(
+            str,
+            "A run's folder, an .npz file, or pretrained. With --run_dir: best or latest.",
+        ),
+        "to": Flag(str, "The .onnx file to write."),
+        "run_dir": Flag(str, "Another way to name the run, as for eval."),
+        "map": Flag(str, "With pretrained: whose map."),
+        "num_envs": Flag(int, "The size of the batch that the file takes; 1 by default."),
+    },
+    _export,
 )
 
 

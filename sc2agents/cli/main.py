@@ -21,6 +21,8 @@ COMMANDS = {
     "watch": commands.WATCH,
     "play": commands.PLAY,
     "plot": commands.PLOT,
+    "compare": commands.COMPARE,
+    "export": commands.EXPORT,
     "doctor": doctor.COMMAND,
     "install_maps": commands.INSTALL_MAPS,
     "install_sim": commands.INSTALL_SIM,

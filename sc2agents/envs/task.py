@@ -348,7 +348,9 @@ class TeamTask(Task):
         return None if options.backend == "sim" else 1
 
     def evaluation_budget(self, options: EnvOptions) -> EvaluationBudget:
-        return EvaluationBudget(256, 8, 256) if options.backend == "sim" else _SLOW_BUDGET
+        """Enough tests for a curve of win rates, as papers on SMAC show."""
+        is_batched = options.backend == "sim"
+        return EvaluationBudget(256, 20, 128) if is_batched else EvaluationBudget(2, 10, 20)
 
     def to_json(self) -> Values:
         return {"name": self.game_map.name, "text": self.game_map.text}

@@ -1,7 +1,7 @@
 """The result of an evaluation, and summaries over seeds that a few lucky runs do not sway."""
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,7 @@ class Scores:
     scores: tuple[float, ...]
     wins: tuple[bool, ...] = ()  # Of a team task.
     communicates: bool = False  # Whether the team's agents talked to each other.
+    lengths: tuple[int, ...] = ()  # In the game's steps, of which an order may take several.
 
     @property
     def mean(self) -> float:
@@ -44,7 +45,7 @@ class Scores:
 
     def as_dict(self) -> dict[str, Any]:
         """Returns what `eval --json` prints."""
-        result = {
+        result: dict[str, Any] = {
             "map": self.map,
             "game": self.game,
             "rules_version": rules_version_of(self.game),
@@ -54,9 +55,11 @@ class Scores:
             "min": min(self.scores),
             "max": max(self.scores),
             "scores": list(self.scores),
+            "lengths": list(self.lengths),
         }
         if self.wins:
-            result |= {"win_rate": self.win_rate, "communicates": self.communicates}
+            result |= {"won": list(self.wins), "win_rate": self.win_rate}
+            result |= {"communicates": self.communicates}
         return result
 
     def __str__(self) -> str:
@@ -75,6 +78,22 @@ def interquartile_mean(values: ArrayLike, axis: int = 0) -> Any:
     return scipy.stats.trim_mean(values, 0.25, axis=axis)
 
 
+def interquartile_mean_across(*tasks: ArrayLike, axis: int = -1) -> Any:
+    """Returns the interquartile mean of all tasks' runs together, as rliable does.
+
+    Each of `tasks` has its runs along `axis`. A task weighs the same however many runs it has.
+    """
+    samples = [np.moveaxis(np.asarray(each, np.float64), axis, -1) for each in tasks]
+    values = np.concatenate(samples, axis=-1)
+    counts = np.array([each.shape[-1] for each in samples])
+    order = values.argsort(axis=-1)
+    weights = np.repeat(1 / counts / len(counts), counts)[order]
+    cut = counts.sum() // 4 / counts.sum()  # Whole runs, as in `interquartile_mean`.
+    ends = weights.cumsum(axis=-1)
+    kept = ends.clip(cut, 1 - cut) - (ends - weights).clip(cut, 1 - cut)
+    return np.average(np.take_along_axis(values, order, axis=-1), axis=-1, weights=kept)
+
+
 def bootstrap_interval(
     values: ArrayLike, statistic: Callable[..., Any] = np.mean, confidence: float = 0.95
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -86,8 +105,15 @@ def bootstrap_interval(
     samples = np.asarray(values, np.float64)
     if len(samples) == 1:
         return samples[0], samples[0]
+    return stratified_interval([samples], statistic, confidence)
+
+
+def stratified_interval(
+    samples: Sequence[ArrayLike], statistic: Callable[..., Any], confidence: float = 0.95
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """As `bootstrap_interval`, for `statistic(*samples)`. Each is resampled within itself."""
     result = scipy.stats.bootstrap(
-        (samples,),
+        samples,
         statistic,
         n_resamples=2000,
         batch=50,

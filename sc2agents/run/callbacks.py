@@ -34,8 +34,12 @@ class Evaluation(Callback):
 
     The agent plays alone, on the same unseen episodes each time, in the env that `learn` began
     with. For 0, the task's speed decides. Training stops once the score reaches `stop_score`.
-    A team task adds `eval_win_rate`, and `stop_score` is then a win rate.
+    A team plays greedily and adds `eval_win_rate`, and `stop_score` is then a win rate.
     """
+
+    # A run by the clock has no known length in steps. So that its seeds still test a team at the
+    # same step counts, the nth test comes at n * n times this.
+    FIRST_TIMED_TEST = 5_000
 
     def __init__(self, every: int = 0, episodes: int = 0, stop_score: float | None = None) -> None:
         self._every, self._episodes, self._stop_score = every, episodes, stop_score
@@ -47,12 +51,15 @@ class Evaluation(Callback):
         self._episodes = self._episodes or env.evaluation_budget.episodes
         self._env = env.for_evaluation(self._episodes, algorithm.config.seed, Purpose.CHOOSING_BEST)
         self._per_run = env.evaluation_budget.evaluations
+        self._is_timed_team = bool(algorithm.minutes) and env.task.metric == "win_rate"
         self._done = self._due(algorithm)
 
     def _due(self, algorithm: Algorithm) -> int:
         """Returns how many evaluations should have been made by now."""
         if self._every:
             return algorithm.counters.steps // self._every
+        if self._is_timed_team:
+            return math.isqrt(algorithm.counters.steps // self.FIRST_TIMED_TEST)
         return int(algorithm.progress * self._per_run)
 
     def on_update(self, algorithm: Algorithm, metrics: Metrics) -> None:
@@ -224,6 +231,7 @@ class Watching(Callback):
 
     CLIP_STEPS = 60
     CLIP_WIDTH = 240
+    SECONDS_BETWEEN_CLIPS = 30  # Of training. Painting one takes longer than a team's test.
 
     def __init__(
         self, env: TaskEnv, run: RunOptions, name: str, write_clip: Callable[[bytes], None]
@@ -231,7 +239,7 @@ class Watching(Callback):
         self._env, self._run, self._name, self._write_clip = env, run, name, write_clip
         self._recent = deque[Moment](maxlen=self.CLIP_STEPS if run.log == "tensorboard" else 0)
         self._interface = env.task.interface_to_draw(env.interface)
-        self._window = None
+        self._window, self._clipped_at = None, -math.inf
         if run.render:
             self._window = LiveView(self._interface, env.name, game_label(env.options.backend))
 
@@ -243,7 +251,10 @@ class Watching(Callback):
         every = run.replay_every
         if every and steps // every > (steps - activity.steps) // every:
             record_learner(algorithm, self._env, f"{self._name} at {steps:,} steps", run.replay_dir)
-        if self._recent and "eval_score" in metrics:
+        seconds = algorithm.counters.seconds
+        is_due = seconds - self._clipped_at >= self.SECONDS_BETWEEN_CLIPS or algorithm.progress == 1
+        if self._recent and "eval_score" in metrics and is_due:
+            self._clipped_at = seconds
             painter = Painter(self._interface, self._env.name, algorithm.env.game, self.CLIP_WIDTH)
             self._write_clip(gif_of(map(painter.paint, self._recent)))
 

@@ -16,6 +16,7 @@ from sc2agents.envs.teams.battles import Battles, open_battles
 from sc2agents.envs.teams.team import team_options
 from sc2agents.envs.vector import GYMNASIUM, VecEnv, in_turn
 from sc2agents.errors import UsageError, check_range, warn
+from sc2agents.evaluation.datasets import DatasetWriter, dataset_path, dataset_writer
 from sc2agents.evaluation.playing import Spectator, TeamEpisode, play_battles, play_episodes
 from sc2agents.evaluation.recordings import Place, Recording, new_series
 from sc2agents.evaluation.scores import Scores
@@ -57,6 +58,7 @@ class _Match(NamedTuple):
     options: EnvOptions  # Its backend, and whether the rules vary.
     replay_dir: str | Path | None = None  # Where each episode is recorded, if it is.
     render: bool = False
+    dataset: Path | None = None  # Where the transitions are saved, if they are.
 
 
 def evaluate(
@@ -83,6 +85,7 @@ def evaluate(
     save_replay: bool = False,
     replay_dir: str | Path | None = None,
     render: bool = False,
+    save_dataset: str | Path | None = None,
 ) -> Scores:
     """Scores the checkpoint in `run_dir`, or `agent` on `map`, as the `eval` command does.
 
@@ -101,6 +104,10 @@ def evaluate(
         raise UsageError("replay_dir has an effect only with --save_replay. Add that.")
     if render and save_replay:
         raise UsageError("Give either --render, or --save_replay and then `watch` the recording.")
+    if save_dataset is not None and (render or save_replay):
+        raise UsageError(
+            "save_dataset goes with neither --render nor --save_replay. Run eval twice."
+        )
     if episodes is None:
         episodes = 1 if save_replay or render else 100
     match = _Match(
@@ -109,6 +116,7 @@ def evaluate(
         EnvOptions(backend, vary_rules=vary_rules),
         (replay_dir or RunOptions.replay_dir) if save_replay else None,
         render,
+        None if save_dataset is None else dataset_path(save_dataset),
     )
     device = RunOptions(device=device).device
     view = _given(resolution=resolution, step_mul=step_mul, functions=functions, layers=layers)
@@ -177,7 +185,12 @@ def _evaluate_player(player: Player, match: _Match, greedy: bool) -> Scores:
         return _record(agent or player.name, player.name, env, match.episodes, match.replay_dir)
     agent = player.make_agent(match.seed, greedy)
     if not match.render:
-        return _score(player, agent, env, match.episodes)
+        with dataset_writer(match.dataset, env.interface) as dataset:
+            scores = _score(player, agent, env, match.episodes, dataset=dataset)
+            if dataset:
+                how = {"greedy": greedy, "vary_rules": match.options.vary_rules}
+                dataset.save(scores, agent=player.name, seed=match.seed, **how)
+        return scores
     with closing(LiveView(env.interface, env.name, game_label(env.options.backend))) as window:
         scores = _score(player, agent, env, match.episodes, window.show)
         window.play_out()
@@ -199,37 +212,44 @@ def _env_for(player: Player, match: _Match) -> TaskEnv:
 
 
 def _score(
-    player: Player, agent: Agent, env: TaskEnv, episodes: int, spectator: Spectator | None = None
+    player: Player,
+    agent: Agent,
+    env: TaskEnv,
+    episodes: int,
+    spectator: Spectator | None = None,
+    dataset: DatasetWriter | None = None,
 ) -> Scores:
     envs: VecEnv = env
     if player.is_pysc2_agent:  # In this process, so that its errors and a debugger reach the user.
         env.prepare()
         envs = in_turn(env.played_by(player.name), env.seeds[:1])
     with envs:
-        return play_episodes(agent, envs, episodes, env.name, spectator)
+        return play_episodes(agent, envs, episodes, env.name, spectator, dataset)
 
 
 def _record(agent: Agent | str, name: str, env: TaskEnv, episodes: int, to: str | Path) -> Scores:
     """Records each episode, or films a Gymnasium env's. `agent` may be a PySC2 agent's path."""
-    seeds, scores = derive_seeds(env.seed, env.purpose, episodes), []
+    seeds, scores, lengths = derive_seeds(env.seed, env.purpose, episodes), [], []
     if isinstance(env.task, GymTask):
         assert not isinstance(agent, str)
         as_arrays = isinstance(env.interface, GymInterface)
         view = env.options.nstack, env.options.action_repeat, as_arrays
         for seed in seeds:
-            score, path = film_episode(agent, env.task.spec, view, seed, to)
+            score, length, path = film_episode(agent, env.task.spec, view, seed, to)
             print(f"Filmed an episode (score {score:g}): {path}", flush=True)
             scores.append(score)
-        return Scores(env.name, GYMNASIUM, tuple(scores))
+            lengths.append(length)
+        return Scores(env.name, GYMNASIUM, tuple(scores), lengths=tuple(lengths))
 
     for recording, path, replay in record_episodes(agent, name, env, seeds, to):
         _print_recorded(recording, path)
         if replay:
             print(f"  For StarCraft II {recording.game}: {replay}", flush=True)
         scores.append(recording.score)
+        lengths.append(len(recording) - 1)  # The last frame follows the last step.
     if not replay:
         print("There is no .SC2Replay, since only the real game can make one.")
-    return Scores(env.name, recording.game, tuple(scores))
+    return Scores(env.name, recording.game, tuple(scores), lengths=tuple(lengths))
 
 
 def _print_recorded(recording: Recording, path: Path) -> None:
@@ -248,7 +268,10 @@ def _evaluate_teams(
     is_watched = match.render or match.replay_dir
     most = task.evaluation_budget(EnvOptions("sim")).num_envs
     num_envs = 1 if is_watched else min(match.episodes, most)
-    with closing(_start_battles(task, teams, match, num_envs, step_mul)) as battles:
+    with (
+        closing(_start_battles(task, teams, match, num_envs, step_mul)) as battles,
+        dataset_writer(match.dataset, battles.teams[0].interface) as dataset,
+    ):
         where = "the simulator" if battles.game == SIMULATOR else f"StarCraft II {battles.game}"
         against = "".join(f", against {team.name}" for team in teams[1:])
         print(f"Playing {task.name} in {where}{against}.", file=sys.stderr)
@@ -257,9 +280,13 @@ def _evaluate_teams(
         elif match.render:
             played = _show_battles(battles, teams, match.episodes)
         else:
-            played = play_battles(battles, [team.policy for team in teams], match.episodes)
-    scores, _, wins = zip(*played, strict=True)
-    return Scores(task.name, battles.game, scores, wins, teams[0].communicates)
+            played = play_battles(battles, [team.policy for team in teams], match.episodes, dataset)
+        returns, lengths, wins = zip(*played, strict=True)
+        scores = Scores(task.name, battles.game, returns, wins, teams[0].communicates, lengths)
+        if dataset:
+            names = dict(zip(("agent", "opponent"), (team.name for team in teams), strict=False))
+            dataset.save(scores, **names, seed=match.seed, step_mul=battles.options.step_mul)
+    return scores
 
 
 def _start_battles(

@@ -19,6 +19,7 @@ from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.evaluation.playing import TeamPolicy
 from sc2agents.options import Values, class_path
 from sc2agents.run.checkpoint import PRETRAINED, Checkpoint, RunFolder, load_pretrained
+from sc2agents.run.export import OnnxAgent
 from sc2agents.scripted.agents import PySC2Agent, RandomAgent, RandomOrders
 from sc2agents.scripted.teams import focus_fire, random_actions
 from sc2agents.spec.agent import Agent, Explaining
@@ -92,6 +93,8 @@ def trained_player(
 def named_player(typed: Any, task: MapTask, view: Values, device: str = "auto") -> Player:
     """Returns the player for one of our names, a PySC2 agent's class or its path, or a policy."""
     game_map = task.game_map
+    if exported := _exported_agent(typed, task, view):
+        return Player("ONNX policy", task, exported.interface, lambda *_, **__: exported)
     if not isinstance(typed, str | type):
         agent = typed if hasattr(typed, "act") else _Policy(getattr(typed, "predict", typed))
         return Player("policy", task, make_interface(game_map, **view), lambda *_, **__: agent)
@@ -119,6 +122,20 @@ def named_player(typed: Any, task: MapTask, view: Values, device: str = "auto") 
         return RandomOrders(seed) if interface.orders else RandomAgent(interface, seed)
 
     return Player(name, task, interface, at_random, is_pysc2_agent=not is_ours)
+
+
+def _exported_agent(typed: Any, task: Task, view: Values) -> OnnxAgent | None:
+    """Returns the agent if `typed` is an `OnnxAgent` or its file, and fits the task."""
+    is_file = isinstance(typed, str | Path) and str(typed).strip().lower().endswith(".onnx")
+    agent = OnnxAgent(typed) if is_file else typed
+    if not isinstance(agent, OnnxAgent):
+        return None
+    if agent.description["family"] != task.family:
+        trained_on = agent.description["map"]
+        raise UsageError(f"This policy was trained on {trained_on}, and does not fit {task.name}.")
+    if view:
+        raise UsageError(f"An exported policy has its own {next(iter(view))}. Leave that out.")
+    return agent
 
 
 class _Policy:
@@ -165,6 +182,9 @@ def trained_team(
 
 def named_team(typed: Any, task: TeamTask, seed: int, view: Values, device: str) -> TeamPlayer:
     """Returns the team for a name of ours, an algorithm's agent, or a function of a `TeamStep`."""
+    if exported := _exported_agent(typed, task, view):
+        task.interface(EnvOptions(), exported.interface)
+        return team_of_agent("ONNX policy", exported, exported.description["step_mul"])
     if hasattr(typed, "act"):
         return team_of_agent("policy", typed)
     if callable(typed):

@@ -6,13 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sc2agents.distributed.ray_cluster import cluster_cpus
 from sc2agents.errors import GameError, UsageError, check_range
-from sc2agents.evaluation.scores import bootstrap_interval, interquartile_mean
-from sc2agents.files import typed_path, write_output
+from sc2agents.files import typed_path
 from sc2agents.options import Values
+from sc2agents.reporting.summary import summarize_seeds
 from sc2agents.run.checkpoint import RunFolder, default_name
 from sc2agents.run.config import Experiment
 from sc2agents.run.memory import estimate, machine_bytes
@@ -72,35 +70,8 @@ def train_seeds(
             )
     if runs:
         _run_all(runs, experiment)
-    _summarize({seed: folder.closing_evaluation() for seed, folder in folders.items()}, parent)
-    print(f"To plot them: {command_line('plot', parent)}")
-
-
-def _summarize(evaluations: dict[int, Values], parent: Path) -> None:
-    """Prints the seeds' closing evaluations, and writes them to `summary.csv`."""
-    first, path = next(iter(evaluations.values())), parent / "summary.csv"
-    rows = _summary_rows({seed: each["mean"] for seed, each in evaluations.items()})
-    if "win_rate" in first:
-        wins = _summary_rows({seed: each["win_rate"] for seed, each in evaluations.items()})
-        rows += [[f"{name} win rate", *rest] for name, *rest in wins]
-    how = f"learned {'with' if first['learned_from_script'] else 'without'} a teacher"
-    how += ", with communication" if first.get("communicates") else ""
-    print(f"\n{first['map']} ({first['game']}), {how}. This is in {path}:")
-    for name, score, low, high in rows:
-        print(f"  {name:<28}{score:>10}" + (low and f"   95% bootstrap interval {low} to {high}"))
-    lines = ["statistic,score,low,high,game", *(",".join([*row, first["game"]]) for row in rows)]
-    write_output(path, "".join(f"{line}\n" for line in lines).encode(), "run_dir")
-
-
-def _summary_rows(by_seed: dict[int, float]) -> list[list[str]]:
-    """Returns rows of a name, a value and the ends of any interval."""
-    rows = [[f"seed {seed}", f"{value:.2f}", "", ""] for seed, value in by_seed.items()]
-    values = np.array(list(by_seed.values()))
-    for name, statistic in (("mean", np.mean), ("interquartile mean", interquartile_mean)):
-        ends = bootstrap_interval(values, statistic)
-        interval = [f"{end:.2f}" if len(values) > 1 else "" for end in ends]
-        rows.append([name, f"{statistic(values):.2f}", *interval])
-    return rows
+    summarize_seeds({seed: folder.closing_evaluation() for seed, folder in folders.items()}, parent)
+    print(f"Next:\n  {command_line('plot', parent)}\n  {command_line('compare', parent)}")
 
 
 def _check_resumable(parent: Path, folders: Collection[RunFolder], options: Values) -> None:

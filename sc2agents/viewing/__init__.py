@@ -1,1 +1,1 @@
-"""Shows what agents do: the browser viewer, videos, the live window and plots."""
+"""Shows what agents do: the browser viewer, videos and the live window."""

@@ -105,8 +105,8 @@ def _encode(pictures: Iterator[Image.Image], video: Path) -> str:
 
 def film_episode(
     agent: Agent, spec: EnvSpec, view: tuple[int, int, bool], seed: int, folder: str | Path
-) -> tuple[float, Path]:
-    """Plays one episode of a Gymnasium env. Returns its score and the path of its GIF.
+) -> tuple[float, int, Path]:
+    """Plays one episode of a Gymnasium env. Returns its score, its length and the path of its GIF.
 
     `view` holds the arguments of `learner_env`. A long episode is thinned to fit.
     """
@@ -131,4 +131,4 @@ def film_episode(
                 break
     with new_replay_file(folder, spec.name, ".gif") as path, replacing(path) as file:
         file.write(gif_of(pictures))
-    return score, path
+    return score, step + 1, path

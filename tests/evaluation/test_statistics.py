@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 
-from sc2agents.evaluation.scores import bootstrap_interval, interquartile_mean
+from sc2agents.evaluation.scores import (
+    bootstrap_interval,
+    interquartile_mean,
+    interquartile_mean_across,
+)
 
 
 @pytest.mark.parametrize(
@@ -44,3 +48,9 @@ def test_many_values_give_the_normal_interval_for_each_column_and_always_the_sam
     low, high = bootstrap_interval(values)
     np.testing.assert_allclose([low, high], [[-0.196, 9.608], [0.196, 10.392]], atol=0.04)
     np.testing.assert_equal(bootstrap_interval(values), (low, high))
+
+
+def test_across_tasks_each_weighs_the_same_however_many_runs_it_has():
+    assert interquartile_mean_across([0, 1, 9], [2, 6, 50]) == pytest.approx(4.5)  # Of 1, 2, 6, 9.
+    # The lone 8 has half of the weight, and so half of the middle.
+    assert interquartile_mean_across([0, 0, 0], [8]) == pytest.approx(4)

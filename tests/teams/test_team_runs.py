@@ -9,11 +9,10 @@ import pytest
 import sc2agents
 from sc2agents import UsageError
 from sc2agents.cli.main import main
+from sc2agents.reporting.plots import draw_curves
 from sc2agents.run.checkpoint import RunFolder
 from sc2agents.run.config import Experiment
 from sc2agents.smac import MAP_NAMES, BatchedEnv
-from sc2agents.viewing.curves import read_curves
-from sc2agents.viewing.plots import draw_curves
 from tests.helpers import TEAM_ALGORITHMS, assert_same, learning, read_csv, resolved, slow_but
 from tests.teams.toys import duel
 
@@ -34,9 +33,9 @@ def test_a_run_from_the_command_line_is_scored_plotted_and_watched(tmp_path, cap
     seed = str(RunFolder(run).load("best").experiment.config.seed)
     assert main(["eval", "--run_dir", str(run), "--episodes", "4", "--seed", seed, "--json"]) == 0
     scored = json.loads(capsys.readouterr().out)
-    assert sorted(scored["scores"]) == pytest.approx(sorted(closing["scores"]))
-    assert scored["win_rate"] == closing["win_rate"]
-    assert "win rate" in draw_curves(read_curves([str(run)])).axes[0].get_ylabel()
+    assert scored["scores"] == pytest.approx(closing["scores"])
+    assert all(scored[key] == closing[key] for key in ("lengths", "won", "win_rate"))
+    assert "test win rate" in draw_curves([str(run)]).axes[0].get_ylabel()
     assert main(["watch", str(run), "--out", str(tmp_path / "page.html")]) == 0
     with pytest.raises(UsageError, match="other units than 3m"):
         sc2agents.evaluate(run_dir=run, map="3m")

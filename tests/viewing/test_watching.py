@@ -11,10 +11,9 @@ from PIL import Image
 from sc2agents import A2C, evaluate, make_env, train
 from sc2agents.cli.main import main
 from sc2agents.evaluation.recordings import Recording
+from sc2agents.reporting.plots import draw_curves
 from sc2agents.run.checkpoint import pretrained_path
 from sc2agents.viewing import client_replays
-from sc2agents.viewing.curves import read_curves
-from sc2agents.viewing.plots import draw_curves
 from sc2agents.viewing.scene import clicks_of
 from tests.fake_game import BUILD, VERSION, replay_bytes, requests
 
@@ -125,14 +124,12 @@ def test_seeds_run_into_folders_that_plot_as_one_band(tmp_path):
     )
     assert main([*line.split(), "--run_dir", str(parent)]) == 0
     assert main(["--resume", "--seeds", "3, 4", "--run_dir", str(parent)]) == 0  # Nothing is left.
-    (part,) = draw_curves(read_curves([str(parent)])).subfigs
-    assert part.get_suptitle() == "MoveToBeacon: a2c, mlp, taught by the script"
-    assert [text.get_text() for text in part.legends[0].texts] == [
-        "2 seeds",
-        "the teacher's own games",
-        "95% bootstrap interval of the mean",
+    figure = draw_curves([str(parent)])
+    assert [text.get_text() for text in figure.legends[0].texts] == [
+        "a2c (2 seeds)",
+        "the teacher's own episodes",
     ]
-    assert part.axes[0].lines[0].get_xdata()[-1] == 96
+    assert figure.axes[0].lines[0].get_xdata()[-1] == 96
     assert main(["plot", str(parent), "--out", str(tmp_path / "plot.png")]) == 0
 
 

@@ -1,94 +1,23 @@
-"""Reads learning curves from run folders, even from logs that were edited or cut short."""
+"""Reads a run's learning curves, even from logs that were edited or cut short."""
 
 import csv
-import json
 import math
 import re
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError, warn
-from sc2agents.files import UNREADABLE, reading, typed_path
-from sc2agents.migrations import upgrade_run
 
-MAX_RUNS = 200
-
-COLUMNS = ("steps", "seconds", "learner_score", "script_score", "eval_score", "learner_win_rate")
+SCORES = ("learner_score", "script_score", "eval_score", "learner_win_rate", "eval_win_rate")
+COLUMNS = ("steps", "seconds", *SCORES, "rules_version")
 MAX_LOG_BYTES = 2**28
 _NEEDED = COLUMNS[:3]
 _DELIMITERS = ",;\t"
 
-
-class Curve(NamedTuple):
-    """One run: what it played, its options, and each of `COLUMNS` as an array over log rows."""
-
-    folder: Path
-    played: str  # The map or env.
-    game: str
-    options: dict[str, Any]
-    columns: dict[str, NDArray[np.float64]]  # NaN where a row has no such value.
-
-
-def read_curves(typed: Sequence[str]) -> list[Curve]:
-    """Reads the runs in these folders, each of which is a run or holds runs.
-
-    A run that cannot be read is left out with a warning, unless none can be read.
-    """
-    folders = {run.resolve(): run for each in typed for run in _runs_in(typed_path(each))}
-    if len(folders) > MAX_RUNS:
-        raise UsageError(f"That is {len(folders):,} runs. Plot at most {MAX_RUNS}.")
-    curves, faults = [], []
-    for folder in folders.values():
-        try:
-            curves.append(Curve(folder, *_read_config(folder), read_progress(folder)))
-        except UsageError as fault:
-            faults.append(fault)
-    if faults and not curves:
-        raise faults[0]
-    for each in faults:
-        warn(f"{each} The plot goes without that run.")
-    return curves
-
-
-def _runs_in(path: Path) -> list[Path]:
-    with reading(path):
-        if path.is_file():  # Such as the progress.csv itself.
-            inside = [path.parent]
-        else:
-            inside = [path, *path.glob("*/"), *path.glob("*/seed-*/")]
-        runs = sorted(filter(logs_in, inside))
-    if not runs:
-        raise UsageError(f"{path} holds no progress.csv. Give the folder that training printed.")
-    return runs
-
-
-def _read_config(folder: Path) -> tuple[str, str, dict[str, Any]]:
-    path = folder / "config.json"
-    with reading(path):
-        text = path.read_bytes()
-    try:
-        config = upgrade_run(json.loads(text))
-        options = {name: _plain(value) for name, value in config["options"].items()}
-        played = str(options.get("env") or options["map"])
-        options["rules_version"] = _plain(config.get("rules_version"))
-        if played.lower().endswith(".toml"):  # A file can be edited between runs.
-            words = config["scenario"]["text"].split()
-            options["scenario"] = f"{zlib.crc32(str(words).encode()):08x}"
-        return played, str(config["game"]), options
-    except UNREADABLE as error:
-        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise UsageError(
-            f"{path} is not as training wrote it ({fault}). Put back a copy of it."
-        ) from None
-
-
-def _plain(value: Any) -> Any:
-    return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else value
+Curves = dict[str, NDArray[np.float64]]
 
 
 def logs_in(folder: Path) -> list[Path]:
@@ -101,11 +30,13 @@ def logs_in(folder: Path) -> list[Path]:
     return sorted(numbers, key=numbers.__getitem__)
 
 
-def read_progress(folder: Path) -> dict[str, NDArray[np.float64]]:
+def read_progress(folder: Path) -> Curves:
     """Returns each of `COLUMNS` as an array, [rows], with NaN where a row has no value.
 
     A log that cannot be read is an error only if no other can, since that is why one is set aside.
     """
+    if not logs_in(folder):
+        raise UsageError(f"{folder} holds no progress.csv. Put back a copy of it.")
     table, faults = np.empty((0, len(COLUMNS))), []
     for path in logs_in(folder):
         try:
@@ -146,8 +77,8 @@ def _rows(path: Path, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     """Each whole row's line, and its cells of `COLUMNS`."""
     start, delimiter, names = _header(path, lines)
     places = [names.index(name) if name in names else None for name in COLUMNS]
-    # A row that was cut short is whole as far as it matters if a cell follows the last of ours.
-    fewest = min(max(place or 0 for place in places) + 2, len(names))
+    # A row that was cut short is whole as far as it matters if a cell follows the last score.
+    fewest = min(max(place or 0 for place in places[:-1]) + 2, len(names))
     for number, line in enumerate(lines[start:], start + 1):
         cells = _cells(line, delimiter)
         if any(cells[len(names) :]):
@@ -156,6 +87,7 @@ def _rows(path: Path, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
                 "its commas are decimal marks, save the file with semicolons between the cells."
             )
         if len(cells) >= fewest and any(cells) and list(map(_name, cells)) != names:
+            cells += [""] * (len(names) - len(cells))
             yield number, ["" if place is None else cells[place] for place in places]
 
 

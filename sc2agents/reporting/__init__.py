@@ -1,0 +1,1 @@
+"""Turns run folders into the figures and tables of a paper."""

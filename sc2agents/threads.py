@@ -1,16 +1,21 @@
 """Shares a batch out among the cores. The work must release the GIL, as compiled code does."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 
 import numba
 
+from sc2agents.machine import usable_cores
+
 _LEAST_SHARE = 32  # Rows. Fewer are done before another thread has woken.
 _MOST_THREADS = 8  # Unless a user asks for more,
 MAX_THREADS = 256  # which is the limit then.
+_limit = ContextVar("limit", default=_MOST_THREADS)
 
 
 def threads_for(rows: int) -> int:
@@ -18,8 +23,19 @@ def threads_for(rows: int) -> int:
 
     `NUMBA_NUM_THREADS` limits it, by default to the cores that we may use.
     """
-    most = max(min(numba.config.NUMBA_NUM_THREADS, rows // _LEAST_SHARE, _MOST_THREADS), 1)
+    cores = min(numba.config.NUMBA_NUM_THREADS, usable_cores())
+    most = max(min(cores, rows // _LEAST_SHARE, _limit.get()), 1)
     return int(2 ** (most.bit_length() - 1))
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Envs that are opened in this context use no other thread, since processes fill the cores."""
+    token = _limit.set(1)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def shares_of(rows: int, count: int) -> list[slice]:

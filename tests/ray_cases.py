@@ -15,7 +15,7 @@ from sc2agents.envs.workers import connected, found_from_home
 from sc2agents.run import seeds
 from sc2agents.run.checkpoint import RunFolder
 from sc2agents.run.train import stop_requests
-from tests.helpers import has_ended, probe, read_csv, wait_until
+from tests.helpers import assert_same, has_ended, probe, read_csv, wait_until
 
 FAMILY = set()
 BRIEF = {"seed": 1, "eval_every": 10**6, "log": "stdout"}
@@ -73,6 +73,18 @@ def local(folder):
     run = train(env=probe("Match"), ray_address="local", run_dir=folder, **options)
     assert run.scores.mean > 0.9
     assert float(read_csv(folder / "progress.csv")[-1]["policy_lag"]) > 0
+
+
+def shards(folder):
+    """Two processes on Ray learn what one does here."""
+    options = BRIEF | {"map": "3m", "network": "mlp", "num_envs": 8, "num_shards": 2}
+    options |= {"timesteps": 1000, "episodes": 1, "save_replay": False}
+    used = []
+    callbacks = [*after_each_update(lambda _: None), lambda mappo, _: used.append(mappo.processes)]
+    train(run_dir=folder, ray_address="local", cores=2, callbacks=callbacks, **options)
+    train(run_dir=folder.with_name("here"), cores=1, **options)
+    assert set(used) == {2}
+    assert_same(*(RunFolder(each).load("latest").state.weights for each in folder.parent.iterdir()))
 
 
 def nodes_that_cannot_play_are_named(folder):

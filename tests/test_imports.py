@@ -18,7 +18,7 @@ LAYERS = [
     {"migrations"},
     {"spec"},
     {"options", "files", "shell", "threads"},
-    {"errors", "compat", "version"},
+    {"errors", "compat", "machine", "version"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

@@ -16,7 +16,7 @@ class A2C(ActorCritic):
     config_class: type[PolicyConfig] = A2CConfig
 
     def update(self, rollout: Rollout) -> Metrics:
-        return dict(self.gradient_step(flatten_batch(self.make_batch(rollout))))
+        return self.gradient_step(flatten_batch(self.make_batch(rollout)))
 
     def policy_loss(
         self, batch: Batch, log_probs: tf.Tensor, weights: tf.Tensor

@@ -36,10 +36,13 @@ class ACKTR(A2C):
 
     def update(self, rollout: Rollout) -> Metrics:
         batch = flatten_batch(self.make_batch(rollout))
-        metrics: Metrics = self.gradient_step(batch | {"seed": draw_seed(self.random)})
+        metrics = self.gradient_step(batch | {"seed": draw_seed(self.random)})
         if int(self.optimizer.updates) % _UPDATES_BETWEEN_INVERSES == 1:
             self._invert()
         return metrics
+
+    def split(self, batch: Batch) -> list[tuple[Batch, float]]:
+        return [(batch, 1.0)]  # The Fisher factors need all of it.
 
     def gradients(self, batch: Batch) -> tuple[list[tf.Tensor], Tensors]:
         """Returns the loss's gradients and metrics, and updates the Fisher factors on the way."""

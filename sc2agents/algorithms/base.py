@@ -13,10 +13,10 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from sc2agents.algorithms.collector import Activity, Collector, RecentScores
+from sc2agents.algorithms.collector import Activity, Collector, RecentScores, RewardScaler
 from sc2agents.algorithms.configs import CONFIGS, Config, OptimizerConfig, Setup, check_players
 from sc2agents.algorithms.state import Counters, State
-from sc2agents.algorithms.teachers import Teacher, with_teacher
+from sc2agents.algorithms.teachers import Teacher, labeller_for, with_demonstrations
 from sc2agents.compat.allocator import keeping_freed_memory
 from sc2agents.envs.gym_adapters import as_vec_env
 from sc2agents.envs.make import TaskEnv
@@ -31,9 +31,8 @@ from sc2agents.networks.base import (
     inputs_for,
     kind_of,
     make_network,
-    num_shards,
 )
-from sc2agents.networks.graphs import Compiled, Tensors, Variables, assign, map_shards, values_of
+from sc2agents.networks.graphs import Compiled, Tensors, Variables, assign, values_of
 from sc2agents.options import find_class, options_of
 from sc2agents.rl.normalization import empty_sums
 from sc2agents.rl.optimizers import KerasOptimizer, Optimizer
@@ -105,7 +104,9 @@ class Algorithm(ABC):
             self.statistics["observation_sums"] = self.network.observation_sums = sums
         if config.normalize_reward:
             self.statistics["return_sums"] = empty_sums()
-        self.collector = self.make_collector()
+        self._use_env(self.env)
+        self.hidden_state: NDArray[np.float32] | None = None  # A recurrent network's, [env, ...].
+        self._scale_rewards = RewardScaler(config, self.statistics)
         self._scores = RecentScores(self.env.num_envs)
 
         self.make_heads()
@@ -114,7 +115,7 @@ class Algorithm(ABC):
         # Variables, so that a compiled loss sees them change.
         self.learning_rate = tf.Variable(config.lr, trainable=False, dtype=tf.float32)
         self.imitation_weight = tf.Variable(0.0, trainable=False)
-        self.gradient_step = self.network.as_graph(self._gradient_step)
+        self._compiled_step = self.network.as_graph(self._gradient_step)
 
     # The loop.
 
@@ -175,9 +176,20 @@ class Algorithm(ABC):
         return activity, self.update(rollout)
 
     def collect(self) -> tuple[Rollout, Activity]:
-        """Plays `rollout_steps` in every env."""
-        wants_labels = self.config.imitation(self.progress) > 0
-        return self.collector.collect(self.act, self.rollout_steps, wants_labels)
+        """Plays `rollout_steps` in every env, and gives the rewards that are learned from."""
+        rollout, activity = self.play_all()
+        rollout, sums = self._scale_rewards(rollout)
+        return rollout, activity._replace(sums=activity.sums | sums)
+
+    def play_all(self) -> tuple[Rollout, Activity]:
+        """Plays in all envs. `DataParallel` shares that out."""
+        return self.play(self.collector)
+
+    def play(self, collector: Collector) -> tuple[Rollout, Activity]:
+        """Plays `rollout_steps` in the envs of `collector`."""
+        config = self.config
+        wants_labels = config.imitation(self.progress) > 0 or config.num_scripts > 0
+        return collector.collect(self.read, self.act, self.rollout_steps, wants_labels)
 
     def follow_schedule(self) -> Metrics:
         """Sets all that changes with `progress`, and returns those values to log."""
@@ -208,8 +220,11 @@ class Algorithm(ABC):
                 f"and has {env.num_envs} of {now}."
             )
         self.close()
-        self.env = env
-        self.collector = self.make_collector()
+        self._use_env(env)
+
+    def _use_env(self, env: VecEnv) -> None:
+        self.env = with_demonstrations(env, self.teacher, self.config.num_scripts)
+        self.collector = self.make_collector(self.env, self.config.num_scripts)
 
     def close(self) -> None:
         """Closes the env."""
@@ -262,11 +277,6 @@ class Algorithm(ABC):
         return self.config.nsteps
 
     @property
-    def samples_count_alike(self) -> bool:
-        """Whether the loss is a plain mean, so that the cores can average their shards' own."""
-        return False
-
-    @property
     def has_large_updates(self) -> bool:
         """Whether an update takes so much scratch memory that `learn` should keep it allocated."""
         return False
@@ -290,20 +300,24 @@ class Algorithm(ABC):
         assert isinstance(self.config, OptimizerConfig)
         return KerasOptimizer(self.weights, self.config.optimizer, self.config.max_grad_norm)
 
-    def make_collector(self) -> Collector:
-        """Returns what plays `env`, with the teacher if there is one."""
-        self.env, teacher = with_teacher(
-            self.env, self.teacher, self.config.num_scripts, self.network.clicks_units
-        )
-        return Collector(self.env, self.read, teacher, self.config, self.statistics)
+    def make_collector(self, env: VecEnv, num_scripts: int) -> Collector:
+        """Returns what plays `env`. Any teacher plays the last `num_scripts` of its envs."""
+        teacher = labeller_for(env, self.teacher, self.network.clicks_units)
+        return Collector(env, teacher, num_scripts, self.config)
+
+    @property
+    def setup(self) -> Setup:
+        """What decides which hyperparameters have an effect."""
+        env = self.env
+        self_play = isinstance(env, TaskEnv) and bool(env.options.opponent)
+        return Setup(env.interface, env.num_envs, self.teacher is not None, self_play)
 
     def check(self) -> None:
         """Refuses an env, network, config and teacher that do not go together."""
         config, env, interface = self.config, self.env, self.env.interface
         foreign = options_of(*CONFIGS.values()).keys() - options_of(self.config_class).keys()
         unused = dict.fromkeys(foreign, f"has no effect on {type(self).__name__}")
-        self_play = isinstance(env, TaskEnv) and bool(env.options.opponent)
-        unused |= config.unused(Setup(interface, env.num_envs, self.teacher is not None, self_play))
+        unused |= config.unused(self.setup)
         for name, field in options_of(type(config)).items():
             if name in unused and getattr(config, name) != field.default:
                 raise UsageError(f"{name} {unused[name]}. Leave it out.")
@@ -322,18 +336,13 @@ class Algorithm(ABC):
 
     # One gradient step.
 
-    def _gradient_step(self, batch: Batch) -> Tensors:
-        """Applies one batch's gradients, and returns its metrics. `gradient_step` is compiled."""
-        shards = self._num_shards(batch)
-        results = map_shards(lambda shard, number: self.gradients(shard), batch, shards)
-        gradients, metrics = results[0] if shards == 1 else tf.nest.map_structure(_mean, *results)
-        return {**metrics, **self.optimizer.apply(gradients, self.learning_rate)}
+    def gradient_step(self, batch: Batch) -> dict[str, Any]:
+        """Applies one batch's gradients, and returns its metrics."""
+        return dict(self._compiled_step(batch))
 
-    def _num_shards(self, batch: Batch) -> int:
-        rows = {each.shape[0] if each.shape else 0 for each in tf.nest.flatten(batch)}
-        if len(rows) > 1 or not self.samples_count_alike:
-            return 1
-        return num_shards(self.network, rows.pop())
+    def _gradient_step(self, batch: Batch) -> Tensors:
+        gradients, metrics = self.gradients(batch)
+        return {**metrics, **self.optimizer.apply(gradients, self.learning_rate)}
 
     def gradients(self, batch: Batch) -> tuple[list[tf.Tensor], Tensors]:
         """Returns the loss's gradient for each of `weights`, and its metrics."""
@@ -384,8 +393,12 @@ class Algorithm(ABC):
         After an update that was cut short, the envs are ahead of what was learned. They are then
         left out, so that new episodes begin.
         """
-        envs = {} if self._is_mid_update else self.collector.state()
+        envs = {} if self._is_mid_update else self.env_state()
         training = values_of(self.training_variables) | prefixed("pool", envs)
+        if envs:
+            training["pool/returns"] = self._scale_rewards.returns
+        if envs and self.hidden_state is not None:
+            training["memory"] = self.hidden_state
         random_state = dict(self.random.bit_generator.state)
         return State(self.get_weights(), replace(self.counters), training, random_state)
 
@@ -397,7 +410,20 @@ class Algorithm(ABC):
         assign(self.training_variables, state.training)
         self.counters = replace(state.counters)
         self.random.bit_generator.state = state.random_state
-        return self.collector.restore(section("pool", state.training))
+        self.hidden_state = None
+        if not self.restore_envs(section("pool", state.training)):
+            return False
+        self._scale_rewards.returns = state.training["pool/returns"]
+        self.hidden_state = state.training.get("memory")
+        return True
+
+    def env_state(self) -> Arrays:
+        """Returns the envs' part of `state`, or nothing if they cannot be saved."""
+        return self.collector.state()
+
+    def restore_envs(self, state: Arrays) -> bool:
+        """Takes what `env_state` gave. Returns whether the episodes go on from where they were."""
+        return self.collector.restore(state)
 
     def save(self, path: str | Path) -> None:
         """Writes `state` to one `.npz` file."""
@@ -422,7 +448,3 @@ def linear_epsilon(done: float, length: float, final: float) -> float:
     """Returns an exploration rate that falls from 1 to `final` as `done` reaches `length`."""
     remaining = max(1 - done / length, 0.0) if length else 0.0
     return final + (1 - final) * remaining
-
-
-def _mean(*tensors: tf.Tensor) -> tf.Tensor:
-    return sum(tensors[1:], tensors[0]) / len(tensors)

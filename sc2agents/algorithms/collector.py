@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from sc2agents.envs.vector import Step, StepInfo, VecEnv
 from sc2agents.errors import warn
 from sc2agents.networks.graphs import Compiled, Variables
 from sc2agents.rl.normalization import Sums, running_returns, scaled_rewards, sums_of
-from sc2agents.rl.returns import Flags, Floats, order_rewards, potential_shaping
+from sc2agents.rl.returns import Flags, order_rewards, potential_shaping
 from sc2agents.rl.rollouts import Batch, Rollout, RolloutBuffer
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.agent import Agent
@@ -24,6 +25,7 @@ from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.observations import enemy_wounds
 from sc2agents.spec.view import Moment
 
+Read = Callable[[Nested], Arrays]  # As `Algorithm.read`.
 Act = Callable[[Arrays, Nested, Flags], tuple[NDArray[Any], Arrays]]  # As `Algorithm.act`.
 
 
@@ -77,34 +79,24 @@ class RecentScores:
 
 
 class Collector:
-    """Collects rollouts from `env`, whose last `config.num_scripts` envs are the teacher's.
+    """Collects rollouts from `env`, whose last `num_scripts` envs are the teacher's.
 
-    `read` turns observations into the network's inputs. A `teacher` labels every env's state, as
-    in DAgger. Without one, a PySC2 agent plays inside those last envs, and reports what it did.
+    A `teacher` labels every env's state, as in DAgger. Without one, a PySC2 agent plays inside
+    those last envs, and reports what it did. It holds no network, so it can go to another process.
     """
 
     def __init__(
-        self,
-        env: VecEnv,
-        read: Callable[[Nested], Arrays],
-        teacher: Agent | None,
-        config: Config,
-        statistics: Variables,
+        self, env: VecEnv, teacher: Agent | None, num_scripts: int, config: Config
     ) -> None:
         self.env = env
         self.config = config
         self.observation: Nested = None  # The latest, once the envs are open.
-        self._read = read
+        self._first: Flags = np.ones(env.num_envs, bool)
+        self._inputs: Arrays = {}  # What the network reads of it, once that has been asked for.
         self._teacher = teacher
-        self._on_policy = np.arange(env.num_envs) < env.num_envs - config.num_scripts
-        self._returns = np.zeros(1)  # Each env's running return, for `normalize_reward`.
+        self._on_policy = np.arange(env.num_envs) < env.num_envs - num_scripts
         self._foreign_functions: set[str] = set()
         self._is_warm = False
-
-        def normalized(rewards: tf.Tensor, new_sums: tf.Tensor, shaping: tf.Tensor) -> tf.Tensor:
-            return scaled_rewards(rewards, statistics["return_sums"] + new_sums, shaping)
-
-        self._normalized = Compiled(normalized)
 
     def start(self) -> None:
         """Opens and resets the envs, unless they are running."""
@@ -116,9 +108,15 @@ class Collector:
         self.observation = None
         self.env.close()
 
-    def collect(self, act: Act, length: int, wants_labels: bool) -> tuple[Rollout, Activity]:
-        """Plays `length` steps in every env, with the actions that `act` gives."""
+    def collect(
+        self, read: Read, act: Act, length: int, wants_labels: bool
+    ) -> tuple[Rollout, Activity]:
+        """Plays `length` steps in every env. The rewards are still the task's own.
+
+        `read` turns observations into the network's inputs, and `act` those into actions.
+        """
         self.start()
+        self._inputs = self._inputs or read(self.observation)
         on_policy, has_teacher_envs = self._on_policy, not self._on_policy.all()
         steps, states = RolloutBuffer(length), RolloutBuffer(length + 1)
         states.add({"inputs": self._inputs, "first": self._first})
@@ -129,7 +127,7 @@ class Collector:
         for time_step in range(length):
             actions, extras = act(self._inputs, self.observation, self._first)
             taught: Arrays = {}
-            if self._teacher and (wants_labels or has_teacher_envs):
+            if self._teacher and wants_labels:
                 labels = np.asarray(self._teacher.act(self.observation, self._first), actions.dtype)
                 actions = np.where(on_policy[:, None], actions, labels)
                 taught = {"labels": labels, "labelled": np.ones_like(on_policy)}
@@ -143,16 +141,15 @@ class Collector:
                 taught = self._demonstrations(actions, info)
             played = {"actions": actions, "extras": extras, "on_policy": on_policy}
             steps.add(taught | played | self._outcome(step))
-            self._observe(observation, done)
+            self.observation, self._first, self._inputs = observation, done, read(observation)
             states.add({"inputs": self._inputs, "first": done})
             if info.truncated.any():
-                final_inputs[time_step] = self._final_inputs(info)
+                final_inputs[time_step] = self._final_inputs(read, info)
             episodes += self._finished_episodes(info)
             moments += info.first_game(actions)
 
         arrays = steps.arrays | states.arrays
-        shaping = arrays.pop("shaping", np.zeros_like(arrays["rewards"]))
-        arrays["rewards"], sums = self._rewards_for_learning(arrays, shaping)
+        sums = {}
         if self.config.normalize_obs:
             sums["observation_sums"] = sums_of(arrays["inputs"]["observation"][:-1])
         rollout = Rollout(**arrays, final_inputs=final_inputs)
@@ -167,12 +164,12 @@ class Collector:
     def _observe(self, observation: Nested, first: Flags) -> None:
         self.observation = observation
         self._first = first
-        self._inputs = self._read(observation)
+        self._inputs = {}
 
-    def _final_inputs(self, info: StepInfo) -> Arrays:
+    def _final_inputs(self, read: Read, info: StepInfo) -> Arrays:
         """Returns the latest inputs, with those from before the reset in the truncated envs."""
         inputs: Arrays = map_arrays(np.copy, self._inputs)
-        put(inputs, info.truncated, self._read(take(info.final_observation, info.truncated)))
+        put(inputs, info.truncated, read(take(info.final_observation, info.truncated)))
         return inputs
 
     # Rewards.
@@ -207,23 +204,6 @@ class Collector:
         if self.config.worth_reward:
             potential += self.config.worth_reward * observation["worth"][:, 0]
         return potential
-
-    def _rewards_for_learning(
-        self, arrays: Batch, shaping: Floats
-    ) -> tuple[Floats, dict[str, Sums]]:
-        """Clips, shapes, normalises and scales, in that order. Also returns the returns' sums."""
-        config, rewards, sums = self.config, arrays["rewards"], {}
-        if config.clip_reward:
-            rewards = rewards.clip(-1, 1)
-        if config.normalize_reward:
-            discounts = config.gamma ** arrays.get("durations", 1)
-            returns = running_returns(rewards + shaping, arrays["first"], self._returns, discounts)
-            self._returns = returns[-1]
-            sums["return_sums"] = sums_of(returns)
-            rewards = self._normalized(rewards, sums["return_sums"], shaping)
-        else:
-            rewards = rewards + shaping
-        return rewards * np.float32(config.reward_scale), sums
 
     # What else a step tells.
 
@@ -267,7 +247,7 @@ class Collector:
         envs = {} if self.observation is None else self.env.snapshot()
         if not envs:
             return {}
-        return prefixed("games", envs) | {"first": self._first, "returns": self._returns}
+        return prefixed("games", envs) | {"first": self._first}
 
     def restore(self, state: Arrays) -> bool:
         """Takes what `state` gave. Returns whether the episodes go on from where they were."""
@@ -278,5 +258,33 @@ class Collector:
         if observation is None:
             return False
         self._observe(observation, state["first"])
-        self._returns = state["returns"]
         return True
+
+
+class RewardScaler:
+    """Turns a task's rewards into those to learn from. `statistics` has the returns' sums."""
+
+    def __init__(self, config: Config, statistics: Variables) -> None:
+        self._config = config
+        self.returns = np.zeros(1)  # Each env's running return, for `normalize_reward`.
+
+        def normalized(rewards: tf.Tensor, new_sums: tf.Tensor, shaping: tf.Tensor) -> tf.Tensor:
+            return scaled_rewards(rewards, statistics["return_sums"] + new_sums, shaping)
+
+        self._normalized = Compiled(normalized)
+
+    def __call__(self, rollout: Rollout) -> tuple[Rollout, dict[str, Sums]]:
+        """Clips, shapes, normalises and scales, in that order. Also returns the returns' sums."""
+        config, rewards, sums = self._config, rollout.rewards, {}
+        shaping = np.zeros_like(rewards) if rollout.shaping is None else rollout.shaping
+        if config.clip_reward:
+            rewards = rewards.clip(-1, 1)
+        if config.normalize_reward:
+            discounts = rollout.discounts(config.gamma)
+            returns = running_returns(rewards + shaping, rollout.first, self.returns, discounts)
+            self.returns = returns[-1]
+            sums["return_sums"] = sums_of(returns)
+            rewards = self._normalized(rewards, sums["return_sums"], shaping)
+        else:
+            rewards = rewards + shaping
+        return replace(rollout, rewards=rewards * np.float32(config.reward_scale)), sums

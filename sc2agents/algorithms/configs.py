@@ -10,6 +10,10 @@ from sc2agents.options import Options, option, options_of
 from sc2agents.spec.interface import GymInterface, Interface, TeamInterface
 from sc2agents.spec.seeds import MAX_SEED
 
+# A shard has a cost of its own in each step, so the more there are, the larger they have to be.
+_SHARDS_AND_THEIR_ENVS = ((2, 16), (4, 32), (1024, 64))
+_IMAGE_SHARDS, _IMAGES_IN_A_SHARD = 4, 128  # Of a Gymnasium env, only the batches are cut.
+
 
 class Setup(NamedTuple):
     """What decides whether a hyperparameter has an effect."""
@@ -116,6 +120,39 @@ class OptimizerConfig(Config):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ParallelConfig(Config):
+    """For the algorithms that share out their envs and their batches among the cores."""
+
+    num_shards: int = option(
+        0,
+        "Parts of the envs and of each batch, and so the most cores. By default from their sizes.",
+        limits=(1, 1024),
+    )
+    cores: int = option(
+        0, "The most processes; by default all cores. It changes no result.", limits=(1, 1024)
+    )
+
+    def shards_for(self, setup: Setup) -> int:
+        """Returns `num_shards`, or by default a power of two that follows from the sizes."""
+        if self.num_shards:
+            return self.num_shards
+        if isinstance(setup.interface, GymInterface):
+            images = setup.num_envs * self.nsteps * setup.interface.is_image
+            most = min(images // _IMAGES_IN_A_SHARD, _IMAGE_SHARDS)
+        else:
+            most = max(min(setup.num_envs // envs, each) for each, envs in _SHARDS_AND_THEIR_ENVS)
+        return int(2 ** (max(most, 1).bit_length() - 1))
+
+    def unused(self, setup: Setup) -> dict[str, str]:
+        reasons = super().unused(setup)
+        if self.eager:
+            reasons["cores"] = "has no effect with eager, which runs in one process"
+        elif self.shards_for(setup) == 1 and self.cores > 1:
+            reasons["cores"] = "has no effect on a run of one shard, without num_shards"
+        return reasons
+
+
+@dataclass(frozen=True, kw_only=True)
 class WorkerConfig(Config):
     """For the algorithms that have workers."""
 
@@ -124,7 +161,7 @@ class WorkerConfig(Config):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PolicyConfig(Config):
+class PolicyConfig(ParallelConfig):
     """For the actor-critics."""
 
     gae_lambda: float = option(
@@ -197,6 +234,13 @@ class A2CConfig(PolicyConfig, OptimizerConfig):
 class A3CConfig(WorkerConfig, A2CConfig):
     """The hyperparameters of `A3C`."""
 
+    def shards_for(self, setup: Setup) -> int:
+        return 1
+
+    def unused(self, setup: Setup) -> dict[str, str]:
+        reason = "is for synchronous algorithms, and this one has num_workers"
+        return super().unused(setup) | dict.fromkeys(("num_shards", "cores"), reason)
+
 
 @dataclass(frozen=True, kw_only=True)
 class IMPALAConfig(A3CConfig):
@@ -244,7 +288,7 @@ class AsyncQConfig(WorkerConfig, QConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TeamConfig(Config):
+class TeamConfig(ParallelConfig):
     """For the algorithms that train teams."""
 
     gamma: float = option(0.99, "Discount per step.", limits=(0.0, 1.0))

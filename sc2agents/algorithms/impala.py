@@ -6,7 +6,8 @@ import numpy as np
 import tensorflow as tf
 
 from sc2agents.algorithms.asynchronous import A3C
-from sc2agents.algorithms.base import Metrics
+from sc2agents.algorithms.base import Algorithm, Metrics
+from sc2agents.algorithms.collector import Activity, Collector
 from sc2agents.algorithms.configs import IMPALAConfig
 from sc2agents.rl.returns import Floats, standardized_under_weights, v_trace
 from sc2agents.rl.rollouts import Batch, Rollout, flatten_batch
@@ -28,6 +29,9 @@ class IMPALA(A3C):
         self.contributions_per_update = math.ceil(self.config.num_workers / updates_per_round)
         self._evaluate = self.network.as_graph(self._values_and_log_probs)
 
+    def play(self, collector: Collector) -> tuple[Rollout, Activity]:
+        return Algorithm.play(self, collector)  # It bootstraps by the learner's newer weights.
+
     def contribute(self, rollout: Rollout) -> Rollout:
         return rollout
 
@@ -36,7 +40,7 @@ class IMPALA(A3C):
         # Around the end of imitation, some rollouts still have labels.
         shared = [key for key in batches[0] if all(key in batch for batch in batches)]
         joined = concatenate([{key: batch[key] for key in shared} for batch in batches], axis=1)
-        return dict(self.gradient_step(flatten_batch(joined)))
+        return self.gradient_step(flatten_batch(joined))
 
     def advantages_and_returns(self, rollout: Rollout) -> tuple[Floats, Floats]:
         """Returns V-trace's advantages and targets, [time, env], under the learner's weights."""

@@ -79,10 +79,6 @@ class IPPO(TeamAlgorithm, PPO):
         output = run_agents(self.network, inputs)
         return tf.nn.softmax(output.action_values), self.values(output, inputs["state"])
 
-    @property
-    def samples_count_alike(self) -> bool:
-        return False  # The dead do not count.
-
     def make_policy(self) -> TeamPolicy:
         return TeamPolicy(self.network, self.values, self.config.epsilon)
 

@@ -7,35 +7,37 @@
 3. `update` takes a gradient step for each minibatch of each epoch, on
 4. `loss`: the clipped objective, the value loss, the entropy bonus and any imitation.
 
-`ActorCritic` has what A2C, ACKTR, A3C and IMPALA share with PPO, and `PPO` the rest.
+`ActorCritic` has what A2C, ACKTR, A3C and IMPALA share with PPO, and `PPO` the rest. `parallel`
+shares out steps 1 and 4 among the cores.
 
 Unlike in Stable-Baselines3, the value loss is half the mean squared error, advantages are
 standardised once per rollout, and `minibatches` is a count, not a size.
 """
 
 from abc import abstractmethod
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from sc2agents.algorithms.base import Algorithm, Metrics
+from sc2agents.algorithms.base import Metrics, mean_metrics
+from sc2agents.algorithms.collector import Activity, Collector
 from sc2agents.algorithms.configs import PolicyConfig, PPOConfig
-from sc2agents.algorithms.state import State
+from sc2agents.algorithms.parallel import DataParallel
 from sc2agents.algorithms.teachers import add_label_noise
 from sc2agents.errors import UsageError
-from sc2agents.networks.base import Encoding, runs_under_xla
+from sc2agents.networks.base import Encoding
 from sc2agents.networks.distributions import Given, Greedy
-from sc2agents.networks.graphs import Compiled, Tensors, map_in_sequence
+from sc2agents.networks.graphs import Tensors
 from sc2agents.networks.heads import ExplainingPolicyAgent, Policy, PolicyAgent, draw_seed
 from sc2agents.networks.inputs import available_functions
 from sc2agents.rl import losses
 from sc2agents.rl.returns import Flags, Floats, generalized_advantages, standardized
-from sc2agents.rl.rollouts import Batch, Rollout, flatten_batch
+from sc2agents.rl.rollouts import Batch, Rollout, flatten_batch, split_batch
 from sc2agents.spec.agent import Agent
-from sc2agents.spec.batches import Arrays, Nested, map_arrays, prefixed, take
+from sc2agents.spec.batches import Arrays, Nested, prefixed, take
 from sc2agents.spec.interface import GymInterface, Interface
 
 
@@ -50,14 +52,13 @@ class PolicyOutput(NamedTuple):
     barrier: tf.Tensor  # A penalty: minus the mean log-probability of the available choices.
 
 
-class ActorCritic(Algorithm):
+class ActorCritic(DataParallel):
     """Acts by a stochastic policy, and learns it beside a value function."""
 
     config: PolicyConfig
 
     def make_heads(self) -> None:
         self.policy = self.make_policy()
-        self._hidden_state: NDArray[np.float32] | None = None
         self._entropy_scale = tf.Variable(1.0, trainable=False)  # `ent_decay` lowers it.
 
     def make_policy(self) -> Policy:
@@ -74,12 +75,18 @@ class ActorCritic(Algorithm):
 
     def act(self, inputs: Arrays, observation: Nested, first: Flags) -> tuple[NDArray[Any], Arrays]:
         """Samples actions. The extras are their `log_probs`, the `values` and any hidden states."""
-        inputs = self.network.with_hidden_state(inputs, first, self._hidden_state)
+        inputs = self.network.with_hidden_state(inputs, first, self.hidden_state)
         extras = self.policy.explore(inputs, draw_seed(self.random))
         if "hidden_state" in extras:
-            self._hidden_state = extras["hidden_state"]
+            self.hidden_state = extras["hidden_state"]
             extras["previous_hidden_state"] = inputs["hidden_state"]
         return extras.pop("actions"), extras
+
+    def play(self, collector: Collector) -> tuple[Rollout, Activity]:
+        """Adds `next_values` to the extras, in the process that has the envs."""
+        rollout, activity = super().play(collector)
+        rollout.extras["next_values"] = self.next_values(rollout, rollout.extras["values"])
+        return rollout, activity
 
     def agent(self, seed: int = 0, greedy: bool = False, explaining: bool = False) -> Agent:
         return (ExplainingPolicyAgent if explaining else PolicyAgent)(self.policy, seed, greedy)
@@ -118,11 +125,11 @@ class ActorCritic(Algorithm):
 
     def advantages_and_returns(self, rollout: Rollout) -> tuple[Floats, Floats]:
         """Returns GAE's advantages and the critic's targets, both [time, env]."""
-        values = rollout.extras["values"]
+        values, next_values = rollout.extras["values"], rollout.extras.get("next_values")
         advantages = generalized_advantages(
             rollout.rewards,
             values,
-            self.next_values(rollout, values),
+            self.next_values(rollout, values) if next_values is None else next_values,
             rollout.terminated,
             rollout.truncated,
             rollout.discounts(self.config.gamma),  # An order can take several of the game's steps.
@@ -192,11 +199,13 @@ class ActorCritic(Algorithm):
         `log_probs` and `weights` are [batch]. The weights sum to 1 over the on-policy samples.
         """
 
-    @property
-    def samples_count_alike(self) -> bool:
-        return not self.config.num_scripts  # A teacher's envs have weight 0 in the RL loss.
+    def split(self, batch: Batch) -> list[tuple[Batch, float]]:
+        """A part counts by its on-policy samples, or while a teacher labels them by all."""
+        parts = split_batch(batch, self.num_shards)
+        counted = "labelled" if "labels" in batch else "on_policy"
+        return [(part, float(np.sum(part["on_policy"] | part[counted]))) for part in parts]
 
-    # Schedules, checks and saving.
+    # Schedules and checks.
 
     def follow_schedule(self) -> Metrics:
         if self.config.ent_decay == "linear":
@@ -211,17 +220,6 @@ class ActorCritic(Algorithm):
         if isinstance(interface, Interface) and interface.orders and not self.config.ar:
             raise UsageError("What is legal in an order depends on its verb. Leave out --noar.")
 
-    def state(self) -> State:
-        state = super().state()
-        if self._hidden_state is not None:
-            state.training["memory"] = self._hidden_state
-        return state
-
-    def restore(self, state: State) -> bool:
-        episodes_go_on = super().restore(state)
-        self._hidden_state = state.training.get("memory") if episodes_go_on else None
-        return episodes_go_on
-
 
 class PPO(ActorCritic):
     """Proximal policy optimisation: several clipped gradient steps on each rollout."""
@@ -231,13 +229,26 @@ class PPO(ActorCritic):
 
     def update(self, rollout: Rollout) -> Metrics:
         batch = self.make_batch(rollout)
-        count, minibatches = self._shuffled_count(), self.config.minibatches
-        # Minibatches are of equal size, so each epoch leaves out another remainder.
-        epochs = [
-            self.random.permutation(count)[count % minibatches :] for _ in range(self.config.epochs)
+        steps = [
+            self.gradient_step(minibatch)
+            for _ in range(self.config.epochs)
+            for minibatch in self.minibatches(batch)
         ]
-        indices = np.array(epochs, np.int32).reshape(-1, count // minibatches)
-        return dict(self._compiled_epochs(batch, indices))
+        return mean_metrics(steps)
+
+    def minibatches(self, batch: Batch) -> Iterator[Batch]:
+        """Shuffles a batch of [time, env, ...], and yields it in flattened minibatches.
+
+        They are of equal size, so each epoch leaves out another remainder.
+        """
+        count, minibatches = self._shuffled_count(), self.config.minibatches
+        order = self.random.permutation(count)[count % minibatches :]
+        samples = flatten_batch(batch)
+        for chosen in order.reshape(minibatches, -1):
+            if self.network.memory_shape:
+                yield flatten_batch(take(batch, np.s_[:, chosen]))
+            else:
+                yield take(samples, chosen)
 
     def policy_loss(
         self, batch: Batch, log_probs: tf.Tensor, weights: tf.Tensor
@@ -264,24 +275,3 @@ class PPO(ActorCritic):
     def _shuffled_count(self) -> int:
         """Minibatches are drawn from the samples, or for a recurrent network from whole envs."""
         return self.env.num_envs * (1 if self.network.memory_shape else self.config.nsteps)
-
-    @cached_property
-    def _compiled_epochs(self) -> Compiled:
-        return self.network.as_graph(self._epochs, xla=False)
-
-    def _epochs(self, batch: Batch, indices: tf.Tensor) -> Tensors:
-        """Takes a gradient step for each row of `indices`, and returns the mean metrics.
-
-        `batch` is [time, env, ...], and `indices` are [epochs * minibatches, size]. They pick among
-        the time * env samples, or for a recurrent network among the envs.
-        """
-        is_recurrent = bool(self.network.memory_shape)
-        source = batch if is_recurrent else flatten_batch(batch)
-        axis = 1 if is_recurrent else 0
-
-        def step(chosen: tf.Tensor) -> Tensors:
-            minibatch = map_arrays(lambda each: tf.gather(each, chosen, axis=axis), source)
-            return self._gradient_step(flatten_batch(minibatch) if is_recurrent else minibatch)
-
-        metrics = map_in_sequence(step, indices, runs_under_xla(self.network))
-        return {name: tf.reduce_mean(each) for name, each in metrics.items()}

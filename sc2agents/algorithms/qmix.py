@@ -30,13 +30,14 @@ from sc2agents.algorithms.teams import TeamAlgorithm
 from sc2agents.errors import UsageError
 from sc2agents.networks.base import Encoding, Network, copy_weights
 from sc2agents.networks.graphs import Compiled, Tensors, Variables
-from sc2agents.networks.marl import PYTORCH_GAIN, TeamAgent, TeamOutput, run_agents, team_interface
+from sc2agents.networks.marl import PYTORCH_GAIN, TeamOutput, run_agents, team_interface
 from sc2agents.rl import losses
 from sc2agents.rl.replay import EpisodeBuffer
 from sc2agents.rl.returns import Flags, fill_dead_agent_values, td_lambda_targets
 from sc2agents.rl.rollouts import Batch, Rollout, merge_time
 from sc2agents.scripted.teams import random_actions
-from sc2agents.spec.batches import Arrays, prefixed, section
+from sc2agents.spec.batches import Arrays, prefixed, section, take
+from sc2agents.spec.interface import living
 
 _MIXER_WIDTH = 32
 _HYPERNETWORK_WIDTH = 64
@@ -66,7 +67,6 @@ class IQL(TeamAlgorithm):
             self.config.buffer_megabytes * 2**20,
             team_interface(self.network).episode_limit,
         )
-        self._player = TeamAgent(self.network, self.greedy_actions)
         self._episodes = 0
 
     def build(self, inputs: Tensors) -> Encoding:
@@ -99,7 +99,9 @@ class IQL(TeamAlgorithm):
         self, inputs: Arrays, observation: Arrays, first: Flags
     ) -> tuple[NDArray[np.int32], Arrays]:
         """Returns epsilon-greedy actions, [env, agent], and no extras."""
-        best = self._player.act(observation, first)
+        own = {name: array for name, array in inputs.items() if name != "state"}
+        result = self.greedy_actions(self.network.with_hidden_state(own, first, self.hidden_state))
+        best, self.hidden_state = result["actions"], result.get("hidden_state")
         explores = self.random.random(best.shape) < self.epsilon
         actions = np.where(explores, random_actions(inputs["available"], self.random), best)
         return actions.astype(np.int32), {}
@@ -145,11 +147,20 @@ class IQL(TeamAlgorithm):
             self._episodes += 1
             is_due = self._episodes % config.episodes_per_update == 0
             if is_due and self._episodes >= config.batch_episodes:
-                batch = self.replay.sample(config.batch_episodes, self.random)
+                batch = self.replay.sample(config.batch_episodes, self.random, self.num_shards)
                 metrics.append(self.gradient_step(batch))
             if self._episodes % config.target_update_episodes == 0:
                 self._copy_to_target()
         return mean_metrics(metrics) | {"epsilon": self.epsilon}
+
+    def split(self, batch: Batch) -> list[tuple[Batch, float]]:
+        """Deals out the columns. A part counts by its entries in the loss."""
+        count = min(self.num_shards, batch["played"].shape[1])
+        parts = [take(batch, np.s_[:, number::count]) for number in range(count)]
+        return [(part, self._count_in_loss(part)) for part in parts]
+
+    def _count_in_loss(self, batch: Batch) -> float:
+        return float(np.sum(batch["played"][..., None] & living(batch["available"])))
 
     @property
     def has_large_updates(self) -> bool:
@@ -216,22 +227,13 @@ class IQL(TeamAlgorithm):
         state = super().state()
         state.training.update(prefixed("replay", self.replay.state()))
         state.training["episodes"] = np.array(self._episodes)
-        if self._player.hidden_state is not None:
-            state.training["memory"] = self._player.hidden_state
         return state
 
     def restore(self, state: State) -> bool:
         episodes_go_on = super().restore(state)
         self.replay.restore(section("replay", state.training))
         self._episodes = int(state.training.get("episodes", 0))
-        self._player.hidden_state = state.training.get("memory") if episodes_go_on else None
-        if not episodes_go_on:
-            self.replay.drop_unfinished()
         return episodes_go_on
-
-    def close(self) -> None:
-        super().close()
-        self.replay.drop_unfinished()
 
 
 class VDN(IQL):
@@ -245,6 +247,9 @@ class VDN(IQL):
 
     def loss_mask(self, alive: tf.Tensor) -> tf.Tensor:
         return tf.ones_like(alive[:, :1])
+
+    def _count_in_loss(self, batch: Batch) -> float:
+        return float(np.sum(batch["played"]))
 
 
 class QMIX(VDN):

@@ -50,23 +50,27 @@ def script_for(game_map: GameMap, interface: Interface, clicks_units: bool = Tru
     return ScriptInOrders(make_expert(game_map.base, interface.in_functions), game_map, interface)
 
 
-def with_teacher(
-    env: VecEnv, teacher: Teacher | None, num_scripts: int, clicks_units: bool
-) -> tuple[VecEnv, Agent | None]:
-    """Returns the env to learn in, and the teacher that labels its states.
+def labeller_for(env: VecEnv, teacher: Teacher | None, clicks_units: bool) -> Agent | None:
+    """Returns the teacher that labels the states of `env`.
 
-    A PySC2 agent may keep state, so it cannot label another's. It plays inside the last
-    `num_scripts` envs, and the teacher that is returned is None.
+    A PySC2 agent may keep state, so it cannot label another's. See `with_demonstrations`.
     """
     if not isinstance(teacher, str | type):
-        return env, teacher
+        return teacher
     if not (isinstance(env, TaskEnv) and env.game_map):
         raise UsageError("This teacher needs a map from make_env. Give one with an act method.")
-    if teacher == "script":
-        script = script_for(env.game_map, env.interface, clicks_units)  # Refuses what it lacks.
-        if env.interface.orders and (path := ORDER_TEACHERS.get(env.game_map.base or "")):
-            script = pkgutil.resolve_name(path)(env.interface)
-        return env, script
+    if teacher != "script":
+        return None
+    script = script_for(env.game_map, env.interface, clicks_units)  # Refuses what it lacks.
+    if env.interface.orders and (path := ORDER_TEACHERS.get(env.game_map.base or "")):
+        script = pkgutil.resolve_name(path)(env.interface)
+    return script
+
+
+def with_demonstrations(env: VecEnv, teacher: Teacher | None, num_scripts: int) -> VecEnv:
+    """Returns the env to learn in. A PySC2 agent plays inside its last `num_scripts` envs."""
+    if not (is_pysc2_agent(teacher) and isinstance(env, TaskEnv) and env.game_map):
+        return env
     if env.interface.orders:
         raise UsageError("A PySC2 agent teaches in functions. Use --actions functions.")
     if not 0 < num_scripts <= MAX_PROCESSES or env.envs_per_game > 1:
@@ -74,7 +78,7 @@ def with_teacher(
             f"A PySC2 agent teaches only in envs of its own: set num_scripts to between 1 and "
             f"{MAX_PROCESSES}, and do not use self-play."
         )
-    return env.but(demonstrator=class_path(teacher), demonstrations=num_scripts), None
+    return env.but(demonstrator=class_path(teacher), demonstrations=num_scripts)
 
 
 def add_label_noise(

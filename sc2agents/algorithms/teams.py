@@ -1,22 +1,23 @@
 """What the algorithms for teams share: their reward, greedy test play, and self-play."""
 
 from abc import abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from sc2agents.algorithms.base import Algorithm, Metrics
+from sc2agents.algorithms.base import Metrics
 from sc2agents.algorithms.collector import Collector
 from sc2agents.algorithms.configs import TeamConfig
+from sc2agents.algorithms.parallel import DataParallel
 from sc2agents.algorithms.state import State
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.teams.vec_env import Against
-from sc2agents.envs.vector import Step
+from sc2agents.envs.vector import Step, VecEnv
 from sc2agents.errors import UsageError
 from sc2agents.networks.base import Network
-from sc2agents.networks.graphs import Compiled, Tensors, VariableList, values_of
+from sc2agents.networks.graphs import Compiled, Tensors, values_of
 from sc2agents.networks.marl import (
     ExplainingTeamAgent,
     TeamAgent,
@@ -34,7 +35,7 @@ from sc2agents.threads import shares_of
 _OPPONENT_EPSILON = 0.05  # So that the learner cannot learn the enemies' actions by heart.
 
 
-class TeamAlgorithm(Algorithm):
+class TeamAlgorithm(DataParallel):
     """Trains a team. All agents share one network, and each acts on its own observation."""
 
     config: TeamConfig
@@ -59,14 +60,14 @@ class TeamAlgorithm(Algorithm):
         super().make_weights()
         check_decentralised(self.network)
 
-    def make_collector(self) -> Collector:
-        env, pool, self.opponents = self.env, self.opponents, None
+    def make_collector(self, env: VecEnv, num_scripts: int) -> Collector:
+        pool, self.opponents = self.opponents, None
         if isinstance(env, TaskEnv) and env.options.opponent:
             self.opponents = pool or OpponentPool(
                 self.network, self.make_network(), self.config, self.random
             )
             env = Against(env, self.opponents)
-        return TeamCollector(env, self.read, None, self.config, self.statistics)
+        return TeamCollector(env, None, 0, self.config)
 
     def follow_schedule(self) -> Metrics:
         if self.opponents:
@@ -121,7 +122,7 @@ class OpponentPool:
         self._config = config
         self._random = random
         self._names = list(copy.named_variables)
-        self._copy = VariableList(list(copy.named_variables.values()))
+        self._copy = Compiled(partial(_assign_all, list(copy.named_variables.values())))
         decide = compile_greedy(copy)
         self._agents = [TeamAgent(copy, decide) for _ in range(config.pool_size)]
         self.checkpoints: list[Arrays] = []
@@ -148,7 +149,7 @@ class OpponentPool:
         shares = shares_of(len(first), len(self._agents))
         for agent, weights, envs in zip(self._agents, self.checkpoints, shares, strict=True):
             if envs.start < envs.stop:
-                self._copy.write([weights[name] for name in self._names])
+                self._copy([weights[name] for name in self._names])
                 best[envs] = agent.act(take(observation, envs), first[envs])
         return np.where(self._random.random(best.shape) < _OPPONENT_EPSILON, explored, best)
 
@@ -169,3 +170,8 @@ class OpponentPool:
         self.checkpoints = [section(str(slot), state) for slot in slots]
         for slot, agent in enumerate(self._agents):
             agent.hidden_state = state.get(f"memory/{slot}") if episodes_go_on else None
+
+
+def _assign_all(variables: list[tf.Variable], values: list[tf.Tensor]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)

@@ -106,15 +106,22 @@ def scaling(seconds: float) -> Measurements:
 
 
 def train_for(seconds: float, **options: Any) -> tuple[float, float]:
-    """Returns samples per second after compiling, and the game's share of the time."""
+    """Returns samples per second after starting and compiling, and the game's share of the time."""
     experiment = resolve({"seed": 0} | options).experiment
-    with experiment.make_algorithm(experiment.make_env()) as algorithm:
-        algorithm.iterate()
-        samples, in_game, started = 0, 0.0, time.perf_counter()
-        while (spent := time.perf_counter() - started) < seconds:
-            algorithm.iterate()
+    samples, in_game, spent, clock = 0, 0.0, 0.0, 0.0
+
+    def count(algorithm: Any, _metrics: object) -> None:
+        nonlocal samples, in_game, spent, clock
+        took, clock = algorithm.counters.seconds - clock, algorithm.counters.seconds
+        if took and not getattr(algorithm, "is_starting_workers", False):
             samples += algorithm.activity.steps
             in_game += algorithm.activity.game_seconds
+            spent += took
+        if spent >= seconds:
+            algorithm.stop()
+
+    with experiment.make_algorithm(experiment.make_env()) as algorithm:
+        algorithm.learn(10**12, [count])
     return samples / spent, in_game / spent
 
 

@@ -23,8 +23,9 @@ from sc2agents.envs.sc2.installation import (
 from sc2agents.envs.teams.battles import open_battles
 from sc2agents.envs.teams.team import TeamOptions
 from sc2agents.errors import GameError, UsageError
+from sc2agents.machine import total_bytes
 from sc2agents.networks import prepare_tensorflow
-from sc2agents.run.memory import game_processes_that_fit, machine_bytes
+from sc2agents.run.memory import game_processes_that_fit
 from sc2agents.shell import quoted, set_variable
 from sc2agents.sim.scenarios import load_scenario, load_team_scenario
 from sc2agents.sim.server.install import BUILD, MAP_PATHS, holds_simulator
@@ -132,7 +133,7 @@ def _device() -> Finding:
 
 
 def _memory() -> Finding:
-    games, total = game_processes_that_fit(), f"{machine_bytes() / 1e9:.1f} GB"
+    games, total = game_processes_that_fit(), f"{total_bytes() / 1e9:.1f} GB"
     if not games:
         return Finding(
             FAILED,

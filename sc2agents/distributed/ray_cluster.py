@@ -286,6 +286,11 @@ class RayWorkers:
             raise WorkerLostError(index, f"was lost, perhaps with its node: {cause}") from None
         return unwrap(index, *pickle.loads(message))
 
+    def has_replied(self, index: int) -> bool:
+        reply, deadline = self._due[index]
+        ready, _ = self._ray.wait([reply], timeout=0, fetch_local=False)
+        return bool(ready) or time.monotonic() >= deadline
+
     def next_reply(self) -> tuple[int, Any]:
         indices = {reply: index for index, (reply, _) in self._due.items()}
         index = min(self._due, key=lambda index: self._due[index][1])
@@ -298,6 +303,10 @@ class RayWorkers:
         with contextlib.suppress(self._ray.exceptions.RayError):
             stopping = [actor.stop.remote() for actor in self.actors.values()]
             self._ray.wait(stopping, num_returns=len(stopping), timeout=_CLOSING_SECONDS)
+        self.kill()
+
+    def kill(self) -> None:
+        with contextlib.suppress(self._ray.exceptions.RayError):
             for actor in self.actors.values():
                 self._ray.kill(actor)
         self.actors.clear()

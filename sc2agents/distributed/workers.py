@@ -21,6 +21,8 @@ from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
 
 import cloudpickle
+import psutil
+from loky.backend import get_context
 
 from sc2agents.distributed import reaper
 from sc2agents.errors import GameError, LaunchError, UsageError, warn
@@ -32,6 +34,7 @@ MOST_FAILURES = 4
 
 TIMEOUT = 400.0  # Seconds. PySC2 allows a game 360 to start.
 _CLOSING_SECONDS = 8.0  # PySC2 gives a game 3 s to quit.
+_LONGEST_WAIT = 2e6  # Seconds. The system refuses one of over 24 days.
 
 Runner = BaseProcess | threading.Thread
 
@@ -56,6 +59,9 @@ class WorkerGroup(Protocol):
     def reply(self, index: int) -> Any:
         """Waits for this worker's reply and returns it."""
 
+    def has_replied(self, index: int) -> bool:
+        """Whether `reply` would return or raise at once."""
+
     def next_reply(self) -> tuple[int, Any]:
         """Returns the index and the reply of whichever worker answers first."""
 
@@ -66,7 +72,10 @@ class WorkerGroup(Protocol):
         """Ends this worker, and starts `job` in its place."""
 
     def close(self) -> None:
-        """Ends all workers."""
+        """Ends all workers, after giving them time to close what they have opened."""
+
+    def kill(self) -> None:
+        """Ends all workers at once."""
 
 
 def answer(job: Job, request: Any) -> tuple[str, Any]:
@@ -120,7 +129,10 @@ class Recovery:
 
 
 class LocalWorkers:
-    """A `WorkerGroup` on this machine, in spawned processes, or with `threads` in threads."""
+    """A `WorkerGroup` on this machine, in spawned processes, or with `threads` in threads.
+
+    Unless a process `imports_main`, a program needs no `if __name__ == "__main__"` to start it.
+    """
 
     def __init__(
         self,
@@ -128,7 +140,9 @@ class LocalWorkers:
         timeout: float = TIMEOUT,
         threads: bool = False,
         start_timeout: float | None = None,
+        imports_main: bool = True,
     ) -> None:
+        self._context = get_context("spawn" if imports_main else "loky")
         self._timeout, self._threads = timeout, threads
         self._start_timeout = start_timeout or timeout
         self._pipes: dict[int, Connection] = {}
@@ -140,18 +154,18 @@ class LocalWorkers:
             self._start(index, job)
 
     def _start(self, index: int, job: JobMaker) -> None:
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
+        ours, theirs = self._context.Pipe()
         runner: Runner
         if self._threads:
             runner = threading.Thread(target=_serve, args=(theirs, job), daemon=True)
             runner.start()
         else:
             arguments = theirs, cloudpickle.dumps(job)  # Plain pickle takes no lambda.
-            runner = context.Process(target=_serve_alone, args=arguments, daemon=True)
-            runner.start()
+            process = self._context.Process(target=_serve_alone, args=arguments, daemon=True)
+            process.start()
             theirs.close()
-            reaper.guard(runner.pid or 0)
+            reaper.guard(process.pid)
+            runner = process
             _limit_blocking(ours, self._timeout)
         self._pipes[index], self.runners[index] = ours, runner
         self._deadlines[index] = time.monotonic() + self._start_timeout
@@ -180,6 +194,10 @@ class LocalWorkers:
     def reply(self, index: int) -> Any:
         return self._read(self._first_to_answer([index]))
 
+    def has_replied(self, index: int) -> bool:
+        is_overdue = time.monotonic() >= self._deadlines[index]
+        return is_overdue or self._pipes[index].poll() or not self.runners[index].is_alive()
+
     def next_reply(self) -> tuple[int, Any]:
         index = self._first_to_answer(list(self._deadlines))
         return index, self._read(index)
@@ -195,9 +213,8 @@ class LocalWorkers:
             )
         }
         due = min(indices, key=self._deadlines.__getitem__)
-        ready = {
-            handles[handle] for handle in wait(handles, self._deadlines[due] - time.monotonic())
-        }
+        seconds = min(self._deadlines[due] - time.monotonic(), _LONGEST_WAIT)
+        ready = {handles[handle] for handle in wait(handles, seconds)}
         if due not in ready and (not ready or time.monotonic() >= self._deadlines[due]):
             _kill(self.runners[due])
             raise WorkerLostError(due, "did not answer in time.")
@@ -223,6 +240,16 @@ class LocalWorkers:
     def close(self) -> None:
         self._shut_down()
 
+    def ask_to_stop(self, index: int) -> None:
+        """Sends SIGTERM to a worker's process."""
+        if isinstance(runner := self.runners[index], BaseProcess):
+            runner.terminate()
+
+    def kill(self) -> None:
+        for runner in self.runners.values():
+            _kill(runner)
+        self.close()
+
 
 def _limit_blocking(pipe: Connection, seconds: float) -> None:
     """A worker can also stall halfway through a long message."""
@@ -239,6 +266,7 @@ def _serve_alone(pipe: Connection, pickled_job: bytes) -> None:
         os.setsid()
     else:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+    multiprocessing.current_process().daemon = False  # Or it could start no workers of its own.
     _serve(pipe, cloudpickle.loads(pickled_job))
 
 
@@ -258,7 +286,8 @@ def _kill(runner: Runner) -> None:
     """A thread cannot be ended. It goes by itself once it finds its pipe closed."""
     if isinstance(runner, BaseProcess) and runner.pid:
         reaper.kill_group(runner.pid)
-        runner.kill()
+        if runner.is_alive():  # It may not lead a group yet.
+            psutil.Process(runner.pid).kill()
         runner.join()
         reaper.release(runner.pid)
 

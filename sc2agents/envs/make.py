@@ -50,6 +50,7 @@ class TaskEnv(VecEnvWrapper):
     watched: bool = False  # The first env's info has its `view`.
     demonstrator: str = ""  # A PySC2 agent, which plays the last `demonstrations` envs.
     demonstrations: int = 0
+    first_env: int = 0  # Its place in the batch of which it is a `part`.
 
     def __post_init__(self) -> None:
         self.spaces, self._opened = Spaces.of_interface(self.interface), ExitStack()
@@ -88,6 +89,15 @@ class TaskEnv(VecEnvWrapper):
         """Returns an unopened copy, with other values of its own fields or of its `options`."""
         options = {name: changes.pop(name) for name in options_of(EnvOptions) if name in changes}
         return replace(self, options=replace(self.options, **options), **changes)
+
+    def part(self, rows: slice) -> "TaskEnv":
+        """Returns some of the envs, unopened and for this process. Each keeps its seed."""
+        return self.but(
+            num_envs=rows.stop - rows.start,
+            first_env=rows.start,
+            watched=self.watched and rows.start == 0,
+            ray_address="",
+        )
 
     def for_evaluation(self, episodes: int, seed: int, purpose: Purpose) -> "TaskEnv":
         """Returns an unopened copy for scoring: the plain task, on seeds of that purpose."""
@@ -134,7 +144,8 @@ class TaskEnv(VecEnvWrapper):
     def seeds(self) -> list[int]:
         """A seed for each env."""
         branch = [0] if self.purpose == Purpose.TRAINING else []
-        return derive_seeds(self.seed, self.purpose, self.num_envs, *branch)
+        count = self.first_env + self.num_envs
+        return derive_seeds(self.seed, self.purpose, count, *branch)[self.first_env :]
 
     def __str__(self) -> str:
         where = self.task.describe_backend(self.options)

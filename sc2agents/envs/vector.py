@@ -194,6 +194,25 @@ class VecEnvWrapper(VecEnv):
         self.venv.close()
 
 
+class Described(VecEnv):
+    """Looks like `venv` and can be pickled, but cannot play."""
+
+    def __init__(self, venv: VecEnv) -> None:
+        self.num_envs, self.spaces = venv.num_envs, venv.spaces
+
+    def reset(self) -> Nested:
+        raise RuntimeError("This env only describes another.")
+
+    def step_async(self, actions: Any) -> None:
+        self.reset()
+
+    def step_wait(self) -> Step:
+        raise RuntimeError("This env only describes another.")
+
+    def close(self) -> None:
+        pass
+
+
 class Outcome(NamedTuple):
     """One env's step, but for its next observation."""
 

@@ -2,6 +2,8 @@
 
 import os
 
+from sc2agents.networks.xla_cache import use_xla_cache
+
 # TensorFlow and Keras read these as they load.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -32,9 +34,8 @@ def prepare_tensorflow(network: str) -> None:
     oneDNN's default depends on the processor. It runs large convolutions faster, and for our other
     networks only slows down XLA's compiling.
     """
+    use_xla_cache()
     if network in NETWORKS:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(network in _FASTER_UNDER_ONEDNN)))
     if network in ("rnn", "sets-gru"):  # Or a loop copies in each turn all that its gradient needs.
         os.environ.setdefault("XLA_FLAGS", "--xla_cpu_copy_insertion_use_region_analysis=true")
-    if network in POLAR:  # It gives each core a part of the batch.
-        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")

@@ -28,7 +28,6 @@ from sc2agents.spec.batches import Arrays, Nested, map_arrays
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import OWN_KEYS, GymInterface, Interface, TeamInterface
 from sc2agents.spec.orders import GROUPS, legal_whats
-from sc2agents.threads import threads_for
 
 AnyInterface = Interface | GymInterface | TeamInterface
 Cell = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
@@ -61,7 +60,6 @@ class Network(keras.Model):  # type: ignore[misc]
     memory_shape: tuple[int, ...] = ()  # Of one row's hidden state, if recurrent. See `unroll`.
     communicates = False  # Whether an agent's output depends on its allies' rows. See `by_team`.
     use_xla = True  # On a CPU, large convolutions run faster without it.
-    splits_batches = False  # Among the cores, for operations too small to be shared out singly.
     clicks_units = True  # Whether it soon learns to hit a unit of one pixel.
 
     def __init__(self, interface: AnyInterface) -> None:
@@ -332,8 +330,6 @@ def make_network(
     if hidden:
         raise UsageError(f"self.{hidden[0]} hides a method of Network. Give it another name.")
     _check_fit(network, interface)
-    if network.splits_batches and network.memory_shape:
-        raise UsageError("A recurrent network's batches cannot be split. Leave out splits_batches.")
     if network.communicates and kind_of(interface) != "teams":
         raise UsageError("A network that communicates is for a team's task, such as --map 3m.")
     network.layer_seed = seed
@@ -368,13 +364,6 @@ def inputs_for(network: Network, observation: Nested) -> Arrays:
 def runs_under_xla(network: Network) -> bool:
     """Whether the network, all of its layers and the device allow XLA."""
     return network.use_xla and has_xla() and all(each.supports_jit for each in network.layers)
-
-
-def num_shards(network: Network, rows: int) -> int:
-    """Returns the number of equal shards, one to a core, into which a batch is split."""
-    if network.splits_batches and not network.run_eagerly:
-        return math.gcd(threads_for(rows), rows)
-    return 1
 
 
 def kind_of(interface: AnyInterface) -> str:

@@ -1,20 +1,28 @@
 """Runs TensorFlow from NumPy: compiled functions, named variables and the device."""
 
+import math
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
+import optree
 import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.compat.tensorflow_calls import call_graph
 from sc2agents.errors import UsageError
-from sc2agents.rl.rollouts import Batch
 from sc2agents.spec.batches import Arrays
 
 Tensors = dict[str, tf.Tensor]
 Variables = dict[str, tf.Variable]  # Keras' variables serve as well.
+
+
+class _Graph(NamedTuple):
+    function: tf.types.experimental.ConcreteFunction
+    captured: list[tf.Tensor]  # What it reads besides its arguments.
+    results: optree.PyTreeSpec
 
 
 class Compiled:
@@ -26,75 +34,76 @@ class Compiled:
         self._function = function
         self._xla = xla
         self._eager = eager
-        self._graphs: dict[tuple[tuple[int, ...], ...], tuple[Any, list[tf.Tensor]]] = {}
+        self._graphs: dict[Hashable, _Graph] = {}
+        self._variables: dict[tuple[int, ...], VariableList] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         if self._eager:
             results = self._function(*tf.nest.map_structure(tf.constant, arguments))
             return tf.nest.map_structure(np.asarray, results)
-        arrays = tf.nest.flatten(arguments)
-        shapes = tuple(array.shape for array in arrays)
-        if shapes not in self._graphs:
-            graph = self._trace(arguments, arrays)
-            self._graphs[shapes] = graph, graph.captured_inputs
-        graph, captured = self._graphs[shapes]
-        results = call_graph(graph, [*map(tf.constant, arrays), *captured])
-        if results is None:  # It returns nothing, or an empty list.
-            return graph.structured_outputs
-        return tf.nest.pack_sequence_as(graph.structured_outputs, list(map(np.asarray, results)))
+        graph, arrays = self._graph_for(arguments)
+        results = call_graph(graph.function, [*map(tf.constant, arrays), *graph.captured])
+        return graph.results.unflatten(map(np.asarray, results or ()))
 
-    def _trace(
-        self, arguments: tuple[Any, ...], arrays: list[NDArray[Any]]
-    ) -> tf.types.experimental.ConcreteFunction:
-        def on_flat(*tensors: tf.Tensor) -> Any:
-            return self._function(*tf.nest.pack_sequence_as(arguments, tensors))
+    def variables(self, *arguments: Any) -> "VariableList":
+        """Returns the variables that a call uses, in the same order in every process."""
+        graph, _ = self._graph_for(arguments)
+        key = tuple(map(id, graph.captured))
+        if key not in self._variables:
+            by_handle = {id(each.handle): each for each in graph.function.variables}
+            self._variables[key] = VariableList([by_handle[n] for n in key if n in by_handle])
+        return self._variables[key]
+
+    def _graph_for(self, arguments: Any) -> tuple[_Graph, list[NDArray[Any]]]:
+        arrays, structure = optree.tree_flatten(arguments)
+        key = structure, *(array.shape for array in arrays)
+        if key not in self._graphs:
+            self._graphs[key] = self._trace(structure, arrays)
+        return self._graphs[key], arrays
+
+    def _trace(self, structure: optree.PyTreeSpec, arrays: list[NDArray[Any]]) -> _Graph:
+        result_structures = []
+
+        def on_flat(*tensors: tf.Tensor) -> list[tf.Tensor]:
+            results, shape = optree.tree_flatten(self._function(*structure.unflatten(tensors)))
+            result_structures.append(shape)
+            return results
 
         Compiled.traces += 1
         function = tf.function(on_flat, jit_compile=self._xla, autograph=False)
         specs = (tf.TensorSpec(array.shape, array.dtype) for array in arrays)
-        return function.get_concrete_function(*specs)
-
-
-def map_in_sequence(
-    function: Callable[[tf.Tensor], Tensors], rows: tf.Tensor, xla: bool
-) -> Tensors:
-    """Calls `function` on each row in turn, in a loop that is traced once. Stacks its scalars.
-
-    XLA gets only the body: with the loop too, a convolution's step takes three times as long.
-    """
-
-    def in_floats(row: tf.Tensor) -> Tensors:
-        return {name: tf.cast(each, tf.float32) for name, each in function(row).items()}
-
-    if tf.executing_eagerly():
-        return dict(tf.nest.map_structure(lambda *each: tf.stack(each), *map(in_floats, rows)))
-    body = tf.function(in_floats, jit_compile=xla, autograph=False)
-    dtypes = dict.fromkeys(body.get_concrete_function(rows[0]).structured_outputs, tf.float32)
-    return dict(tf.map_fn(body, rows, fn_output_signature=dtypes, parallel_iterations=1))
-
-
-def map_shards(function: Callable[[Batch, tf.Tensor], Any], batch: Batch, shards: int) -> list[Any]:
-    """Returns `function(shard, its number)` for equal shards of a batch, run on a core each."""
-    if shards == 1:
-        return [function(batch, 0)]
-    traced = tf.function(function, autograph=False)
-    pieces = zip(*(tf.split(each, shards) for each in tf.nest.flatten(batch)), strict=True)
-    return [
-        traced(tf.nest.pack_sequence_as(batch, piece), tf.constant(number))
-        for number, piece in enumerate(pieces)
-    ]
+        concrete = function.get_concrete_function(*specs)
+        return _Graph(concrete, concrete.captured_inputs, result_structures[-1])
 
 
 class VariableList:
-    """`read()` and `write(arrays)` move a list of variables in one compiled call."""
+    """Reads and writes a list of variables in one compiled call, as one vector for each dtype."""
 
     def __init__(self, variables: Sequence[tf.Variable]) -> None:
-        def write(values: list[tf.Tensor]) -> None:
-            for variable, value in zip(variables, values, strict=True):
+        self._groups: dict[str, list[tf.Variable]] = {}
+        for variable in variables:
+            self._groups.setdefault(tf.as_dtype(variable.dtype).name, []).append(variable)
+        self.read = Compiled(self._read, xla=runs_on_cpu())
+        self.write = Compiled(self._write, xla=runs_on_cpu())
+
+    def _read(self) -> list[tf.Tensor]:
+        return list(map(joined, self._groups.values()))
+
+    def _write(self, vectors: list[tf.Tensor]) -> None:
+        for variables, vector in zip(self._groups.values(), vectors, strict=True):
+            for variable, value in zip(variables, cut_like(variables, vector), strict=True):
                 variable.assign(value)
 
-        self.read = Compiled(lambda: list(map(tf.convert_to_tensor, variables)))
-        self.write = Compiled(write)
+
+def joined(tensors: Sequence[tf.Tensor]) -> tf.Tensor:
+    """Returns all their entries as one vector."""
+    return tf.concat([tf.reshape(each, [-1]) for each in tensors], axis=0)
+
+
+def cut_like(tensors: Sequence[tf.Tensor], vector: tf.Tensor) -> list[tf.Tensor]:
+    """Undoes `joined(tensors)`."""
+    pieces = tf.split(vector, [math.prod(each.shape) for each in tensors])
+    return [tf.reshape(piece, each.shape) for piece, each in zip(pieces, tensors, strict=True)]
 
 
 def values_of(variables: Variables) -> Arrays:
@@ -115,9 +124,26 @@ def assign(variables: Variables, arrays: Arrays) -> None:
         variable.assign(arrays[name])
 
 
+def runs_on_cpu() -> bool:
+    """Whether TensorFlow sees no GPU, or has been told to leave it alone."""
+    return not tf.config.get_visible_devices("GPU")
+
+
+def use_one_thread() -> None:
+    """Keeps each operation to one thread, so that its rounding does not depend on the cores.
+
+    This does nothing if the program has chosen a number, or has used TensorFlow already.
+    """
+    threading = tf.config.threading
+    if runs_on_cpu() and not threading.get_intra_op_parallelism_threads():
+        with suppress(RuntimeError):
+            threading.set_intra_op_parallelism_threads(1)
+            threading.set_inter_op_parallelism_threads(1)
+
+
 def has_xla() -> bool:
     """Whether XLA can compile for the device. It cannot for Apple's GPU, which a plug-in drives."""
-    return sys.platform != "darwin" or not tf.config.get_visible_devices("GPU")
+    return sys.platform != "darwin" or runs_on_cpu()
 
 
 def use_device(device: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from sc2agents.networks.base import OUTPUT_GAIN, Encoding, Network, inputs_for, num_shards
+from sc2agents.networks.base import OUTPUT_GAIN, Encoding, Network, inputs_for
 from sc2agents.networks.distributions import (
     Chooser,
     Decision,
@@ -23,7 +23,7 @@ from sc2agents.networks.distributions import (
     masked,
     point,
 )
-from sc2agents.networks.graphs import Tensors, map_shards
+from sc2agents.networks.graphs import Tensors
 from sc2agents.networks.inputs import available_functions
 from sc2agents.spec.actions import FUNCTIONS, Argument
 from sc2agents.spec.agent import Thought
@@ -87,12 +87,7 @@ class Policy:
         return self._function_call(interface, encoding, inputs, choose)
 
     def _sample(self, inputs: Tensors, seed: tf.Tensor, epsilon: float = 0.0) -> Tensors:
-        def for_shard(shard: Tensors, number: tf.Tensor) -> Tensors:
-            return self.act(shard, Sampling(seed + tf.stack([number, 0]), epsilon))
-
-        shards = num_shards(self.network, tf.nest.flatten(inputs)[0].shape[0])
-        results = map_shards(for_shard, inputs, shards)
-        return {name: tf.concat([each[name] for each in results], 0) for name in results[0]}
+        return self.act(inputs, Sampling(seed, epsilon))
 
     def _gymnasium_action(
         self, interface: GymInterface, features: tf.Tensor, choose: Chooser

@@ -70,7 +70,6 @@ class PolarNetwork(Network):
     fits = ("maps",)
     interface: Interface
     use_xla = False  # XLA would compile again for each number of units.
-    splits_batches = True
     plans_routes = False
     unit_width = 32
     view_width = 16

@@ -19,14 +19,13 @@ from sc2agents.spec.batches import Arrays
 from sc2agents.spec.coordinates import CAMERA_WIDTH
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.orders import GROUPS, NEVER_SEEN, POINTS, Group, verbs_of
-from sc2agents.threads import for_each_share, shares_of, threads_for
 
 _SIDE = 32  # About how many pixels a side are kept of finer layers.
 _STALE = 1500  # Game loops, after which ground is as good as unexplored.
 
 
 class Reader:
-    """Turns a batch of observations into the network's inputs, sharing it out among the cores."""
+    """Turns a batch of observations into the network's inputs."""
 
     def __init__(self, interface: Interface, plans_routes: bool = False) -> None:
         self._interface = interface
@@ -51,15 +50,10 @@ class Reader:
             np.zeros((num_envs, self._orders), np.float32),
         )
         goals, wanted = self._goals_and_wanted(observation)
-
-        def encode_share(share: slice) -> None:
-            out = EncodedUnits._make(each[share] for each in encoded)
-            seen = units[share], places[share, GROUPS:]
-            encode_units(*seen, fields[share], goals[share], wanted[share], codes, out)
-            if self._route_features:
-                encode_routes(*seen, goals[share], out.listed, out.features[..., plain:])
-
-        for_each_share(encode_share, shares_of(num_envs, threads_for(num_envs)))
+        seen = units, places[:, GROUPS:]
+        encode_units(*seen, fields, goals, wanted, codes, encoded)
+        if self._route_features:
+            encode_routes(*seen, goals, encoded.listed, encoded.features[..., plain:])
         # Stored replay buffers know the features as "figures".
         inputs: Arrays = {"figures": encoded.features, "listed": encoded.listed, "places": places}
         inputs |= {"areas": observation["areas"]} | read_ground(observation, self._interface)

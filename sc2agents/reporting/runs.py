@@ -24,7 +24,7 @@ _ALWAYS_SHOWN = ("algorithm", "network", "teacher", "init_from")
 _NOT_OF_LEARNING = (
     "map", "env", "seed", "log", "device", "episodes", "eval_every", "eval_episodes", "vec_env",
     "render", "save_every", "save_replay", "replay_every", "replay_dir", "game_timeout",
-    "ray_address", "run_dir", "resume", "eager",
+    "ray_address", "run_dir", "resume", "eager", "cores",
 )  # fmt: skip
 _SHAPING = ("wound_reward", "worth_reward", "win_reward", "death_penalty")
 # Methods that differ in these were not set quite the same problem.

@@ -225,6 +225,8 @@ class EpisodeBuffer:
 
     def add(self, rollout: Rollout) -> int:
         """Stores a rollout, and returns the number of episodes that ended in it."""
+        for env in np.flatnonzero(rollout.first[0]).tolist():
+            self._unfinished.pop(env, None)  # If there is one, its env was lost or opened anew.
         rows = _records_of(rollout)
         ends = rollout.terminated | rollout.truncated
         starts = [0] * ends.shape[1]
@@ -242,8 +244,8 @@ class EpisodeBuffer:
                 self._unfinished.setdefault(env, []).append(_joined([rows[start:, env]]))
         return int(ends.sum())
 
-    def sample(self, count: int, random: np.random.Generator) -> Arrays:
-        """Returns `count` episodes as arrays of [time, batch, ...].
+    def sample(self, count: int, random: np.random.Generator, multiple: int = 1) -> Arrays:
+        """Returns `count` episodes as arrays of [time, batch, ...], with a `multiple` of columns.
 
         So that little is padding, a column holds several episodes one after another, and `first`
         marks their starts. An episode comes twice only if there are fewer than `count`.
@@ -252,16 +254,13 @@ class EpisodeBuffer:
         episodes = sorted((self._episodes[each] for each in chosen.tolist()), key=len, reverse=True)
         length = max(self._episode_limit + 1, len(episodes[0]))
         starts, columns = _pack(list(map(len, episodes)), length)
+        columns = multiple * _rounded_up(math.ceil(columns / multiple))
         rows = np.zeros((length, columns), episodes[0].dtype)
         first = np.zeros(rows.shape, bool)
         for episode, (time, column) in zip(episodes, starts, strict=True):
             _as_bytes(rows)[time : time + len(episode), column] = _as_bytes(episode)
             first[time, column] = True
         return {name: rows[name] for name in rows.dtype.names or ()} | {"first": first}
-
-    def drop_unfinished(self) -> None:
-        """Forgets the episodes under way, for when the envs start afresh."""
-        self._unfinished.clear()
 
     def state(self) -> Arrays:
         """Returns all that `restore` needs."""
@@ -334,7 +333,10 @@ def _pack(lengths: list[int], column_length: int) -> tuple[list[tuple[int, int]]
         column = int(np.argmax(filled + length <= column_length))
         starts.append((int(filled[column]), column))
         filled[column] += length
-    # Each number of columns is compiled anew, so they are rounded up to three binary digits.
-    columns = int(np.count_nonzero(filled))
-    multiple = 1 << max(columns.bit_length() - 3, 0)
-    return starts, math.ceil(columns / multiple) * multiple
+    return starts, int(np.count_nonzero(filled))
+
+
+def _rounded_up(columns: int) -> int:
+    """Each number of columns is compiled anew, so they are rounded up to three binary digits."""
+    step = 1 << max(columns.bit_length() - 3, 0)
+    return math.ceil(columns / step) * step

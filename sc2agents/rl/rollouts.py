@@ -1,7 +1,8 @@
 """The steps that an algorithm collects for one update."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents.rl.returns import Flags, Floats
-from sc2agents.spec.batches import Arrays, map_arrays, put, take
+from sc2agents.spec.batches import Arrays, concatenate, map_arrays, put, take
+from sc2agents.threads import shares_of
 
 # Arrays or tensors by name. The network's own are one level down, under "inputs".
 Batch = dict[str, Any]
@@ -31,6 +33,7 @@ class Rollout:
     labels: NDArray[Any] | None = None  # What the teacher would have done, if it was asked,
     labelled: Flags | None = None  # and the steps for which it had an answer.
     durations: NDArray[np.int64] | None = None  # With orders: the game's steps that each took.
+    shaping: NDArray[np.float32] | None = None  # The part of `rewards` that a potential pays.
 
     def discounts(self, gamma: float) -> float | Floats:
         """Returns the discount from each step to the next. `gamma` is per step of the game."""
@@ -50,6 +53,22 @@ class Rollout:
             truncated = self.truncated[time]
             next_values[time, truncated] = values_after(time, inputs)[truncated]
         return next_values
+
+
+def join_rollouts(parts: Sequence[Rollout]) -> Rollout:
+    """Returns one rollout with the envs of all `parts`."""
+    arrays = [
+        {name: each for name, each in vars(part).items() if each is not None} for part in parts
+    ]
+    for each in arrays:
+        del each["final_inputs"]
+    final_inputs = {
+        time: concatenate(
+            [part.final_inputs.get(time) or take(part.inputs, time + 1) for part in parts]
+        )
+        for time in sorted({time for part in parts for time in part.final_inputs})
+    }
+    return Rollout(**concatenate(arrays, axis=1), final_inputs=final_inputs)
 
 
 class RolloutBuffer:
@@ -83,3 +102,21 @@ def flatten_batch(batch: Mapping[str, Any]) -> Batch:
     if "hidden_state" in batch["inputs"]:
         samples["inputs"]["hidden_state"] = batch["inputs"]["hidden_state"][0]
     return samples
+
+
+def split_batch(batch: Batch, count: int) -> list[Batch]:
+    """Cuts what `flatten_batch` gives into at most `count` parts, as equal as can be.
+
+    A recurrent network's is cut between envs. An array without a row for each sample goes to all.
+    """
+    samples, hidden_state = len(batch["actions"]), batch["inputs"].get("hidden_state")
+    width = samples if hidden_state is None else len(hidden_state)
+
+    def cut(array: NDArray[Any], share: slice) -> NDArray[Any]:
+        array = np.asarray(array)
+        if array.shape[:1] not in ((samples,), (width,)):
+            return array
+        return merge_time(array.reshape(len(array) // width, width, *array.shape[1:])[:, share])
+
+    shares = shares_of(width, min(count, width))
+    return [map_arrays(partial(cut, share=share), batch) for share in shares]

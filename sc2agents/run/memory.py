@@ -1,12 +1,9 @@
 """A rough estimate of a run's memory, so that one that cannot fit is refused before it starts."""
 
-from pathlib import Path
-
-import psutil
-
 from sc2agents.algorithms.configs import DeepQConfig, PPOConfig, TeamQConfig, WorkerConfig
 from sc2agents.envs.sc2.installation import real_game_folder
 from sc2agents.errors import UsageError
+from sc2agents.machine import total_bytes
 from sc2agents.networks import POLAR
 from sc2agents.run.config import Experiment
 from sc2agents.sim.layout import game_bytes
@@ -30,13 +27,6 @@ _PER_PIXEL = {
     "fullyconv-lstm": (800, 4000),
 }
 _POLAR_ROW = 120  # Bytes for each row of the unit list.
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def machine_bytes() -> float:
-    """Returns this machine's memory, or its container's limit."""
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else "max"
-    return float(min(psutil.virtual_memory().total, float("inf") if limit == "max" else int(limit)))
 
 
 def _game_process_bytes() -> float:
@@ -45,7 +35,7 @@ def _game_process_bytes() -> float:
 
 def game_processes_that_fit() -> int:
     """Returns how many games fit beside a learner, leaving a quarter of the memory free."""
-    return max(int((0.75 * machine_bytes() - _LEARNER) / _game_process_bytes()), 0)
+    return max(int((0.75 * total_bytes() - _LEARNER) / _game_process_bytes()), 0)
 
 
 def estimate(experiment: Experiment, interface: AnyInterface) -> dict[str, float]:
@@ -100,7 +90,7 @@ def _bytes_per_env(experiment: Experiment) -> float:
 
 def check_memory(experiment: Experiment, interface: AnyInterface) -> None:
     """Refuses a run that cannot fit, and names its largest part."""
-    parts, room = estimate(experiment, interface), machine_bytes()
+    parts, room = estimate(experiment, interface), total_bytes()
     if sum(parts.values()) > room:
         largest = max(parts, key=parts.__getitem__)
         raise UsageError(

@@ -30,7 +30,7 @@ from sc2agents.envs.sc2.maps import PLAYER_CHOICES, RealMap, has_enemies
 from sc2agents.envs.task import GymTask, Task, TeamTask, load_map_task
 from sc2agents.errors import UsageError
 from sc2agents.files import typed_path
-from sc2agents.networks import POLAR
+from sc2agents.networks import NETWORKS, POLAR
 from sc2agents.options import Values, options_of
 from sc2agents.run import presets
 from sc2agents.run.checkpoint import Checkpoint, load_start
@@ -49,7 +49,7 @@ from sc2agents.spec.interface import ALL_SCREEN_LAYERS
 _MAY_CHANGE_ON_RESUME = (
     "timesteps", "minutes", "stop_score", "eval_every", "eval_episodes", "episodes", "log",
     "device", "vec_env", "game_timeout", "ray_address", "save_every", "save_replay",
-    "replay_every", "replay_dir", "render", "eager",
+    "replay_every", "replay_dir", "render", "eager", "cores",
 )  # fmt: skip
 _IMITATION_SWITCHES = ("num_scripts", "imitation_weight")
 _RECURRENT = ("fullyconv-lstm", "sets-gru", "rnn")
@@ -223,6 +223,7 @@ def _fitting_tables(task: Task, chosen: Values, fine_tunes: bool) -> set[str]:
         "orders": chosen.get("actions") == "orders",
         "fine-tuning": fine_tunes,
         "polar": network in POLAR,
+        "own-network": network not in NETWORKS,
     }
     learner = {family_of(chosen["algorithm"]), network, chosen.get("backend", "")}
     return task.preset_tables | learner | {name for name in fits if fits[name]}
@@ -372,8 +373,8 @@ def resolve_resumed(latest: Checkpoint, typed: Values) -> Resolved:
             )
 
     settings = Settings(kept, "the run's checkpoint")
-    # The next sitting may have no display, and no debugger.
-    settings.adjust({"render": False, "eager": False}, "default")
+    # The next sitting may have no display, no debugger, and other cores.
+    settings.adjust({"render": False, "eager": False, "cores": 0}, "default")
     settings.set(own, _FLAG)
     if own.keys() & {"stop_score", "eval_every"}:
         _evaluate_for_stop_score(settings, own, task)

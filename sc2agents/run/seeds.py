@@ -1,23 +1,20 @@
 """One configuration under several seeds, in folders that `plot` groups, with a closing table."""
 
-import os
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sc2agents.distributed.ray_cluster import cluster_cpus
-from sc2agents.errors import GameError, UsageError, check_range
+from sc2agents.errors import UsageError, check_range
 from sc2agents.files import typed_path
 from sc2agents.options import Values
 from sc2agents.reporting.summary import summarize_seeds
 from sc2agents.run.checkpoint import RunFolder, default_name
 from sc2agents.run.config import Experiment
-from sc2agents.run.memory import estimate, machine_bytes
 from sc2agents.run.resolve import resolve, resolve_resumed
-from sc2agents.run.train import stop_requests, train
+from sc2agents.run.side_by_side import run_all
+from sc2agents.run.train import train
 from sc2agents.shell import command_line
-from sc2agents.spec.interface import AnyInterface
 from sc2agents.spec.seeds import MAX_SEED
 
 MAX_SEEDS = 100
@@ -69,7 +66,7 @@ def train_seeds(
                 train, run_dir=folder.path, resume=has_begun, seed=seed, **options
             )
     if runs:
-        _run_all(runs, experiment)
+        run_all(runs, experiment)
     summarize_seeds({seed: folder.closing_evaluation() for seed, folder in folders.items()}, parent)
     print(f"Next:\n  {command_line('plot', parent)}\n  {command_line('compare', parent)}")
 
@@ -96,78 +93,3 @@ def _state(folder: RunFolder, options: Values, resume: bool) -> tuple[Experiment
     suffices = best is not None and goal is not None and best >= goal
     has_ended = suffices or done.progress(run.timesteps, run.minutes) == 1
     return experiment, has_ended and folder.evaluation.exists(), True
-
-
-def _run_all(runs: dict[str, Callable[[], object]], experiment: Experiment) -> None:
-    env = experiment.make_env()
-    with env.connected():
-        at_once = _runs_that_fit(experiment, env.interface) if experiment.env.ray_address else 1
-        if (at_once := min(at_once, len(runs))) > 1:
-            print(f"Running {len(runs)} seeds on Ray, {at_once} at a time.", flush=True)
-            _run_side_by_side(runs, at_once)
-        else:
-            for run in runs.values():
-                run()
-
-
-# Whole runs as Ray tasks. They stay on this node, with their folders; their envs go anywhere.
-
-
-_SECONDS_BETWEEN_LOOKS = 0.2
-
-
-def _runs_that_fit(experiment: Experiment, interface: AnyInterface) -> int:
-    """Returns how many runs can go at once.
-
-    Each needs a CPU of the cluster per env or worker, and a CPU and memory here.
-    """
-    actors = getattr(experiment.config, "num_workers", experiment.total_envs)
-    by_memory = int(machine_bytes() // sum(estimate(experiment, interface).values()))
-    return min(cluster_cpus() // actors, os.cpu_count() or 1, by_memory)
-
-
-def _run_side_by_side(runs: dict[str, Callable[[], object]], at_once: int) -> None:
-    """Runs them as Ray tasks. Ctrl-C, or the failure of one, makes all of them save and stop."""
-    import ray
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    task: Any = ray.remote(num_cpus=0, max_retries=0, max_calls=1, scheduling_strategy=here)(_seed)
-    waiting, running = list(runs), list[Any]()
-    with stop_requests() as stop:
-        try:
-            while (waiting or running) and not stop.is_set():
-                while waiting and len(running) < at_once:
-                    name = waiting.pop(0)
-                    named = task.options(name=name)
-                    running.append(named.remote(runs[name], os.getcwd(), dict(os.environ)))
-                ended, running = ray.wait(running, timeout=_SECONDS_BETWEEN_LOOKS)
-                for run in ended:
-                    _raise_failure(run)
-        finally:
-            for run in running:
-                ray.cancel(run, recursive=False)  # Its envs are needed for the last update.
-            ray.wait(running, num_returns=len(running))
-    if stop.is_set():
-        raise KeyboardInterrupt
-
-
-def _seed(run: Callable[[], object], folder: str, environment: dict[str, str]) -> Exception | None:
-    os.chdir(folder)
-    os.environ.update(environment)
-    try:
-        run()
-    except (UsageError, GameError) as error:  # Ray would bury the message in a traceback.
-        return error
-    return None
-
-
-def _raise_failure(run: Any) -> None:
-    import ray
-
-    try:
-        failure = ray.get(run)
-    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:
-        raise GameError(f"A seed's process died. Add --resume to continue. {error}") from None
-    if failure:
-        raise failure

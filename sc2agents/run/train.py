@@ -281,8 +281,10 @@ def _announce(
     why = ", since no installed StarCraft II plays it" if fell_back else ""
     taught = f" and {config.num_scripts} of the teacher's" if config.num_scripts else ""
     print(f"Training {run.algorithm} on {algorithm.env}{why}.")
+    shards = getattr(algorithm, "num_shards", 1)
+    cut = f" in {shards} shards" if shards > 1 else ""
     print(
-        f"{run.num_envs} learner envs{taught}, network {run.network}, "
+        f"{run.num_envs} learner envs{taught}{cut}, network {run.network}, "
         f"learning rate {config.lr:g}, seed {config.seed}, sc2agents {VERSION}."
     )
     for name, text in describe_setting(experiment, algorithm).items():

@@ -28,19 +28,11 @@ def test_a_field_that_would_be_ignored_is_refused(algorithm, task, options, conf
         getattr(sc2agents, algorithm)(sc2agents.make_env(task, 8, **options), "mlp", config)
 
 
-class SplitAndRecurrent(sc2agents.Network):
-    splits_batches, memory_shape = True, (4,)
-
-
 class WithPixels(sc2agents.Network):
     def call(self, inputs):
         return sc2agents.Encoding(inputs["observation"], pixels=inputs["observation"])
 
 
-@pytest.mark.parametrize(
-    ("network", "message"),
-    [(SplitAndRecurrent, "Leave out splits_batches"), (WithPixels, "pixels are for clicks")],
-)
-def test_a_networks_option_that_would_be_ignored_is_refused(network, message):
-    with pytest.raises(UsageError, match=message):
-        sc2agents.A2C(sc2agents.make_env(probe("Match"), 2), network)
+def test_a_networks_pixels_that_would_be_ignored_are_refused():
+    with pytest.raises(UsageError, match="pixels are for clicks"):
+        sc2agents.A2C(sc2agents.make_env(probe("Match"), 2), WithPixels)

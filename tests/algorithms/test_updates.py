@@ -166,13 +166,3 @@ def test_impala_never_learns_from_a_policy_older_than_its_cap(max_lag):
         history = [impala.iterate() for _ in range(40)]
     assert max(metrics["policy_lag"] for metrics in history) == max_lag
     assert history[-1]["dropped_rollouts"] > 0
-
-
-@pytest.mark.slow
-def test_dqn_gets_a_td_error_for_each_sample_on_a_network_that_splits_batches(monkeypatch):
-    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 2)
-    options = {"map": "MoveToBeacon", "teacher": "none", "network": "polar", "resolution": 16}
-    with learning(algorithm="deepq", learning_starts=0, train_freq=256, **options) as deepq:
-        deepq.iterate()
-    priorities = deepq.replay.priorities.values
-    assert len(set(priorities)) > 32  # More than one shard of the 64 samples has.

@@ -36,6 +36,11 @@ def test_local_checks_its_nodes_and_runs_seeds_and_impala(tmp_path):
     assert "All is well" in run_alone("tests.ray_cases", "local", tmp_path)
 
 
+@pytest.mark.slow
+def test_shards_on_ray_give_the_result_of_one_process(tmp_path):
+    assert "All is well" in run_alone("tests.ray_cases", "shards", tmp_path)
+
+
 @pytest.mark.parametrize("typed", ["{}", "auto"])
 def test_an_unreachable_cluster_is_named(typed, tmp_path, monkeypatch):
     with socket.socket() as closed:

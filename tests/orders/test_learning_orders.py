@@ -7,13 +7,14 @@ from pysc2.lib.features import FeatureUnit
 
 import sc2agents
 from sc2agents import UsageError
+from sc2agents.algorithms.collector import RewardScaler
 from sc2agents.envs.gym_adapters import as_vec_env
 from sc2agents.envs.sc2.env import launch
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.networks import inputs as network_inputs
 from sc2agents.networks import polar
-from sc2agents.networks.base import inputs_for, num_shards
+from sc2agents.networks.base import inputs_for
 from sc2agents.networks.distributions import Greedy, KeepingLogits
 from sc2agents.rl.normalization import scaled_rewards
 from sc2agents.rl.returns import generalized_advantages, order_rewards, potential_shaping
@@ -57,7 +58,8 @@ def random_rollout(length, **options):
 
     plain = {"num_agents": 8, "normalize_reward": False, "stagger": False, "eager": True}
     with learning(**BEACON | plain | options) as ppo:
-        return *ppo.collector.collect(act, length, False), observations
+        rollout, activity = ppo.collector.collect(ppo.read, act, length, False)
+        return RewardScaler(ppo.config, ppo.statistics)(rollout)[0], activity, observations
 
 
 def test_a_rollout_counts_the_steps_of_the_game_and_shaping_is_not_in_the_score():
@@ -216,18 +218,6 @@ def test_the_network_is_indifferent_to_the_order_of_the_rows():
 
 
 @pytest.mark.slow
-def test_split_among_cores_a_batch_gives_the_same_gradient(monkeypatch):
-    results = []
-    for cores in (1, 2):
-        monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", cores)
-        with learning(**BEACON, nsteps=4, minibatches=1) as ppo:
-            assert num_shards(ppo.network, 128) == cores
-            results.append(map_arrays(float, ppo.update(ppo.collect()[0])))
-    assert results[1] == pytest.approx(results[0], rel=1e-3, abs=1e-6)
-    assert results[0]["gradient_norm"] > 0.01
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -249,7 +239,8 @@ def test_it_learns_in_other_company_too(options):
 @pytest.fixture(scope="module")
 def run_dir(tmp_path_factory):
     folder = tmp_path_factory.mktemp("orders")
-    options = {"timesteps": 25_000, "minibatches": 4, "episodes": 4, "log": "stdout", "seed": 1}
+    options = {"timesteps": 32_000, "minibatches": 4, "episodes": 4, "log": "stdout", "seed": 1}
+    options |= {"num_shards": 1}
     run = sc2agents.train(**BEACON | options, run_dir=folder / "run", replay_dir=folder / "replays")
     assert run.scores.mean > 22
     return run.run_dir

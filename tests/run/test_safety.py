@@ -246,5 +246,5 @@ def test_a_run_that_cannot_fit_is_refused_with_its_estimate(tmp_path):
 
 def test_the_default_pool_of_real_games_fits_the_machine(fake_game, monkeypatch):
     assert resolved(algorithm="a2c").total_envs == 4
-    monkeypatch.setattr(memory, "machine_bytes", lambda: 5e9)
+    monkeypatch.setattr(memory, "total_bytes", lambda: 5e9)
     assert resolved(algorithm="a2c").total_envs == 2

@@ -131,7 +131,8 @@ def numbered_play(ends, cuts):
     def part(start, stop):
         cut = {time - start: final_inputs[time] for time in range(start, stop)}
         own = (each[start:stop] for each in steps)
-        return Rollout({"observation": seen[start : stop + 1]}, None, *own, None, {}, cut)
+        first = np.vstack([np.ones_like(ends[:1]), ends])[start : stop + 1]
+        return Rollout({"observation": seen[start : stop + 1]}, first, *own, None, {}, cut)
 
     return part
 

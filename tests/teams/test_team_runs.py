@@ -89,7 +89,7 @@ def test_shaping_pays_wins_and_charges_deaths_and_is_in_no_score(tmp_path):
         options = {"algorithm": "iql", "network": "mlp", "num_agents": 16, "eager": True}
         with learning(map=duel(tmp_path), **options | shaping) as iql:
             iql.start()
-            rollout, activity = iql.collector.collect(iql.act, 24, False)
+            rollout, activity = iql.collector.collect(iql.read, iql.act, 24, False)
         return rollout, activity.episodes
 
     (plain, episodes), (paid, same_episodes) = played(), played(win_reward=100)

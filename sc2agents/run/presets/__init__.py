@@ -22,7 +22,7 @@ FOLDER = Path(__file__).parent
 TABLES = (
     *MINI_GAMES, *SMAC_MAPS, "scenario", "real-map", "vectors", "images", "continuous", "ale",
     "wrapped-game", *ALGORITHMS, *NETWORKS, "with-teacher", "without-teacher", "own-teacher", "sim",
-    "sc2", "orders", "fine-tuning",
+    "sc2", "orders", "fine-tuning", "own-network",
 )  # fmt: skip
 # These decide which tables fit, so no table can set them.
 _DECIDING = (

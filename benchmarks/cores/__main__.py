@@ -1,0 +1,112 @@
+"""Measures the runs that have no result yet, or those named, and rewrites the docs' tables.
+
+Each is timed on two cores, and then twice at once on a core each. Given the folder of another
+checkout, that is timed on two cores as well. Needs Linux, to choose the cores.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from benchmarks.records import ROOT, Results, write_table
+
+RUNS = {
+    "polar": {"map": "CollectMineralShards", "teacher": "none", "stagger": False},
+    "mappo": {"map": "2s3z"},
+    "qmix": {"map": "2s3z", "algorithm": "qmix"},
+    "a2c": {"map": "CollectMineralShards", "algorithm": "a2c"},
+}
+
+
+def _side_by_side(options: dict[str, Any], checkout: Path, *core_sets: set[int]) -> list[Any]:
+    command = [sys.executable, Path(__file__).with_name("probe.py"), json.dumps(options)]
+    probes = [
+        subprocess.Popen(
+            ["taskset", "-c", ",".join(map(str, cores)), *command],
+            cwd=checkout,
+            env=os.environ | {"PYTHONPATH": str(checkout)},
+            stdout=subprocess.PIPE,
+        )
+        for cores in core_sets
+    ]
+    return [json.loads(probe.communicate()[0]) for probe in probes]
+
+
+def measure(options: dict[str, Any], other: Path | None) -> dict[str, Any]:
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    result = {
+        "shared": _side_by_side(options, ROOT, {first, second})[0],
+        "separate": _side_by_side(options, ROOT, {first}, {second}),
+    }
+    if other:
+        result["other"] = _side_by_side(options, other, {first, second})[0]
+    return result
+
+
+def estimated_speed_up(shared: dict[str, float], cores: int) -> float:
+    """Returns the speed over one core's, from the learner's shares of the time on two cores.
+
+    What the learner does alone, and what it sends and receives for each worker, is not shared out.
+    It takes a shard to cost the same for each sample, and to be waited for by the same share.
+    """
+    exchanging = shared["sending"] + shared["receiving"]  # For half of the shards.
+    in_shards = 2 * (shared["mapping"] - exchanging - shared["waiting"])
+    alone = 1 - shared["mapping"]
+    remote = 2 * exchanging * (cores - 1) / cores
+    return (alone + in_shards) / (
+        alone + remote + shared["waiting"] * 2 / cores + in_shards / cores
+    )
+
+
+def write_tables(results: Results) -> None:
+    speeds, shares = [], []
+    for name, options in RUNS.items():
+        if not (result := results.get(name)):
+            continue
+        shared, other = result["shared"], result.get("other")
+        separate = sum(each["rate"] for each in result["separate"])
+        label = f"`{name}` on {options['map']}"
+        speeds.append(
+            [
+                label,
+                f"{shared['rate']:,.0f}",
+                f"{separate:,.0f}",
+                f"{shared['rate'] / separate:.2f}",
+                f"{other['rate']:,.0f}" if other else "",
+                f"{shared['first_update']:.0f}"
+                + (f" ({other['first_update']:.0f})" if other else ""),
+                f"{shared['worker_own']:.0f} ({shared['worker_resident']:.0f})",
+            ]
+        )
+        parts = 1 - shared["mapping"], shared["sending"] + shared["receiving"], shared["waiting"]
+        estimates = (f"{estimated_speed_up(shared, cores):.1f}" for cores in (2, 8, 64))
+        shares.append([label, *(f"{each:.0%}" for each in parts), *estimates])
+    header = [
+        "Run",
+        "Two cores",
+        "Two runs",
+        "Share",
+        "Release 0.2.0",
+        "First update, s",
+        "Worker, MB",
+    ]
+    print(write_table("scaling.md", "cores", header, speeds))
+    header = ["Run", "Alone", "Exchanging", "Waiting", "2 cores", "8 cores", "64 cores"]
+    print(write_table("scaling.md", "shares", header, shares))
+
+
+def main(arguments: list[str]) -> None:
+    other = Path(arguments.pop(0)).resolve() if arguments and Path(arguments[0]).is_dir() else None
+    if set(arguments) - set(RUNS):
+        sys.exit(f"Give a checkout's folder, and any of: {', '.join(RUNS)}.")
+    results = Results("cores")
+    for name in arguments or [name for name in RUNS if not results.get(name)]:
+        results.keep(name, measure(RUNS[name], other))
+    write_tables(results)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -2,7 +2,8 @@
 
 tf2onnx 1.17 turns `Select` into products, in which a mask's minus infinity becomes NaN. Its
 `OneHot` wraps a negative index around, where TensorFlow gives zeros. Its segment reductions fail on
-an empty list. The first two give other actions with no error.
+an empty list, and it lacks the `Erfc` of Keras' GELU. The first two give other actions
+with no error.
 """
 
 from collections.abc import Callable
@@ -73,6 +74,10 @@ def _one_hot(build: _Builder, indices: str, depth: str, on: str, off: str) -> st
     return _select(build, build.add("Equal", indices, classes), on, off)
 
 
+def _erfc(build: _Builder, values: str) -> str:
+    return build.add("Sub", build.constant(1, build.dtype), build.add("Erf", values))
+
+
 def _scatter(build: _Builder, values: str, segments: str, count: str, reduction: str) -> str:
     """TensorFlow's unsorted segments. Those out of range go to a spare row, which is dropped."""
     zero, one = build.constant([0]), build.constant([1])
@@ -107,6 +112,7 @@ def _sparse_sums(build: _Builder, values: str, rows: str, segments: str, count: 
 _REWRITES: dict[str, Callable[..., str]] = {
     "SelectV2": _select,
     "OneHot": _one_hot,
+    "Erfc": _erfc,
     "UnsortedSegmentSum": partial(_scatter, reduction="add"),
     "UnsortedSegmentMax": partial(_scatter, reduction="max"),
     "SegmentSum": partial(_sorted_segments, reduction="add"),

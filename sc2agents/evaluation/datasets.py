@@ -74,8 +74,8 @@ class _Spool:
         envs, batches = zip(*self._waiting, strict=True)
         env_of_row = np.concatenate(envs)
         for name in batches[0]:
-            rows = np.concatenate([batch[name] for batch in batches])
-            self.blanks[name] = rows[:0].copy()
+            blank = self.blanks.setdefault(name, batches[0][name][:0].copy())
+            rows = np.concatenate([batch[name] for batch in batches], dtype=blank.dtype)
             for env in np.unique(env_of_row):
                 with gzip.open(self._path(env, name), "ab", compresslevel=1) as file:
                     file.write(rows[env_of_row == env].tobytes())

@@ -111,7 +111,7 @@ def draw_curves(
                 if not _draw_band(axes, seeds, x, metric, statistic, style):
                     warn(f"On {played.name}, the runs of {method} have no {metric} in common yet.")
                 if metric == "learner_score":
-                    teacher = style | {"linestyle": ":"}
+                    teacher = style | {"linestyle": ":", "fillstyle": "none"}
                     _draw_band(axes, seeds, x, "script_score", statistic, teacher)
             title = f"{study.name_of(played)} ({played.where})"
             axes.set_title(textwrap.fill(title, _TITLE_CHARACTERS), fontsize="medium")
@@ -125,14 +125,12 @@ def _read_curves(run: Run, metric: str | None) -> tuple[Run, Curves]:
     if metric and np.isnan(curves[metric]).all():
         raise UsageError(f"{run.folder} has logged no {metric}. Choose another --y.")
     curves["minutes"], rules = curves["seconds"] / 60, curves["rules_version"]
-    if np.isnan(curves["learner_score"]).all():  # No episode of training has ended.
-        curves["learner_score"] = curves["eval_score"]
     return run.with_rules(rules[~np.isnan(rules)]), curves
 
 
 def _usual_metric(runs: list[Curves]) -> str:
-    """A team's tests, or until it has had one, its wins in training."""
-    for metric in ("eval_win_rate", "learner_win_rate"):
+    """A team's tests, and otherwise the scores in training. A young run may have only the next."""
+    for metric in ("eval_win_rate", "learner_win_rate", "learner_score", "eval_score"):
         if any(np.isfinite(curves[metric]).any() for curves in runs):
             return metric
     return "learner_score"
@@ -151,7 +149,7 @@ def _draw_band(
     if band is None:
         return False
     is_a_point, shade = len(band.x) == 1, {"color": style["color"], "alpha": 0.2}
-    axes.plot(band.x, band.middle, marker="o" if is_a_point else "", clip_on=False, **style)
+    axes.plot(band.x, band.middle, marker="o" if is_a_point else "", **style)
     if len(seeds) > 1 and is_a_point:
         axes.vlines(band.x, band.low, band.high, linewidth=8, **shade)
     elif len(seeds) > 1:
@@ -163,7 +161,7 @@ def _label_axes(axes: "Axes", map_name: str, x: str, y: str) -> None:
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
     if y.endswith("win_rate"):
-        axes.set_ylim(0, 1)
+        axes.set_ylim(-0.02, 1.02)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     elif published := PUBLISHED.get(map_name):
         _draw_level(axes, "best SC2LE agent", published.sc2le, "top")

@@ -170,7 +170,8 @@ class Study(NamedTuple):
         options, rivals = runs[0].options, [each[0] for each in self.runs[played].values()]
         if shaping := _describe(options, [name for name in _SHAPING if options.get(name)]):
             remarks.append(f"learned from a shaped reward ({', '.join(shaping)})")
-        if conditions := _describe(options, _differing(rivals, _CONDITIONS)):
+        unlike = [name for name in _differing(rivals, _CONDITIONS) if options.get(name)]
+        if conditions := _describe(options, unlike):
             remarks.append(f"had {', '.join(conditions)}")
         if runs[0].communicates:
             remarks.append("has agents that communicate")
@@ -186,7 +187,17 @@ class Study(NamedTuple):
                 for remark in self.remarks(played, method):
                     maps.setdefault((method, remark), {})[self.name_of(played)] = None
         notes = [f"All runs: {self.in_common}."] if self.in_common else []
-        return notes + [f"On {', '.join(maps[key])}, {' '.join(key)}." for key in maps]
+        for (method, remark), names in maps.items():
+            notes.append(f"On {', '.join(names)}: {method} {remark}.")
+        return notes
+
+    def unequal_lengths(self) -> list[str]:
+        """Returns the maps on which the methods were given different lengths of training."""
+        return [
+            self.name_of(played)
+            for played, methods in self.runs.items()
+            if _differing([runs[0] for runs in methods.values()], ("timesteps", "minutes"))
+        ]
 
 
 def study_of(runs: Iterable[Run]) -> Study:
@@ -270,4 +281,4 @@ def _phrase(name: str, value: Any) -> str:
         return text
     if name in _MAIN_OPTIONS and not value:
         return ""
-    return f"fine-tuned from {text}" if name == "init_from" else f"{name}={text}"
+    return f"fine-tuned from {text}" if name == "init_from" else f"{name}={text or 'none'}"

@@ -82,8 +82,11 @@ def compare(folders: Sequence[str], metric: str | None = None, statistic: str = 
         poolable.setdefault((played.where, measured), {})[played] = seeds
     pooled = {key: tasks for key, tasks in poolable.items() if len(tasks) > 1}
     across = [_across_maps(tasks, measured) for (_, measured), tasks in pooled.items()]
+    across = [row for row in across if row.cells]
 
     notes = _explanation(statistic, maps, across)
+    if unequal := study.unequal_lengths():
+        notes.append(f"The methods trained for different lengths on {', '.join(unequal)}.")
     if len({played.where for played in study.runs}) > 1:
         notes.append("These runs played different games or rules, which are not pooled.")
         warn(notes[-1])

@@ -13,12 +13,13 @@ from sc2agents.envs.interfaces import env_options
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.sc2.maps import RealMap
 from sc2agents.envs.task import load_map_task
+from sc2agents.envs.vector import VecEnv
 from sc2agents.errors import UsageError, check_range
 from sc2agents.files import output_path, reading, typed_path, write_output
 from sc2agents.migrations import EXPORT_FORMAT, check_format
 from sc2agents.networks import NETWORKS, prepare_tensorflow
-from sc2agents.options import Values, find_class
-from sc2agents.run.checkpoint import PRETRAINED, Checkpoint, RunFolder, load_pretrained
+from sc2agents.options import Values, find_class, name_or_path
+from sc2agents.run.checkpoint import PRETRAINED, RunFolder, load_pretrained
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, concatenate, take
 from sc2agents.spec.interface import Interface, interface_from_json
@@ -27,6 +28,7 @@ from sc2agents.version import VERSION
 
 if TYPE_CHECKING:
     from sc2agents.algorithms.base import Algorithm
+    from sc2agents.networks.base import NetworkMaker
 
 _METADATA_KEY = "sc2agents"
 _MOST_ENVS = 1024
@@ -40,7 +42,7 @@ class Exported(NamedTuple):
     path: Path
     inputs: dict[str, str]  # Each one's type and shape.
     outputs: dict[str, str]
-    steps: int  # That were checked: none if only the real game plays the map.
+    steps: int  # That were checked.
     same_steps: int
 
     def __str__(self) -> str:
@@ -48,28 +50,29 @@ class Exported(NamedTuple):
         for side, tensors in (("in", self.inputs), ("out", self.outputs)):
             lines += [f"  {side:<4}{name}: {kind}" for name, kind in tensors.items()]
         check = f"It chose as the checkpoint does in {self.same_steps} of {self.steps} steps."
-        unchecked = "Its actions were not checked, since only the real game plays its map."
+        unchecked = "Its actions were not checked: that needs a simulated map, or a Gymnasium id."
         return "\n".join([*lines, check if self.steps else unchecked])
 
 
 def export(
-    checkpoint: str | Path, to: str | Path, *, map: str | Path | None = None, num_envs: int = 1
+    checkpoint: "str | Path | Algorithm",
+    to: str | Path,
+    *,
+    map: str | Path | None = None,
+    num_envs: int = 1,
 ) -> Exported:
     """Writes a greedy policy as the ONNX file `to`, which takes batches of `num_envs`.
 
-    `checkpoint` is a run's folder, one of its `.npz` files, or "pretrained" with a `map`. The file
-    is written only if ONNX Runtime plays as the checkpoint does.
+    `checkpoint` is a run's folder, one of its `.npz` files, "pretrained" with a `map`, or an
+    `Algorithm`. The file is written only if ONNX Runtime plays as the original does.
     """
     path = output_path(to, (".onnx",), "to")
     num_envs = check_range("num_envs", num_envs, 1, _MOST_ENVS)
-    loaded = _load(checkpoint, map)
     _require("onnx", "onnxruntime", "tf2onnx")
-    algorithm = loaded.experiment.make_player(loaded.interface, "auto")
-    algorithm.set_weights(loaded.state.weights)
-
-    model = _convert(algorithm, loaded, num_envs)
+    algorithm = _algorithm_of(checkpoint, map)
+    model = _convert(algorithm, num_envs)
     try:
-        exported = OnnxAgent(model)
+        exported = OnnxAgent(model, algorithm.network_maker)
         matches = _compare(algorithm.agent(greedy=True), exported, algorithm.env)
     except _runtime_errors() as error:
         raise UsageError(
@@ -87,19 +90,26 @@ def export(
     return Exported(path, _described(inputs), _described(outputs), len(matches), sum(matches))
 
 
-def _load(checkpoint: str | Path, map: str | Path | None) -> Checkpoint:
-    if str(checkpoint).strip().lower() == PRETRAINED:
-        if map is None:
-            raise UsageError("Name the map whose pretrained agent to export, with --map.")
-        return load_pretrained(load_map_task(map))
-    if map is not None:
+def _algorithm_of(checkpoint: "str | Path | Algorithm", map: str | Path | None) -> "Algorithm":
+    is_pretrained = str(checkpoint).strip().lower() == PRETRAINED
+    if is_pretrained and map is None:
+        raise UsageError("Name the map whose pretrained agent to export, with --map.")
+    if map is not None and not is_pretrained:
         raise UsageError("map has an effect only with --checkpoint pretrained. Leave it out.")
-    return RunFolder(checkpoint).load("best", "--checkpoint a run's folder, or pretrained")
+    if not isinstance(checkpoint, str | Path):
+        return checkpoint
+    if map is not None:
+        loaded = load_pretrained(load_map_task(map))
+    else:
+        loaded = RunFolder(checkpoint).load("best", "--checkpoint a run's folder, or pretrained")
+    algorithm = loaded.experiment.make_player(loaded.interface, "auto")
+    algorithm.set_weights(loaded.state.weights)
+    return algorithm
 
 
 def _require(*modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
-        raise UsageError(f"This needs {missing[0]}. Install it with: pip install -e '.[onnx]'")
+        raise UsageError(f'ONNX needs {missing[0]}: in the checkout, pip install -e ".[onnx]".')
 
 
 def _runtime_errors() -> tuple[type[Exception], ...]:
@@ -112,7 +122,7 @@ def _runtime_errors() -> tuple[type[Exception], ...]:
     )  # fmt: skip
 
 
-def _convert(algorithm: "Algorithm", loaded: Checkpoint, num_envs: int) -> bytes:
+def _convert(algorithm: "Algorithm", num_envs: int) -> bytes:
     """Returns the model, with all that `OnnxAgent` needs among its metadata."""
     import onnx
 
@@ -120,27 +130,25 @@ def _convert(algorithm: "Algorithm", loaded: Checkpoint, num_envs: int) -> bytes
     from sc2agents.networks.q_heads import FourWays
 
     heads = getattr(algorithm, "online", None) or getattr(algorithm, "policy", None)
-    model, experiment = greedy_model(algorithm.network, heads, num_envs), loaded.experiment
-    description = {
+    network, env = algorithm.network, algorithm.env
+    model = greedy_model(network, heads, num_envs)
+    description: Values = {
         "format": EXPORT_FORMAT,
         "version": VERSION,
-        "map": experiment.task.name,
-        "family": experiment.task.family,
-        "step_mul": experiment.env.step_mul,
-        "game": loaded.game,
-        "algorithm": experiment.run.algorithm,
-        "network": experiment.run.network,
+        "network": name_or_path("network", type(network), NETWORKS),
         "four_ways": isinstance(getattr(heads, "action_set", None), FourWays),
-        "interface": asdict(loaded.interface),
+        "interface": asdict(network.interface),
     }
+    if isinstance(env, TaskEnv):
+        description |= {"map": env.name, "family": env.task.family}
+        description |= {"step_mul": env.options.step_mul}
     onnx.helper.set_model_props(model, {_METADATA_KEY: json.dumps(description)})
     return bytes(model.SerializeToString())
 
 
-def _compare(original: Agent, exported: Agent, env: Any) -> list[bool]:
+def _compare(original: Agent, exported: Agent, env: VecEnv) -> list[bool]:
     """Lets `original` play, and returns for each step whether `exported` would do the same."""
-    assert isinstance(env, TaskEnv)
-    if isinstance(env.game_map, RealMap):
+    if not isinstance(env, TaskEnv) or isinstance(env.game_map, RealMap):
         return []
     env = env.for_evaluation(_CHECKED_ENVS, 0, Purpose.REPORTING)
     backend = "sim" if env.game_map else env.options.backend
@@ -162,10 +170,11 @@ def _described(tensors: list[Any]) -> dict[str, str]:
 class OnnxAgent:
     """Plays a file that `export` wrote, in ONNX Runtime. Give it to `evaluate`, or call `act`.
 
-    On a map, `env_options` make `gymnasium.make` and `make_vec_env` give what it reads.
+    On a map, `env_options` make `gymnasium.make` and `make_vec_env` give what it reads. `network`
+    is needed only if the file's own cannot be made from its class and the interface alone.
     """
 
-    def __init__(self, file: str | Path | bytes) -> None:
+    def __init__(self, file: str | Path | bytes, network: "NetworkMaker | None" = None) -> None:
         _require("onnxruntime")
         import onnxruntime
 
@@ -184,7 +193,7 @@ class OnnxAgent:
         from sc2agents.networks.base import Network, make_network
         from sc2agents.networks.q_heads import FourWays
 
-        maker = find_class("network", self.description["network"], NETWORKS, Network)
+        maker = network or find_class("network", self.description["network"], NETWORKS, Network)
         self._network = make_network(maker, interface, 0)  # For its `read`. It has no weights.
         self.communicates = self._network.communicates
         self._four_ways = None
@@ -210,7 +219,7 @@ class OnnxAgent:
         if any(given.get(name) != shape[1:] for name, shape in wanted.items()):
             raise UsageError(
                 "This observation is not what the agent reads. "
-                f"Play {self.description['map']} with the agent's env_options."
+                "Play the task that it learned, with the agent's env_options."
             )
         size = next(iter(wanted.values()))[0]
         names, batches = [each.name for each in self.session.get_outputs()], []

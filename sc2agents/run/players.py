@@ -130,8 +130,8 @@ def _exported_agent(typed: Any, task: Task, view: Values) -> OnnxAgent | None:
     agent = OnnxAgent(typed) if is_file else typed
     if not isinstance(agent, OnnxAgent):
         return None
-    if agent.description["family"] != task.family:
-        trained_on = agent.description["map"]
+    if agent.description.get("family") != task.family:
+        trained_on = agent.description.get("map", "an env of your own")
         raise UsageError(f"This policy was trained on {trained_on}, and does not fit {task.name}.")
     if view:
         raise UsageError(f"An exported policy has its own {next(iter(view))}. Leave that out.")

@@ -123,7 +123,7 @@ def test_memory_does_not_grow_with_the_episodes(tmp_path, monkeypatch):
 def test_what_a_policy_writes_into_its_observation_is_not_saved(tmp_path):
     def scribbling(observation):
         observation["player"][:] = 77
-        return np.zeros((1, 5), int)[:, : len(make_env("MoveToBeacon").action_space.nvec)]
+        return np.zeros((1, 5), int)
 
     path = tmp_path / "data.npz"
     evaluate(map="MoveToBeacon", agent=scribbling, episodes=1, step_mul=480, save_dataset=path)

@@ -50,3 +50,9 @@ def test_a_team_that_communicates_is_labelled_so_in_its_scores():
     assert scores.as_dict()["communicates"]
     assert str(scores).endswith("with communication")
     assert not evaluate(map="3m", agent="random", episodes=1).as_dict()["communicates"]
+
+
+def test_an_episodes_length_is_its_steps_whether_it_is_recorded_or_not():
+    options = {"map": "MoveToBeacon", "agent": "random", "episodes": 1, "step_mul": 480}
+    lengths = [evaluate(**options, save_replay=saved).lengths for saved in (False, True)]
+    assert lengths == [(4,), (4,)]  # Of its 1,920 game loops.

@@ -92,7 +92,7 @@ def test_unlike_conditions_and_repeated_seeds_are_noted(tmp_path):
     run(tmp_path / "a copy", step_mul=8)
     run(tmp_path / "b", algorithm="ppo", step_mul=4)
     assert study(tmp_path).notes()[1:] == [
-        "On MoveToBeacon, a2c had step_mul=8.",
-        "On MoveToBeacon, a2c has several runs of one seed.",
-        "On MoveToBeacon, ppo had step_mul=4.",
+        "On MoveToBeacon: a2c had step_mul=8.",
+        "On MoveToBeacon: a2c has several runs of one seed.",
+        "On MoveToBeacon: ppo had step_mul=4.",
     ]

@@ -71,7 +71,7 @@ def test_each_map_has_a_panel_and_a_method_keeps_its_colour(tmp_path):
         ["C1"],
     ]
     assert legend(figure) == ["qmix (1 seed)", "mappo (1 seed)"]
-    assert "On 8m, mappo learned from a shaped reward (win_reward=20)." in caption(figure)
+    assert "On 8m: mappo learned from a shaped reward (win_reward=20)." in caption(figure)
 
 
 def test_other_rules_get_other_panels_even_where_a_run_was_resumed_under_them(tmp_path, caplog):

@@ -1,11 +1,24 @@
 """`export`: ONNX Runtime has to choose as TensorFlow does."""
 
+from functools import partial
+
+import keras
 import numpy as np
 import onnxruntime
 import pytest
 import tensorflow as tf
 
-from sc2agents import Network, OnnxAgent, UsageError, evaluate, export
+from sc2agents import (
+    PPO,
+    Encoding,
+    Network,
+    OnnxAgent,
+    PPOConfig,
+    UsageError,
+    evaluate,
+    export,
+    make_env,
+)
 from sc2agents.algorithms.state import Counters, State
 from sc2agents.cli.main import main
 from sc2agents.compat.onnx_conversion import to_onnx
@@ -124,6 +137,33 @@ def test_the_operations_that_tf2onnx_gets_wrong_by_hand():
         [-1, 0, -2],
         [-np.inf, -2, -4],
     ]
+
+
+class Layered(Network):
+    memory_shape = (8,)
+
+    def __init__(self, interface, activation):
+        super().__init__(interface)
+        layers = keras.layers
+        self.embed = keras.Sequential(
+            [layers.Dense(16, activation), layers.BatchNormalization(), layers.Dropout(0.5)]
+        )
+        self.attention, self.cell = layers.MultiHeadAttention(2, 4), layers.GRUCell(8)
+
+    def call(self, inputs):
+        tokens = keras.ops.reshape(self.embed(inputs["observation"]), (-1, 2, 8))
+        features = keras.ops.mean(self.attention(tokens, tokens), axis=1)
+        outputs, memory = self.unroll(self.cell, features, inputs)
+        return Encoding(outputs, memory=memory)
+
+
+@pytest.mark.slow
+def test_an_algorithm_with_keras_usual_layers_exports_as_it_stands(tmp_path):
+    maker = partial(Layered, activation="gelu")
+    ppo = PPO(make_env("Pendulum-v1", 2), maker, PPOConfig(minibatches=1))
+    exported = export(ppo, tmp_path / "policy.onnx")
+    assert exported.same_steps == exported.steps == 200
+    assert_same_actions(ppo, OnnxAgent(exported.path, maker), episodes=1)
 
 
 class Noisy(Network):

@@ -240,7 +240,7 @@ def _open(path: Path) -> Any:
 
     with reading(path):
         content = path.read_bytes()
-    errors = (KeyError, *_runtime_errors())
+    errors: tuple[type[Exception], ...] = (KeyError, *_runtime_errors())
     try:
         session = onnxruntime.InferenceSession(content)
         stored = json.loads(session.get_modelmeta().custom_metadata_map[_METADATA_KEY])

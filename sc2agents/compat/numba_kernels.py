@@ -1,12 +1,14 @@
 """Numba's private options and hooks, for a program of many small functions that never allocate.
 
-Two things are changed, each for a measured reason:
+Three things are changed, each for a measured reason:
 
 - Reference counting is off (`_nrt`). Counting references to the arrays in a game costs more than
   the rules do.
 - Numba optimises every function, and generates its machine code, once by itself and again inside
   each of its callers. Here that is done once, for the entry point, which compiles the simulator
   in far less time.
+- Work that only slows compiling is left out: wrappers for C to call, descriptions of types, and
+  the passes that prune reference counting.
 
 Should Numba rename a hook, it is no longer called, and compiling is merely slower.
 """
@@ -18,8 +20,6 @@ from typing import Any
 from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import overload
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -59,7 +59,15 @@ class _EntryLibrary(JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal  # So that LLVM may change its signature.
-        super()._optimize_final_module()
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _Arguments(tuple[Any, ...]):
+    """Numba describes a function's argument types before every pass, and a game's fills pages."""
+
+    def __str__(self) -> str:
+        return f"{len(self)} arguments"
 
 
 def _options(library_class: type) -> dict[str, Any]:
@@ -67,21 +75,16 @@ def _options(library_class: type) -> dict[str, Any]:
         def compile_extra(self, function: Any) -> Any:
             library = library_class(self.state.targetctx.codegen(), function.__qualname__)
             library.enable_object_caching()
-            self.state.library = library
+            self.state.library, self.state.args = library, _Arguments(self.state.args)
             return super().compile_extra(function)
 
-    return {"_nrt": False, "error_model": "numpy", "pipeline_class": Pipeline}
+    return {
+        "_nrt": False,
+        "no_cfunc_wrapper": True,
+        "error_model": "numpy",
+        "pipeline_class": Pipeline,
+    }
 
 
 KERNEL_OPTIONS = _options(_KernelLibrary)
 ENTRY_OPTIONS = _options(_EntryLibrary)
-
-
-def lowest_bit(mask: int) -> int:
-    """Its position. In compiled code this is one instruction."""
-    return int(mask & -mask).bit_length() - 1
-
-
-overload(lowest_bit, jit_options=KERNEL_OPTIONS, strict=False)(
-    lambda mask: lambda mask: trailing_zeros(mask)
-)

@@ -2,8 +2,10 @@
 
 Numba compiles again for each size of an ordinary record. This one is compiled once for games of
 any size, and its tables are arrays to the code that uses them, bounds checks included.
+But a negative row is out of bounds: counting it from the end would slow every look-up.
 """
 
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_getattr, models, register_model
+from numba.extending import intrinsic, lower_builtin, lower_getattr, models, register_model
 
 
 class TablePlace(NamedTuple):
@@ -31,7 +33,28 @@ class _RecordWithTables(types.Record):
         return self.tables[key] if key in self.tables else super().typeof(key)
 
 
+class _TableArray(types.Array):
+    def __init__(self, row: Any, dimensions: int) -> None:
+        super().__init__(row, dimensions, "C", name=f"table({row}, {dimensions}d)")
+
+
 register_model(_RecordWithTables)(models.RecordModel)
+register_model(_TableArray)(models.ArrayModel)
+
+
+def _index_from_start(operation: Callable[..., Any], *other_arguments: Any) -> None:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, index, *others = signature.args
+        row = context.cast(builder, arguments[1], index, types.intp)
+        unsigned = signature.return_type(table.copy(), types.uintp, *others)
+        plain = context.get_function(operation, unsigned)
+        return plain(builder, (arguments[0], row, *arguments[2:]))
+
+    lower_builtin(operation, _TableArray, types.Integer, *other_arguments)(lower)
+
+
+_index_from_start(operator.getitem)
+_index_from_start(operator.setitem, types.Any)
 
 
 def _table_getter(place: TablePlace, array_type: Any) -> Callable[..., Any]:
@@ -71,7 +94,7 @@ def record_reader(header: np.dtype[Any], tables: Mapping[str, TablePlace]) -> Ca
     record_type = _RecordWithTables(fields, plain.size, plain.aligned)
     record_type.tables = {}
     for name, place in tables.items():
-        array_type = types.Array(numba.from_dtype(place.row), len(place.shape), "C")
+        array_type = _TableArray(numba.from_dtype(place.row), len(place.shape))
         record_type.tables[name] = array_type
         lower_getattr(record_type, name)(_table_getter(place, array_type))
 

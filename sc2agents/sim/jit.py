@@ -46,6 +46,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, register_jitable(**numba_kernels.KERNEL_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """A kernel that is copied into each caller, with all that it calls. That slows compiling."""
+    options = numba_kernels.KERNEL_OPTIONS | {"forceinline": True}
+    return cast(Function, register_jitable(**options)(function))
+
+
 def entry_point(function: Function) -> Function:
     """A compiled function that Python can call, cached on disk. It releases the GIL."""
     # Numba has no per-function cache folder, but reads this setting only while decorating.

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sc2agents.compat.numba_instructions import LANES
 from sc2agents.sim.enums import NOBODY
 from sc2agents.sim.records import Table, dtype_of, fill, marked
-from sc2agents.sim.state import DISCS_IN_BLOCK, MAX_ORDERS, Game
+from sc2agents.sim.state import MAX_ORDERS, Game
 
 if TYPE_CHECKING:
     from sc2agents.sim.scenarios import Scenario
@@ -42,7 +43,8 @@ class Layout:
             "width": width,
             "height": height,
             "cells": width * height,
-            "disc_blocks": math.ceil(capacity / DISCS_IN_BLOCK),
+            "discs": capacity + LANES,
+            "disc_rows": 3,  # x, y and radius.
             "queue": MAX_ORDERS - 1,
             # Not by `capacity`, on which a game's course must not depend.
             "shots": min(4 * scenario.capacity + 16, _MAX_SHOTS),

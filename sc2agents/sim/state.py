@@ -20,7 +20,6 @@ MAX_SIDE = 256  # Of the ground, as in the real game.
 MAX_UNITS = 384  # 200 supply, 20 resources and the 117 Depots that fill the largest base: 337.
 MAX_ORDERS = 32  # Per unit, as in the real game.
 INCOME_SECONDS = 15  # The window of the real game's collection rates.
-DISCS_IN_BLOCK = 32
 
 _CELLS = ("height", "width")
 
@@ -92,7 +91,8 @@ class Sizes:
     width: int
     height: int
     cells: int
-    disc_blocks: int
+    discs: int  # The capacity, and room to read a whole vector from the last.
+    disc_rows: int
     queue: int
     shots: int
     news: int
@@ -145,15 +145,20 @@ class Call:
 
 
 class Unit:
+    """What its neighbours read of it comes first, so that a crowd stays in the CPU's cache."""
+
     slot: int
     kind: int
     owner: int
     x: float
     y: float
     radius: float
-    health: float
-    shields: float
-    energy: float
+    lot: float  # Drawn when it is made, to break ties between neighbours.
+    goal_x: float  # The point that it steered for.
+    goal_y: float
+    step_x: float  # The step that it proposes in this loop, and until then the last that it took.
+    step_y: float
+    disc: int  # Its place in `Game.discs`; negative if it is not solid.
     alive: bool
     selected: bool
     addressed: bool  # The command or action that is being carried out is meant for it.
@@ -177,21 +182,19 @@ class Unit:
     carries_gas: bool
     has_rally: bool
     order: Order
+
+    health: float
+    shields: float
+    energy: float
     queued: int  # Orders waiting in `Game.queues`.
     groups: int  # One bit per control group.
     serial: int  # Tells apart the units that have used this slot.
     label: int  # The scenario's group that it belongs to; 0 for none.
     arrivals: int  # One bit for each trigger whose goal it stands at.
     quarry: Filter  # Whom it hunts; no owners if nobody.
-    disc: int  # Its place in `Game.discs`; negative if it is not solid.
-    lot: float  # Drawn when it is made, to break ties between neighbours.
 
     facing_x: float
     facing_y: float
-    step_x: float  # The step that it proposes in this loop, and until then the last that it took.
-    step_y: float
-    goal_x: float  # The point that it steered for.
-    goal_y: float
     waypoint_x: float
     waypoint_y: float
     planned_x: float  # The goal that its route was planned for.
@@ -227,15 +230,6 @@ class Unit:
     queue_length: int
     training: int  # Loops spent on the first unit in the queue; 0 until it has supply.
     rally: Order
-
-
-class DiscBlock:
-    """Where some solid units stand, laid out for vector instructions."""
-
-    x: Annotated[list[Float32], DISCS_IN_BLOCK]
-    y: Annotated[list[Float32], DISCS_IN_BLOCK]
-    radius: Annotated[list[Float32], DISCS_IN_BLOCK]
-    slot: Annotated[list[int], DISCS_IN_BLOCK]
 
 
 class Neighbour:
@@ -329,6 +323,7 @@ class Game:
     fighter_count: int
     own_count: int
     disc_count: int
+    top_priority: int  # No fighter has a higher one.
     casualties: bool
     roster_changed: bool  # Since the triggers last looked.
     vision_key: int  # Changes when any of the player's units enters another cell.
@@ -383,7 +378,9 @@ class Game:
     departed: Annotated[list[Departed], Table(Departed, ("capacity",), False)]
     listing: Annotated[list[int], Table(int, ("capacity",), False)]
     listed_rows: Annotated[list[int], Table(int, ("capacity",), False)]  # By slot.
-    discs: Annotated[list[DiscBlock], Table(DiscBlock, ("disc_blocks",), False)]
+    # The solid units' x, y and radius, each in a row for vector instructions, and their slots.
+    discs: Annotated[NDArray[np.float32], Table(np.float32, ("disc_rows", "discs"), False)]
+    disc_slots: Annotated[list[int], Table(int, ("capacity",), False)]
     neighbours: Annotated[list[Neighbour], Table(Neighbour, ("capacity",), False)]
     route_steps: Annotated[NDArray[np.uint8], Table(np.uint8, _CELLS, False)]
     route_frontier: Annotated[NDArray[np.uint16], Table(np.uint16, ("cells",), False)]

@@ -69,23 +69,30 @@ def _part_all(game: Game, index: int) -> bool:
 @kernel
 def _part_from_others(game: Game, unit: Unit) -> bool:
     """From each at most once, the nearest first. Returns whether it touched any."""
-    x, y = unit.x + unit.step_x / 2, unit.y + unit.step_y / 2
-    reach, planes, passed = unit.radius - game.rules.settle, game.types[unit.kind].planes, -1.0
+    x, y, passed = unit.x + unit.step_x / 2, unit.y + unit.step_y / 2, -1.0
     while True:
-        nearest, least = NOBODY, math.inf
-        for block in range(neighbours.blocks(game)):
-            mask = neighbours.near(
-                game, block, unit.x + unit.step_x, unit.y + unit.step_y, reach, unit.disc
-            )
-            while mask:
-                other, mask = neighbours.first(game, block, mask), mask & (mask - 1)
-                key = neighbours.remoteness(other, x, y)
-                if passed < key < least and game.types[other.kind].planes & planes:
-                    nearest, least = other.slot, key
+        nearest, remoteness = _next_touched(game, unit, x, y, passed)
         if nearest == NOBODY:
             return passed >= 0
         _part(game, unit, game.units[nearest])
-        passed = least
+        passed = remoteness
+
+
+@kernel
+def _next_touched(game: Game, unit: Unit, x: float, y: float, passed: float) -> tuple[int, float]:
+    """Of those that its step ends against, the next in remoteness from (x, y) after `passed`."""
+    end_x, end_y = unit.x + unit.step_x, unit.y + unit.step_y
+    reach, planes = unit.radius - game.rules.settle, game.types[unit.kind].planes
+    nearest, least = NOBODY, math.inf
+    for block in neighbours.blocks(game):
+        mask = neighbours.near(game, block, end_x, end_y, reach, unit.disc)
+        while mask:
+            slot, mask = neighbours.take_first(game, block, mask)
+            other = game.units[slot]
+            key = neighbours.remoteness(other, x, y)
+            if passed < key < least and game.types[other.kind].planes & planes:
+                nearest, least = slot, key
+    return nearest, least
 
 
 @kernel
@@ -129,9 +136,7 @@ def _share_of_push(game: Game, unit: Unit, other: Unit) -> float:
 @kernel
 def _either(sign: float, most: float) -> float:
     """`most` if the sign is positive, the rest if it is negative, and half if it is 0."""
-    if sign == 0:
-        return 0.5
-    return most if sign > 0 else 1 - most
+    return 0.5 + (most - 0.5) * (1 * (sign > 0) - (sign < 0))
 
 
 @kernel
@@ -139,8 +144,7 @@ def _push(game: Game, unit: Unit, other: Unit, x: float, y: float) -> None:
     """Adds (x, y) to the unit's step, which stays within its speed, and tells it what it met."""
     unit.stirred = True
     unit.crowded |= unit.owner == other.owner
-    if unit.walking and not other.walking:
-        unit.held_off |= covers_goal(game, unit, other)
+    unit.held_off |= unit.walking & (not other.walking) & covers_goal(game, unit, other)
     if not (x or y):
         return
     x, y, speed = unit.step_x + on_grid(x), unit.step_y + on_grid(y), game.types[unit.kind].speed
@@ -157,7 +161,8 @@ def _take_step(game: Game, unit: Unit) -> None:
     _shift(game, unit, x + unit.step_x, y + unit.step_y)
     if not shape.planes:
         return
-    if game.obstacles and shape.blocked_by & FOOTPRINT:
+    has_footprints = game.obstacles > game.setup.has_walls
+    if has_footprints and shape.blocked_by & FOOTPRINT:
         _leave_footprints(game, unit)
     if game.setup.has_walls:
         _leave_walls(game, unit)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sc2agents.sim.jit import kernel
+from sc2agents.sim.jit import inlined, kernel
 from sc2agents.sim.script import Area
 from sc2agents.sim.state import Game, Unit
 from sc2agents.sim.unit_type import UnitType
@@ -131,7 +131,7 @@ def gap(game: Game, unit: Unit, other: Unit) -> float:
     return gap_to(unit, game.types[other.kind], other.x, other.y)
 
 
-@kernel
+@inlined
 def is_within(game: Game, unit: Unit, other: Unit, reach: float) -> bool:
     """Whether the gap between their edges is at most `reach`."""
     if has_footprint(game.types[other.kind]):

@@ -1,6 +1,7 @@
 """The game loop, and the reset between episodes."""
 
-from sc2agents.sim.enums import NOBODY, PLAYER, Event, Outcome, Task
+from sc2agents.compat.numba_instructions import prefetch
+from sc2agents.sim.enums import NOBODY, NONE, PLAYER, Event, Outcome, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import (
     actions,
@@ -62,7 +63,7 @@ def _clear_field(game: Game) -> None:
             roster.leave_ground(game, unit)
             unit.alive = False
     game.unit_count = game.static_count = kept
-    game.fighter_count = game.own_count = 0
+    game.fighter_count = game.own_count = game.top_priority = 0
     game.obstacles = kept + game.setup.has_walls
     if not game.episodes:
         game.serials = 0
@@ -83,6 +84,22 @@ def _clear_counters(game: Game) -> None:
         census.finished = census.lost = census.lost_to_own = census.killed = 0
     for second in range(INCOME_SECONDS):
         game.past_minerals[second] = game.past_gas[second] = 0.0
+
+
+@kernel
+def recall(game: Game) -> None:
+    """Asks at once for the memory that a step will read, which other games have displaced."""
+    prefetch(game)
+    prefetch(game.units[: game.slots_used])
+    for slots in (game.roster, game.turns, game.fighters, game.listing, game.disc_slots):
+        prefetch(slots[: game.unit_count])
+    prefetch(game.triggers)
+    prefetch(game.discs)
+    kind = NONE
+    for slot in game.movers:
+        if game.units[slot].kind != kind:
+            kind = game.units[slot].kind
+            prefetch(game.types[kind])
 
 
 @kernel

@@ -1,17 +1,18 @@
 """Finds the solid units near a point, and puts them in the order in which the game meets them.
 
-They are tested a block at a time, which compiles to a few vector instructions. Up to the few
-hundred units that a game holds, that is quicker than a grid, and leaves nothing to keep up.
+They are all tested, with vector instructions. Up to the few hundred units that a game holds, that
+is quicker than a grid, and leaves nothing to keep up.
 """
 
 import numpy as np
 
-from sc2agents.compat.numba_kernels import lowest_bit
+from sc2agents.compat.numba_instructions import LANES, overlapping, take_lowest_bit
 from sc2agents.sim.enums import Task
-from sc2agents.sim.jit import kernel
-from sc2agents.sim.state import DISCS_IN_BLOCK, Game, Unit
+from sc2agents.sim.jit import inlined, kernel
+from sc2agents.sim.state import Game, Unit
 
-_BITS = 1 << np.arange(DISCS_IN_BLOCK, dtype=np.uint32)
+_X, _Y, _RADIUS = range(3)  # The rows of `Game.discs`.
+_BLOCK = 64  # The discs in one mask.
 _ROUNDING = 1e-4  # More than single precision loses on the largest ground.
 _TIE_BREAK = 1e-6
 _SQUARES = 4  # To a world unit. The game sorts neighbours by the square that they stand in.
@@ -27,49 +28,49 @@ def is_solid(game: Game, unit: Unit) -> bool:
 @kernel
 def gather(game: Game, spared: int) -> None:
     """Notes where the solid units stand, but for one. Call it before `near`."""
-    count = 0
+    discs, count = game.discs, 0
     for slot in game.movers:
         unit = game.units[slot]
         unit.disc = -1
         if slot != spared and is_solid(game, unit):
             unit.disc = count
-            block, lane = game.discs[count // DISCS_IN_BLOCK], count % DISCS_IN_BLOCK
-            block.slot[lane], block.radius[lane] = slot, unit.radius
-            block.x[lane], block.y[lane] = unit.x, unit.y
+            game.disc_slots[count], discs[_RADIUS, count] = slot, unit.radius
+            discs[_X, count], discs[_Y, count] = unit.x, unit.y
             count += 1
     game.disc_count = count
+    for spare in range(LANES):  # The last vector reads these too.
+        discs[_X, count + spare] = np.inf
 
 
 @kernel
 def note_step(game: Game, unit: Unit) -> None:
     """From now on, `near` finds this solid unit where its step would take it."""
-    block, lane = game.discs[unit.disc // DISCS_IN_BLOCK], unit.disc % DISCS_IN_BLOCK
-    block.x[lane], block.y[lane] = unit.x + unit.step_x, unit.y + unit.step_y
+    disc = np.uint64(unit.disc)  # So that Numba need not allow for a negative index.
+    game.discs[_X, disc], game.discs[_Y, disc] = unit.x + unit.step_x, unit.y + unit.step_y
 
 
 @kernel
-def blocks(game: Game) -> int:
-    return (game.disc_count + DISCS_IN_BLOCK - 1) // DISCS_IN_BLOCK
+def blocks(game: Game) -> range:
+    """The first disc of each."""
+    return range(0, game.disc_count, _BLOCK)
 
 
-@kernel
-def near(game: Game, index: int, x: float, y: float, radius: float, own: int) -> int:
+@inlined
+def near(game: Game, block: int, x: float, y: float, radius: float, own: int) -> int:
     """A mask of the units in one block that touch the disc, or just miss it, but for disc `own`."""
-    block, mask = game.discs[index], np.uint32(0)
-    at_x, at_y, reach = np.float32(x), np.float32(y), np.float32(radius + _ROUNDING)
-    for lane in range(DISCS_IN_BLOCK):
-        apart_x, apart_y = block.x[lane] - at_x, block.y[lane] - at_y
-        both = block.radius[lane] + reach
-        mask = np.uint32(mask | _BITS[lane] * (apart_x * apart_x + apart_y * apart_y < both * both))
-    in_use = min(game.disc_count - index * DISCS_IN_BLOCK, DISCS_IN_BLOCK)
-    itself = (own // DISCS_IN_BLOCK == index) << own % DISCS_IN_BLOCK
-    return ((1 << in_use) - 1 - itself) & np.int64(mask)  # type: ignore[return-value]
+    mask, lane, disc = 0, 0, (x, y, radius + _ROUNDING)
+    while lane < min(game.disc_count - block, _BLOCK):
+        mask |= overlapping(game.discs, block + lane, disc) << lane
+        lane += LANES
+    own_lane = own & (_BLOCK - 1)
+    return mask & ~((block + own_lane == own) << own_lane)
 
 
 @kernel
-def first(game: Game, index: int, mask: int) -> Unit:
-    """The first unit of that block's mask. `mask & (mask - 1)` is the rest."""
-    return game.units[game.discs[index].slot[lowest_bit(mask)]]
+def take_first(game: Game, block: int, mask: int) -> tuple[int, int]:
+    """The slot of the first unit in that block's mask, and the mask of the rest."""
+    lane, rest = take_lowest_bit(mask)
+    return game.disc_slots[block + lane], rest
 
 
 @kernel

@@ -146,6 +146,7 @@ def _enlist(game: Game, unit: Unit) -> None:
     game.fighters[position] = unit.slot
     game.fighter_count += 1
     game.own_count += unit.owner == PLAYER
+    game.top_priority = max(game.top_priority, game.types[unit.kind].priority)
 
 
 @kernel

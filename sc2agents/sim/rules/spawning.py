@@ -103,10 +103,11 @@ def _squeezed_in(game: Game, shape: UnitType, x: float, y: float) -> Vector:
 def _list_neighbours(game: Game, shape: UnitType, x: float, y: float) -> int:
     """Puts those that a unit at (x, y) would touch in `game.neighbours`. Returns how many."""
     count = 0
-    for block in range(neighbours.blocks(game)):
+    for block in neighbours.blocks(game):
         mask = neighbours.near(game, block, x, y, shape.radius, NONE)
         while mask:
-            other, mask = neighbours.first(game, block, mask), mask & (mask - 1)
+            slot, mask = neighbours.take_first(game, block, mask)
+            other = game.units[slot]
             if game.types[other.kind].planes & shape.planes:
                 count = neighbours.insert(game, count, other, neighbours.remoteness(other, x, y))
     return count
@@ -144,10 +145,11 @@ def is_free(game: Game, shape: UnitType, x: float, y: float) -> bool:
     if inside(game.setup.playable, x, y, shape.inner_radius) != (x, y):
         return False
     reach = shape.radius - game.rules.settle
-    for block in range(neighbours.blocks(game)):
+    for block in neighbours.blocks(game):
         mask = neighbours.near(game, block, x, y, reach, NONE)
         while mask:
-            other, mask = neighbours.first(game, block, mask), mask & (mask - 1)
+            slot, mask = neighbours.take_first(game, block, mask)
+            other = game.units[slot]
             overlaps = (other.x - x) ** 2 + (other.y - y) ** 2 < (reach + other.radius) ** 2
             if overlaps and game.types[other.kind].planes & shape.planes:
                 return False

@@ -5,6 +5,7 @@ Sideways distances are measured from the unit's line of travel, and are positive
 
 import math
 
+from sc2agents.compat.numba_instructions import pick
 from sc2agents.sim.enums import CLIFF, NOBODY, WALL, Task
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import neighbours
@@ -16,13 +17,15 @@ ARRIVED = 0.01  # So near to its goal, a unit is there.
 _AT_REST = 1 / 64  # A shorter step gives a unit no heading.
 _MOMENTUM = 15 / 16  # The weight of its last heading, where the way to its goal has 1.
 _LOOK_AHEAD_LOOPS = 16
-_MOST_AVOIDED = 3
 _BERTH = 0.25  # It aims this far past the side of an obstacle.
 # The weights of its last heading and of the swerve, where the way that it wants has 1.
 _SWERVE_MOMENTUM, _SWERVE = 5.0, 4.0
 _SHUT = 4.0  # A side that it will not pass on counts as this many times as wide.
 _SAME_GOAL = 1 / 50  # Of the squared distances that two units have left to walk.
 _HALF_SQUARE = 0.177  # The diagonal by which `neighbours.remoteness` can be off.
+
+Ranked = tuple[float, int]  # A remoteness and a slot.
+_NO_OBSTACLE = math.inf, NOBODY
 
 
 @kernel
@@ -96,10 +99,10 @@ def _limit_turn(way: Vector, speed: float, last: Vector, heading: Vector, most: 
 @kernel
 def _avoid(game: Game, unit: Unit, way: Vector, heading: Vector) -> Vector:
     """The way, bent towards the nearer end of what blocks it. On a tie that is the right."""
-    count = _list_obstacles(game, unit, way)
-    if not count:
+    obstacles = _nearest_obstacles(game, unit, way)
+    if obstacles[0] == NOBODY:
         return way
-    right, left = _blocked_span(game, unit, way, count)
+    right, left = _blocked_span(game, unit, way, obstacles)
     if right == left:
         return way
     side = left + _BERTH if left + right < 0 else right - _BERTH
@@ -113,36 +116,64 @@ def _avoid(game: Game, unit: Unit, way: Vector, heading: Vector) -> Vector:
 
 
 @kernel
-def _list_obstacles(game: Game, unit: Unit, way: Vector) -> int:
-    """Puts the units that it minds in `game.neighbours`, nearest first. Returns how many."""
+def _nearest_obstacles(game: Game, unit: Unit, way: Vector) -> tuple[int, int, int]:
+    """The slots of the three nearest units that it minds, nearest first. Any may be NOBODY."""
     x, y = unit.x + 2 * unit.radius * way[0], unit.y + 2 * unit.radius * way[1]
-    reach, count = 2 * unit.radius + game.types[unit.kind].speed + _HALF_SQUARE, 0
-    for block in range(neighbours.blocks(game)):
-        mask = neighbours.near(game, block, x, y, reach + _HALF_SQUARE, unit.disc)
-        while mask:
-            other, mask = neighbours.first(game, block, mask), mask & (mask - 1)
-            if _minds(game, unit, way, other):
-                key = neighbours.remoteness(other, x, y)
-                if key <= (reach + other.radius) ** 2:
-                    count = neighbours.insert(game, count, other, key)
-    return min(count, _MOST_AVOIDED)
+    reach = 2 * unit.radius + game.types[unit.kind].speed + _HALF_SQUARE
+    first = second = third = _NO_OBSTACLE
+    for row in range(_list_ahead(game, unit, way, x, y, reach + _HALF_SQUARE)):
+        other = game.units[game.neighbours[row].slot]
+        if _minds(game, unit, other):
+            key = neighbours.remoteness(other, x, y)
+            key = pick(key <= (reach + other.radius) ** 2, key, math.inf)
+            first, farther = _in_order(first, (key, other.slot))
+            second, farther = _in_order(second, farther)
+            third, _ = _in_order(third, farther)
+    return first[1], second[1], third[1]
 
 
 @kernel
-def _minds(game: Game, unit: Unit, way: Vector, other: Unit) -> bool:
-    """Not its target, nor what is behind it or at its goal, nor an ally that will make room."""
+def _in_order(one: Ranked, other: Ranked) -> tuple[Ranked, Ranked]:
+    swaps = other[0] < one[0]
+    nearer = min(one[0], other[0]), pick(swaps, other[1], one[1])
+    return nearer, (max(one[0], other[0]), pick(swaps, one[1], other[1]))
+
+
+@kernel
+def _list_ahead(game: Game, unit: Unit, way: Vector, x: float, y: float, reach: float) -> int:
+    """Puts those near (x, y) that are in its way in `game.neighbours`. Returns how many."""
+    count = 0
+    for block in neighbours.blocks(game):
+        mask = neighbours.near(game, block, x, y, reach, unit.disc)
+        while mask:
+            slot, mask = neighbours.take_first(game, block, mask)
+            game.neighbours[count].slot = slot
+            count += _is_in_the_way(unit, way, game.units[slot])
+    return count
+
+
+@kernel
+def _is_in_the_way(unit: Unit, way: Vector, other: Unit) -> bool:
+    """Not its target, nor what is behind it, nor an ally that will make room.
+
+    In a crowd no CPU could predict a branch here, so there is none.
+    """
     offset = other.x - unit.x, other.y - unit.y
-    if dot(way, offset) < 0 or other.slot == unit.target:
-        return False
-    if other.owner == unit.owner and not is_planted(other):
-        onwards = other.goal_x - other.x, other.goal_y - other.y
-        if other.starting or not other.walking or dot(onwards, offset) >= 0:
-            return False
+    onwards = other.goal_x - other.x, other.goal_y - other.y
+    comes_closer = other.walking & (not other.starting) & (dot(onwards, offset) < 0)
+    stays = (other.owner != unit.owner) | is_planted(other) | comes_closer
+    return stays & (dot(way, offset) >= 0) & (other.slot != unit.target)
+
+
+@kernel
+def _minds(game: Game, unit: Unit, other: Unit) -> bool:
+    """Not what it can pass through, nor what is at its goal or beyond."""
     body = game.types[other.kind]
     if body.flying or not body.planes & game.types[unit.kind].planes:
         return False
     if unit.target != NOBODY or unit.detouring:
         return True
+    offset = other.x - unit.x, other.y - unit.y
     to_goal = unit.goal_x - unit.x, unit.goal_y - unit.y
     return not covers_goal(game, unit, other) and dot(offset, offset) <= dot(to_goal, to_goal)
 
@@ -150,7 +181,7 @@ def _minds(game: Game, unit: Unit, way: Vector, other: Unit) -> bool:
 @kernel
 def is_planted(unit: Unit) -> bool:
     """Whether it stands its ground, so that allies go round it and cannot push it."""
-    return unit.engaged or unit.order.task == Task.HOLD
+    return unit.engaged | (unit.order.task == Task.HOLD)
 
 
 @kernel
@@ -160,12 +191,13 @@ def covers_goal(game: Game, unit: Unit, other: Unit) -> bool:
 
 
 @kernel
-def _blocked_span(game: Game, unit: Unit, way: Vector, count: int) -> tuple[float, float]:
+def _blocked_span(game: Game, unit: Unit, way: Vector, obstacles: tuple[int, int, int]) -> Vector:
     """The right and left ends of the obstacles that together lie across the unit's line."""
     spans = 0
-    for row in range(count):
-        other = game.units[game.neighbours[row].slot]
-        right, left = _span_of(game, unit, way, other, spans == 0)
+    for slot in obstacles:
+        if slot == NOBODY:
+            break
+        right, left = _span_of(game, unit, way, game.units[slot], spans == 0)
         if right < left:
             game.neighbours[spans].right, game.neighbours[spans].left = right, left
             spans += 1

@@ -3,7 +3,7 @@
 import math
 
 from sc2agents.sim.enums import ENEMY, NEUTRAL, NOBODY, PLAYER, Task
-from sc2agents.sim.jit import kernel
+from sc2agents.sim.jit import inlined, kernel
 from sc2agents.sim.rules.fog import can_see
 from sc2agents.sim.rules.geometry import is_within
 from sc2agents.sim.state import Game, Unit
@@ -97,6 +97,8 @@ def _best_target(game: Game, unit: Unit, is_loyal: bool) -> int:
     weapon, best, most = game.types[unit.kind], unit.target, -math.inf
     if best != NOBODY:
         most = _appeal(game, unit, game.units[best], is_loyal)
+        if most > _rank(game.top_priority, True, 1) * _FARTHEST_SQUARED:
+            return best  # No other foe can rank as high.
     reach = weapon.range
     if not stands_fast(game, unit):
         reach = max(weapon.scan_range, weapon.range + _LOOKS_BEYOND_RANGE)
@@ -109,7 +111,7 @@ def _best_target(game: Game, unit: Unit, is_loyal: bool) -> int:
     return best
 
 
-@kernel
+@inlined
 def _appeal(game: Game, unit: Unit, foe: Unit, is_loyal: bool) -> float:
     """The highest is attacked first.
 
@@ -117,9 +119,15 @@ def _appeal(game: Game, unit: Unit, foe: Unit, is_loyal: bool) -> float:
     `is_loyal`, then any foe in range, and last the nearest.
     """
     in_range = is_within(game, unit, foe, game.types[unit.kind].range)
-    rank = 2 * game.types[foe.kind].priority + _threatens(game, foe, unit)
-    rank = 3 * rank + in_range + (in_range & is_loyal & (foe.slot == unit.target))
+    nearness = in_range + (in_range & is_loyal & (foe.slot == unit.target))
+    rank = _rank(game.types[foe.kind].priority, _threatens(game, foe, unit), nearness)
     return rank * _FARTHEST_SQUARED - (foe.x - unit.x) ** 2 - (foe.y - unit.y) ** 2
+
+
+@kernel
+def _rank(priority: int, threatens: bool, nearness: int) -> int:
+    """`nearness` is 0 out of range, 1 in range, and 2 for a target that is kept."""
+    return 3 * (2 * priority + threatens) + nearness
 
 
 @kernel

@@ -31,6 +31,7 @@ def play(
     """A step of those games for the first `sides` teams. One that has ended begins again."""
     for index in range(start, stop):
         game, report = as_game(games[index]), teams[0].reports[index]
+        loop.recall(game)
         restarts = report.decided or report.timed_out
         if restarts:
             _restart(game, sides)

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.engine_cost OTHER_CHECKOUT [steps] [armies] [compiling]`
+"""`python -m benchmarks.engine_cost OTHER_CHECKOUT [steps] [smac] [armies] [compiling]`
 
 Measures this checkout's simulator and another's in turns, in CPU time on one core, and rewrites
 the tables in docs/simulator.md. `compiling` takes a few minutes.
@@ -9,9 +9,8 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +19,21 @@ import numpy as np
 import sc2agents.compat  # noqa: F401
 
 # isort: split
-from benchmarks.engine_cost import armies
 from benchmarks.records import ROOT, Results, write_table
 from sc2agents.spec.minigames import MINI_GAMES
 
-ROUNDS = 5  # The median counts.
+ROUNDS = 3  # The median counts.
+SMAC_GAMES = {  # In a batch.
+    "3m": 256,
+    "2s3z": 256,
+    "5m_vs_6m": 256,
+    "3s_vs_5z": 256,
+    "MMM2": 128,
+    "bane_vs_bane": 32,
+    "27m_vs_30m": 32,
+    "corridor": 32,
+    "2c_vs_64zg": 32,
+}
 ARMIES = (10, 20, 50, 100)
 RANGES = (20, 5)  # Of the Marines' weapon: one that needs no walking, and their own.
 _COMPILE = "from sc2agents.sim.warm_up import compile_engine; compile_engine()"
@@ -39,59 +48,78 @@ def _ask(probe: Any, *question: Any) -> Any:
     return json.loads(probe.stdout.readline())
 
 
-def _play_in_turns(probes: list[Any], *question: Any) -> Any:
-    """Each probe's mean. Turns are milliseconds long, so other work slows both alike."""
-    turns = []
-    while None not in (turn := [_ask(probe, *question) for probe in probes]):
-        turns.append(turn)
-    return np.mean(turns, axis=0)
-
-
-def _steps(other: Path) -> Iterator[list[str]]:
+@contextmanager
+def _probes(other: Path) -> Iterator[list[Any]]:
     command = [sys.executable, "-P", str(Path(__file__).with_name("probe.py"))]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as stack:
-        probes = [
+        yield [
             stack.enter_context(subprocess.Popen(command, **pipes, **_in(checkout)))
             for checkout in (ROOT, other)
         ]
+
+
+def _play_in_turns(probes: list[Any], questions: list[Any]) -> Any:
+    """Mean seconds, [question, probe]. Turns take milliseconds, so other work slows all alike."""
+    turns = []
+    while True:
+        turn = [[_ask(probe, *question) for probe in probes] for question in questions]
+        if None in turn[0]:
+            return np.mean(turns, axis=0)
+        turns.append(turn)
+
+
+def _rounds(probes: list[Any], *questions: Any) -> Any:
+    """Seconds, [question, probe, round], of playings that are equally long."""
+    return np.stack([_play_in_turns(probes, [*questions]) for _ in range(ROUNDS)], axis=-1)
+
+
+def _cells(seconds: Any) -> list[str]:
+    ours, theirs = seconds
+    return [f"{np.median(ours) * 1e6:.1f}", f"{np.median(theirs / ours):.2f}"]
+
+
+def _steps(other: Path) -> Iterator[list[str]]:
+    with _probes(other) as probes:
         for name in MINI_GAMES:
-            row = [name]
-            for layers in (True, False):
-                rounds = [_play_in_turns(probes, name, layers) for _ in range(ROUNDS)]
-                ours, theirs = np.transpose(rounds)
-                row += [f"{np.median(ours) * 1e6:.1f}", f"{np.median(theirs / ours):.2f}"]
-            yield row
+            drawn, bare = _rounds(probes, ("mini_game", name, True), ("mini_game", name, False))
+            yield [name, *_cells(drawn), *_cells(bare)]
 
 
-def _armies(_: Path) -> Iterator[list[str]]:
-    battles = [armies.battle(units, reach) for units in ARMIES for reach in RANGES]
-    rounds = [armies.seconds_per_step(battles) for _ in range(ROUNDS)]
-    micros = 1e6 * np.median(rounds, axis=0).reshape(len(ARMIES), len(RANGES))
-    for units, row in zip(ARMIES, micros, strict=True):
-        yield [
-            str(units),
-            *(text for each in row for text in (f"{each:.1f}", f"{each / units:.2f}")),
-        ]
+def _smac(other: Path) -> Iterator[list[str]]:
+    with _probes(other) as probes:
+        for name, games in SMAC_GAMES.items():
+            [seconds] = _rounds(probes, ("smac", name, games))
+            yield [name, str(games), *_cells(seconds)]
+
+
+def _armies(other: Path) -> Iterator[list[str]]:
+    with _probes(other) as probes:
+        seconds = _rounds(probes, *(("armies", n, reach) for n in ARMIES for reach in RANGES))
+    by_size = seconds.reshape(len(ARMIES), len(RANGES), *seconds.shape[1:])
+    for units, (standing, jostling) in zip(ARMIES, by_size, strict=True):
+        yield [str(units), *_cells(standing), *_cells(jostling)]
+    row = [f"Cost of {ARMIES[-1]} over {ARMIES[0]}"]
+    for ours, theirs in np.median(by_size[-1] / by_size[0], axis=-1):
+        row += [f"{ours:.1f} times", f"The other: {theirs:.1f} times"]
+    yield row
 
 
 def _compiling(other: Path) -> Iterator[list[str]]:
-    for label, checkout in (("This one", ROOT), ("The first release", other)):
+    for label, checkout in (("This one", ROOT), ("The other", other)):
         with tempfile.TemporaryDirectory() as cache:
-            start, used = time.monotonic(), sum(os.times()[2:4])
+            used = sum(os.times()[2:4])
             place = _in(checkout, NUMBA_CACHE_DIR=cache)
             subprocess.run([sys.executable, "-c", _COMPILE], check=True, **place)
-        yield [label, f"{time.monotonic() - start:.0f}", f"{sum(os.times()[2:4]) - used:.0f}"]
+        yield [label, f"{sum(os.times()[2:4]) - used:.0f}"]
 
 
-_SPEED = "Times the first release's speed"
+_SPEED = "Times the other's speed"
 TABLES = {
     "steps": (_steps, ["Map", "µs a step", _SPEED, "µs with no layers", _SPEED]),
-    "armies": (
-        _armies,
-        ["Units", "All in range: µs a step", "A unit", "Jostling: µs a step", "A unit"],
-    ),
-    "compiling": (_compiling, ["Compiling", "Seconds", "CPU seconds"]),
+    "smac": (_smac, ["Map", "Games", "µs a step", _SPEED]),
+    "armies": (_armies, ["Units", "All in range: µs", _SPEED, "Jostling: µs", _SPEED]),
+    "compiling": (_compiling, ["Compiling", "CPU seconds"]),
 }
 
 

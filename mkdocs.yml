@@ -55,6 +55,7 @@ nav:
   - Other libraries:
       - gymnasium.md
       - smac.md
+      - smacv2.md
       - clients.md
       - exporting.md
   - Reference:

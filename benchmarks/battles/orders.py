@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from benchmarks.fidelity.recordings import smac_folder
 from sc2agents.envs.teams.battles import SimulatedBattles
-from sc2agents.envs.teams.team import TeamOptions
+from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.sim.enums import ENEMY
 from sc2agents.sim.rules.roster import split_tag
 from sc2agents.sim.scenarios import load_team_scenario

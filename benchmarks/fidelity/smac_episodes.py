@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.fidelity import recordings
 from benchmarks.fidelity.rows import Row, below, fitted, near
 from sc2agents.envs.teams.battles import SimulatedBattles
-from sc2agents.envs.teams.team import TeamOptions
+from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.sim.scenarios import load_team_scenario
 
 LIFE, COOLDOWN, SPAN, CENTRE = 45, 15, 28, 16  # What the state is divided by, and measured from.

@@ -1,27 +1,29 @@
-"""`python -m benchmarks.smac equality|speed` measures what has no result yet.
+"""`python -m benchmarks.smac equality|equality_v2|speed` measures what has no result yet.
 
-Both need oxwhirl/smac at d6aab33 to be importable. Speed also needs `speed.PEER_VARIABLE`, and is
-for one core: run it under `taskset -c 0`.
+`equality_v2` needs oxwhirl/smacv2 at 577ab5a to be importable, and the others oxwhirl/smac at
+d6aab33. Speed also needs `speed.PEER_VARIABLE`, and is for one core: run it under `taskset -c 0`.
 """
 
 import sys
+from functools import partial
+from types import ModuleType
 
 from benchmarks.records import Results, write_table
-from benchmarks.smac import equality, speed
+from benchmarks.smac import equality, equality_v2, speed
 from sc2agents.envs.sc2.installation import allow_unparsed_flags, prepare_backend, simulator_as_game
 
 
-def compare(results: Results) -> None:
-    kept = results.get("equality") or {}
-    for name, trial in equality.TRIALS.items():
+def compare(check: ModuleType, key: str, page: str, results: Results) -> None:
+    kept = results.get(key) or {}
+    for name, trial in check.TRIALS.items():
         if name not in kept:
-            kept[name] = equality.compare(*trial)
-            results.keep("equality", kept)
-    steps, wins = (sum(each[key] for each in kept.values()) for key in ("steps", "wins"))
+            kept[name] = check.compare(*trial)
+            results.keep(key, kept)
+    steps, wins = (sum(each[name] for each in kept.values()) for name in ("steps", "wins"))
     worst = max(each["largest_difference"] for each in kept.values())
     header = ["Maps and arguments", "Episodes", "Won", "Steps", "Largest difference"]
-    row = [len(kept), len(kept) * equality.EPISODES, wins, f"{steps:,}", f"{worst:.0e}"]
-    print(write_table("fidelity.md", "equality", header, [row]))
+    row = [len(kept), len(kept) * check.EPISODES, wins, f"{steps:,}", f"{worst:.0e}"]
+    print(write_table(page, key, header, [row]))
 
 
 def time_all(results: Results) -> None:
@@ -43,10 +45,16 @@ def time_all(results: Results) -> None:
     print(write_table("results.md", "smac", header, rows))
 
 
+COMMANDS = {
+    "equality": partial(compare, equality, "equality", "fidelity.md"),
+    "equality_v2": partial(compare, equality_v2, "equality_v2", "smacv2.md"),
+    "speed": time_all,
+}
+
 if __name__ == "__main__":
-    if sys.argv[1:] not in (["equality"], ["speed"]):
+    if len(sys.argv) != 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
     allow_unparsed_flags()
     with simulator_as_game():
         prepare_backend("sc2")
-        (compare if sys.argv[1] == "equality" else time_all)(Results("smac"))
+        COMMANDS[sys.argv[1]](Results("smac"))

@@ -32,18 +32,18 @@ TOGETHER: dict[str, dict[str, Any]] = {
 ALONE = {name: {name: value} for each in TOGETHER.values() for name, value in each.items()}
 TRIALS = {f"{name}-{key}": (name, each) for name in MAP_NAMES for key, each in TOGETHER.items()}
 TRIALS |= {f"{name}-{key}": (name, each) for name in ("2s3z", "MMM") for key, each in ALONE.items()}
-_GETTERS = (
+GETTERS = (
     "get_obs", "get_state", "get_avail_actions", "get_visibility_matrix", "get_state_dict",
     "get_env_info", "get_unit_types", "get_obs_move_feats_size", "get_obs_enemy_feats_size",
     "get_obs_ally_feats_size", "get_obs_own_feats_size",
 )  # fmt: skip
 
 
-def _differences(ours: Any, theirs: Any) -> Iterator[float]:
+def differences(ours: Any, theirs: Any) -> Iterator[float]:
     if isinstance(theirs, dict):
         assert ours.keys() == theirs.keys(), (ours, theirs)
         for key in theirs:
-            yield from _differences(ours[key], theirs[key])
+            yield from differences(ours[key], theirs[key])
         return
     ours, theirs = np.asarray(ours), np.asarray(theirs)
     assert ours.shape == theirs.shape, (ours, theirs)
@@ -73,8 +73,8 @@ def compare(map_name: str, arguments: dict[str, Any]) -> dict[str, float]:
                 chosen = actions.tolist(), actions.tolist()
                 results = ours.step(chosen[0]), theirs.step(chosen[1])
                 pairs += [chosen, *zip(*results, strict=True)]
-                pairs += [(getattr(ours, name)(), getattr(theirs, name)()) for name in _GETTERS]
+                pairs += [(getattr(ours, name)(), getattr(theirs, name)()) for name in GETTERS]
                 ended, steps = results[1][1], steps + 1
             pairs.append((ours.get_stats(), theirs.get_stats()))
-            worst = max(worst, *(each for pair in pairs for each in _differences(*pair)))
+            worst = max(worst, *(each for pair in pairs for each in differences(*pair)))
         return {"steps": steps, "wins": theirs.battles_won, "largest_difference": worst}

@@ -305,7 +305,7 @@ INSTALL_MAPS = Command(
     "Put DeepMind's mini-games, or SMAC's maps, into the real game's Maps folder.",
     {
         "pack": Flag(
-            str, "The maps to download and check; mini_games by default. [mini_games|smac]"
+            str, "The maps to download and check; mini_games by default. [mini_games|smac|smacv2]"
         ),
         "source": Flag(str, "The path or URL of a zip to use in place of the download."),
         "to": Flag(str, "The game's folder; by default the one that PySC2 finds."),

@@ -21,7 +21,7 @@ from sc2agents.envs.sc2.installation import (
     prepare_backend,
 )
 from sc2agents.envs.teams.battles import open_battles
-from sc2agents.envs.teams.team import TeamOptions
+from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.errors import GameError, UsageError
 from sc2agents.machine import total_bytes
 from sc2agents.networks import prepare_tensorflow

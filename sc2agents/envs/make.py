@@ -34,7 +34,7 @@ from sc2agents.spec.batches import Nested
 from sc2agents.spec.interface import AnyInterface
 from sc2agents.spec.minigames import MINI_GAMES
 from sc2agents.spec.seeds import MAX_SEED, Purpose, derive_seeds
-from sc2agents.spec.smac_maps import SMAC_MAPS
+from sc2agents.spec.smac_maps import TEAM_MAPS
 
 
 @dataclass(eq=False)
@@ -260,7 +260,7 @@ def make_vec_env(
     known_options(map_options, "num_envs", "seed", "vec_env", "nstack", "wrapper", "backend")
 
     factory: EnvFactory
-    if name.lower() in map(str.lower, (*MINI_GAMES, *SMAC_MAPS)) or name.lower().endswith(".toml"):
+    if name.lower() in map(str.lower, (*MINI_GAMES, *TEAM_MAPS)) or name.lower().endswith(".toml"):
         if nstack != 1 or wrapper:
             raise UsageError("nstack and wrapper need a Gymnasium id: sc2agents/MoveToBeacon-v0.")
         task = MapTask(load_scenario(name))

@@ -27,14 +27,14 @@ from sc2agents.envs.teams.battles import (
     team_backend,
     team_interface,
 )
-from sc2agents.envs.teams.team import TeamOptions
+from sc2agents.envs.teams.options import team_options
 from sc2agents.envs.teams.vec_env import TeamVecEnv
 from sc2agents.envs.vector import GYMNASIUM, DummyVecEnv, VecEnv, in_turn
 from sc2agents.errors import UsageError
 from sc2agents.options import Values
 from sc2agents.sim.scenarios import Scenario, load_team_scenario, parse_scenario
 from sc2agents.spec.interface import AnyInterface, GymInterface, Interface, TeamInterface
-from sc2agents.spec.smac_maps import SMAC_MAPS
+from sc2agents.spec.smac_maps import TEAM_MAPS
 from sc2agents.threads import threads_for
 
 _FOR_ONE_AGENT = (
@@ -333,7 +333,7 @@ class TeamTask(Task):
     ) -> VecEnv:
         battles = open_battles(
             self.game_map,
-            TeamOptions(options.step_mul),
+            team_options(self.game_map, step_mul=options.step_mul),
             options.backend,
             len(seeds),
             both_sides=bool(options.opponent),
@@ -479,6 +479,6 @@ def task_from_json(stored: Values | None, options: Mapping[str, Any]) -> Task:
     if "real_map" in stored:
         return MapTask(RealMap(**stored["real_map"]))
     scenario = parse_scenario(stored["text"].encode(), stored["name"])
-    if scenario.name in SMAC_MAPS:
+    if scenario.name in TEAM_MAPS:
         scenario = replace(scenario, base=scenario.name)
     return map_task(scenario)

@@ -92,14 +92,20 @@ def _unit_row(unit: Any) -> tuple[Any, ...]:
 
 
 def agents_of(team: "Team", actions: Any = ()) -> Agents:
-    """Returns a copy of what the first env's agents see, with any `actions` that they chose."""
-    arrays = team.arrays
+    """Returns a copy of what the first env's agents see, with any `actions` that they chose.
+
+    The viewer numbers actions as SMAC does, so a turn of the field of view is shown as none.
+    """
+    arrays, units = team.arrays, team.arrays.fighters[0, : team.n_agents]
+    shown = np.arange(team.n_actions)
+    shown[team.turns] = NO_ACTION
+    shown[team.first_target :] -= team.n_fov_actions
     return Agents(
-        np.array(actions if len(actions) else [NO_ACTION] * team.n_agents, np.int16),
-        arrays.fighters["heals"][0, : team.n_agents].copy(),
-        arrays.avail_actions[0].copy(),
-        arrays.obs[0].astype(np.float16),
-        np.stack([arrays.sight_ranges, arrays.shooting_ranges], axis=1).astype(np.float32),
+        np.array(shown[[*actions]] if len(actions) else [NO_ACTION] * team.n_agents, np.int16),
+        units["heals"].copy(),
+        np.delete(arrays.avail_actions[0], team.turns, axis=1),
+        arrays.obs[0, :, : None if team.options.obs_starcraft else 0].astype(np.float16),
+        np.stack([units["sight_range"], units["shooting_range"]], axis=1).astype(np.float32),
     )
 
 

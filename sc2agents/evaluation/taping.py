@@ -194,6 +194,10 @@ def save_battle(
     tape, arrays = Tape(battles.interface), battles.interface.empty_observation(1)
     blank = {name: np.zeros_like(batch[0]) for name, batch in arrays.items()}
     for moment, thought in zip_longest(battle.moments, battle.thoughts):
+        if thought:  # As in `agents_of`.
+            thought = thought._replace(
+                weights=np.delete(thought.weights, battles.teams[0].turns, 1)
+            )
         tape.add(blank, moment, thought)
     recording = tape.finish(battles.scenario.name, battles.game, player)
     recording = replace(recording, features=battles.teams[0].observation_features, place=place)

@@ -235,13 +235,16 @@ class SetNetwork(Network):
         interface = self.interface
         plain = self.named_dense("actions", encoding.state, interface.first_target + 1, OUTPUT_GAIN)
         targets = self._target_scores("enemies", encoding)
-        if interface.healers and interface.n_agents > 1:
+        if interface.has_healers and interface.n_agents > 1:
             # An agent's list of allies skips itself, and its actions do not.
             allies, number = self._target_scores("allies", encoding), inputs["agent"]
             is_later = tf.cumsum(number, axis=1, exclusive=True) > 0
             is_later = tf.pad(is_later, [[0, 0], [0, targets.shape[1] - interface.n_agents]])
             patients = tf.where(is_later, tf.roll(allies, 1, axis=1), allies)
-            heals = tf.reduce_sum(tf.gather(number, interface.healers, axis=1), 1, keepdims=True)
+            own = inputs["observation"][:, -interface.observation_blocks[-1] :]
+            flags = own if interface.healer_bits else number
+            flags = tf.gather(flags, interface.healer_bits or interface.healers, axis=1)
+            heals = tf.reduce_sum(flags, 1, keepdims=True)
             targets = tf.where(heals > 0, patients, targets)
         return tf.concat([plain[:, :-1], plain[:, -1:] + targets], axis=1)
 

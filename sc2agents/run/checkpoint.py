@@ -21,7 +21,7 @@ from sc2agents.migrations import RUN_FORMAT, upgrade_run
 from sc2agents.options import Values
 from sc2agents.run.config import Experiment, family_of
 from sc2agents.spec.interface import AnyInterface, interface_from_json
-from sc2agents.spec.smac_maps import SMAC_MAPS
+from sc2agents.spec.smac_maps import TEAM_MAPS
 from sc2agents.version import VERSION
 
 PRETRAINED = "pretrained"
@@ -117,7 +117,7 @@ def load_pretrained(task: Task) -> Checkpoint:
             "of SMAC's maps."
         )
     if not pretrained_path(base).exists():
-        teams = ", ".join(name for name in SMAC_MAPS if pretrained_path(name).exists())
+        teams = ", ".join(name for name in TEAM_MAPS if pretrained_path(name).exists())
         raise UsageError(f"{task.name} has no pretrained team. Train one, or play {teams}.")
     return Checkpoint.load(pretrained_path(base))
 

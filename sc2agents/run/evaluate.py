@@ -13,7 +13,7 @@ from sc2agents.envs.sc2.installation import game_label
 from sc2agents.envs.sc2.maps import RealMap
 from sc2agents.envs.task import GymTask, MapTask, Task, TeamTask, load_map_task
 from sc2agents.envs.teams.battles import Battles, open_battles
-from sc2agents.envs.teams.team import team_options
+from sc2agents.envs.teams.options import team_options
 from sc2agents.envs.vector import GYMNASIUM, VecEnv, in_turn
 from sc2agents.errors import UsageError, check_range, warn
 from sc2agents.evaluation.datasets import DatasetWriter, dataset_path, dataset_writer
@@ -299,7 +299,7 @@ def _start_battles(
     paces = {step_mul, *(team.step_mul for team in teams)} - {None}
     if len(paces) > 1:
         raise UsageError("These teams were trained with different step_mul, and cannot meet.")
-    options = team_options(**{"step_mul": paces.pop()} if paces else {})
+    options = team_options(task.game_map, **{"step_mul": paces.pop()} if paces else {})
     battles = open_battles(task.game_map, options, match.options.backend, num_envs, len(teams) > 1)
     try:
         opened = len(battles.teams[0].arrays.reports)  # The real game plays one at a time.

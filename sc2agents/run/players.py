@@ -201,7 +201,9 @@ def named_team(typed: Any, task: TeamTask, seed: int, view: Values, device: str)
     types = task.game_map.types
     return TeamPlayer(
         "the script",
-        lambda team: focus_fire(team.arrays.fighters, team.arrays.avail_actions, types),
+        lambda team: focus_fire(
+            team.arrays.fighters, team.arrays.avail_actions, types, team.first_target
+        ),
     )
 
 

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.compat.jit import compiled
-from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, STOP
+from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, FIRST_TURN, MOVES, STOP
 
 _MELEE_RANGE = 1.0
+_ROUNDING = 1e-3  # Of distances in single precision.
 
 
 def random_actions(available: NDArray[np.int8], random: np.random.Generator) -> NDArray[np.int64]:
@@ -30,13 +31,16 @@ def _pick(rows: NDArray[np.int8], draws: NDArray[np.float64]) -> NDArray[np.int6
 
 
 def focus_fire(
-    fighters: NDArray[np.void], available: NDArray[np.int8], types: NDArray[np.void]
+    fighters: NDArray[np.void],
+    available: NDArray[np.int8],
+    types: NDArray[np.void],
+    first_target: int = FIRST_TARGET,
 ) -> NDArray[np.int64]:
     """Shoots the weakest enemy on offer, and else walks to the nearest, which it always knows.
 
     Melee units take the nearest too, and healers the ally who is hurt most.
     """
-    agents, targets = available.shape[1], available.shape[2] - FIRST_TARGET
+    agents, targets = available.shape[1], available.shape[2] - first_target
     own, shapes = fighters[:, :agents, None], types[fighters["kind"]]
     weapons, others = shapes[:, :agents, None], fighters[:, None]
     offsets = np.stack([others["x"] - own["x"], others["y"] - own["y"]], axis=-1)
@@ -47,7 +51,7 @@ def focus_fire(
 
     nearest = np.where(suits, distances, np.inf).argmin(axis=2)
     toward = np.take_along_axis(offsets, nearest[..., None, None], axis=2)[:, :, 0]
-    gains = np.where(available[..., FIRST_MOVE:FIRST_TARGET], toward @ np.transpose(MOVES), -np.inf)
+    gains = np.where(available[..., FIRST_MOVE:FIRST_TURN], toward @ np.transpose(MOVES), -np.inf)
     walk = np.where(gains.max(axis=2) > -np.inf, FIRST_MOVE + gains.argmax(axis=2), STOP)
 
     weakest = others["health"] + others["shields"]
@@ -55,6 +59,8 @@ def focus_fire(
     costs = np.where(suits, np.where(own["heals"], others["health_share"], costs), np.inf)
     # An action names an ally for a healer, and else an enemy.
     named = (np.arange(targets) + agents * ~own["heals"]).clip(max=fighters.shape[1] - 1)
-    costs = np.where(available[..., FIRST_TARGET:], np.take_along_axis(costs, named, 2), np.inf)
-    actions = np.where(costs.min(axis=2) < np.inf, FIRST_TARGET + costs.argmin(axis=2), walk)
+    costs = np.where(available[..., first_target:], np.take_along_axis(costs, named, 2), np.inf)
+    reach = np.take_along_axis(distances, named, 2) <= own["shooting_range"] + _ROUNDING
+    costs = np.where(reach, costs, np.inf)  # Without `action_mask`, all are on offer.
+    actions = np.where(costs.min(axis=2) < np.inf, first_target + costs.argmin(axis=2), walk)
     return np.asarray(actions * (own["health"][..., 0] > 0))

@@ -103,6 +103,7 @@ class Verb(IntEnum):
     TELEPORT = 6
     REMOVE = 7
     REDRAW = 8
+    SEND_IDLE = 9
 
 
 class Role(IntEnum):

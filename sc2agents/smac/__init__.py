@@ -2,16 +2,31 @@
 
 from typing import Any
 
+from sc2agents.envs.teams.distributions import Distribution, get_distribution, register_distribution
 from sc2agents.envs.teams.team import TeamStep
 from sc2agents.errors import UsageError
 from sc2agents.smac.batched import BatchedEnv
 from sc2agents.smac.drop_in import StarCraft2Env
 from sc2agents.smac.getters import MultiAgentEnv
-from sc2agents.spec.smac_maps import SMAC_MAPS
+from sc2agents.smac.v2 import StarCraftCapabilityEnvWrapper
+from sc2agents.spec.smac_maps import SMAC_MAPS, SMACV2_SCENARIOS
 
 MAP_NAMES = tuple(SMAC_MAPS)
+V2_MAP_NAMES = SMACV2_SCENARIOS
 
-__all__ = ["MAP_NAMES", "BatchedEnv", "MultiAgentEnv", "StarCraft2Env", "TeamStep", "parallel_env"]
+__all__ = [
+    "MAP_NAMES",
+    "V2_MAP_NAMES",
+    "BatchedEnv",
+    "Distribution",
+    "MultiAgentEnv",
+    "StarCraft2Env",
+    "StarCraftCapabilityEnvWrapper",
+    "TeamStep",
+    "get_distribution",
+    "parallel_env",
+    "register_distribution",
+]
 
 
 def parallel_env(map_name: Any = "8m", **arguments: Any) -> Any:

@@ -1,10 +1,12 @@
 """Many envs of one team task, stepped in one call."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from sc2agents.envs.teams.battles import SimulatedBattles
-from sc2agents.envs.teams.team import SETTINGS, Team, TeamStep, checked_flag, team_options
+from sc2agents.envs.teams.options import SETTINGS, checked_flag, team_options
+from sc2agents.envs.teams.team import Team, TeamStep
 from sc2agents.errors import UsageError, check_range
 from sc2agents.sim.scenarios import load_team_scenario
 from sc2agents.spec.seeds import MAX_SEED, Purpose, derive_seeds
@@ -13,7 +15,7 @@ MAX_ENVS = 65_536
 
 
 class BatchedEnv:
-    """SMAC's task in `num_envs` simulated envs. `arguments` are those of SMAC's that shape it.
+    """A task in `num_envs` simulated envs. `arguments` are SMAC's and SMACv2's that shape it.
 
     An env that has ended ignores its next actions: that step returns its new episode's first
     observation and no reward. With `both_sides`, `step` also takes the enemy team's actions, and
@@ -28,17 +30,21 @@ class BatchedEnv:
         seed: int = 0,
         both_sides: bool = False,
         copy: bool = True,
+        capability_config: Mapping[str, Any] | None = None,
         **arguments: Any,
     ) -> None:
         self.num_envs = check_range("num_envs", num_envs, 1, MAX_ENVS)
         self._seed: int | None = check_range("seed", seed, 0, MAX_SEED)
         self._copy, sides = checked_flag("copy", copy), 1 + checked_flag("both_sides", both_sides)
-        scenario, options = load_team_scenario(map_name), team_options(**arguments)
+        scenario = load_team_scenario(map_name, capability_config)
+        options = team_options(scenario, **arguments)
         self._battles = SimulatedBattles(scenario, options, self.num_envs, sides)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in SETTINGS:
             self._battles.change(name, value)
+        elif name == "capability_config":
+            raise UsageError(f"{name} cannot change once the env is made. Make a new one.")
         super().__setattr__(name, value)
 
     def get_env_info(self, opponent: bool = False) -> dict[str, int]:

@@ -1,16 +1,20 @@
 """SMAC's `StarCraft2Env`."""
 
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import asdict, fields
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sc2agents.envs.teams.battles import SimulatedBattles, open_battles
-from sc2agents.envs.teams.team import SETTINGS, TeamOptions, checked_flag, team_options
+from sc2agents.envs.teams.options import SETTINGS, TeamOptions, checked_flag, team_options
 from sc2agents.errors import GameError, UsageError, check_range, choose, warn
 from sc2agents.sim.enums import Outcome
 from sc2agents.sim.scenarios import load_team_scenario
+from sc2agents.sim.teams import playing
 from sc2agents.smac.getters import TeamView, Units, is_overridden
 from sc2agents.smac.heuristic import Heuristic
 from sc2agents.smac.spectator import Spectator
@@ -23,8 +27,13 @@ _FIXED = frozenset({
     "map_name", "difficulty", "game_version", "debug", "window_size", "n_agents", "n_enemies",
     "n_actions", "shield_bits_ally", "shield_bits_enemy", "unit_type_bits", "map_x", "map_y",
     "max_distance_x", "max_distance_y", "n_actions_no_attack", "n_actions_move", "n_obs_pathing",
-    "n_obs_height",
+    "n_obs_height", "n_fov_actions", "capability_config",
 })  # fmt: skip
+# Arguments in SMACv2's configs that are taken only at the value at which they do nothing.
+_IDLE_ARGUMENTS = {
+    "kill_unit_step_mul": (2, "it serves only the capability health"),
+    "cheap_talk": (False, "it belongs to a fork of SMACv2"),
+}
 # Methods of SMAC's whose work compiled code does here, each with those that call it in SMAC.
 _NEVER_CALLED = {
     "can_move": ("get_avail_agent_actions",),
@@ -46,22 +55,23 @@ _NEVER_CALLED = {
 class StarCraft2Env(TeamView):
     """SMAC's class, with its arguments, methods and values. `backend="sc2"` plays the real game.
 
-    `map_name` may also be a scenario file. With `both_sides`, `step` also takes the enemy team's
-    actions, and `opponent` has that team's `get_obs`, `get_state`, `reward` and the rest.
+    `map_name` may also be one of SMACv2's scenarios or a scenario file, and SMACv2's arguments may
+    follow SMAC's. With `both_sides`, `step` also takes the enemy team's actions, and `opponent`
+    has that team's `get_obs`, `get_state`, `reward` and the rest.
 
     As in SMAC, a subclass may override `reward_battle`, `unit_sight_range`, `unit_shoot_range` or
     any getter, and `episode_limit`, `max_reward` and the `reward_`, `obs_` and `state_` attributes
     may be set at any time.
     """
 
+    _never_called: ClassVar[dict[str, tuple[str, ...]]] = _NEVER_CALLED
     _fighters_before: bytes
     _units_before: Units
 
     def __init_subclass__(cls) -> None:
-        own = {
-            name for base in cls.__mro__[: cls.__mro__.index(StarCraft2Env)] for name in vars(base)
-        }
-        for helper, callers in _NEVER_CALLED.items():
+        theirs = takewhile(lambda base: "_never_called" not in vars(base), cls.__mro__)
+        own = {name for base in theirs for name in vars(base)}
+        for helper, callers in cls._never_called.items():
             if helper in own and own.isdisjoint(callers):
                 raise UsageError(
                     f"Compiled code does the work of {helper} here, so yours would never be "
@@ -104,15 +114,18 @@ class StarCraft2Env(TeamView):
         *,
         backend: str = "sim",
         both_sides: bool = False,
+        capability_config: Mapping[str, Any] | None = None,
+        **smacv2: Any,
     ) -> None:
-        given = locals()
-        options = team_options(**{field.name: given[field.name] for field in fields(TeamOptions)})
+        given, scenario = dict(locals()), load_team_scenario(map_name, capability_config)
+        named = {each.name: given[each.name] for each in fields(TeamOptions) if each.name in given}
+        options = team_options(scenario, **named, **_without_idle_arguments(smacv2))
         if debug:
             raise UsageError("debug is not supported: compiled code logs nothing. Leave it out.")
         self._seed = seed if seed is None else check_range("seed", seed, 0, MAX_SEED)
         self.difficulty = choose("difficulty", difficulty, _DIFFICULTIES)
         self._battles = open_battles(
-            load_team_scenario(map_name),
+            scenario,
             options,
             backend,
             both_sides=checked_flag("both_sides", both_sides),
@@ -131,10 +144,12 @@ class StarCraft2Env(TeamView):
                 'follows the map\'s orders. Leave it out, or give backend="sc2".'
             )
         team, *others = self._battles.teams
-        team.arrays = team.arrays._replace(orders=team.arrays.actions.copy())
+        for each in self._battles.teams:
+            each.arrays = each.arrays._replace(orders=each.arrays.actions.copy())
         super().__init__(team)
         vars(self).update(asdict(options), _step_mul=step_mul, _move_amount=move_amount)
         self.game_version, self.debug = game_version, False
+        self.capability_config = deepcopy(team.capability_config)
         self.window_size = (
             check_range("window_size_x", window_size_x, 16, 8192),
             check_range("window_size_y", window_size_y, 16, 8192),
@@ -153,9 +168,7 @@ class StarCraft2Env(TeamView):
         if "_spectator" in vars(self):  # Else it is still being built.
             if (setting := _SETTING_ALIASES.get(name, name)) in SETTINGS:
                 self._battles.change(setting, value)
-            elif name == "max_reward":
-                self._team.max_reward = check_range(name, value, 1e-9, 1e12)
-                self._team.configure(self._team.options, self._team.episode_limit)
+                self._note_ranges()
             elif name in _FIXED and value != getattr(self, name):
                 raise UsageError(f"{name} cannot change once the env is made. Make a new one.")
         super().__setattr__(name, value)
@@ -166,6 +179,7 @@ class StarCraft2Env(TeamView):
         return self.get_obs(), self.get_state()
 
     def _begin_episode(self, anew: bool) -> None:
+        self._is_playing = False
         if anew or not self._is_running:
             self._battles.start([self._seed])
         else:
@@ -177,7 +191,13 @@ class StarCraft2Env(TeamView):
         self._note_new_episode()
         self._spectator.begin_episode()
 
+    def _note_ranges(self) -> None:
+        for view in filter(None, (self, self.opponent)):
+            view._note_usual_ranges()
+
     def _note_new_episode(self) -> None:
+        if self._team.is_v2:
+            self._note_ranges()
         self._heuristic = Heuristic(self._team)
         self.death_tracker_ally = np.zeros(self.n_agents)
         self.death_tracker_enemy = np.zeros(self.n_enemies)
@@ -227,7 +247,8 @@ class StarCraft2Env(TeamView):
             reward = 1 if side["reward_sparse"] else reward + side["reward_win"]
         elif report["outcome"] == Outcome.DEFEAT:
             reward = -1 if side["reward_sparse"] else reward + side["reward_defeat"]
-        return float(reward / side["reward_divisor"] + report["score_gain"])
+        divisor = self.max_reward / side["reward_scale_rate"] if side["reward_scale"] else 1
+        return float(reward / divisor + report["score_gain"])
 
     def _recover(self, error: GameError) -> None:
         warn(f"{error} Launching it again.")
@@ -321,3 +342,12 @@ def _take(view: TeamView, actions: Any, checked: bool) -> None:
         if not exists or (checked and not masks[agent][action]):
             raise AssertionError(f"Agent {agent} cannot perform action {action}")  # As in SMAC.
     team.arrays.actions[0] = team.arrays.orders[0] = chosen
+    if team.is_v2 or not team.options.action_mask:
+        playing.hold_fire(team.arrays)
+
+
+def _without_idle_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    for name, (usual, why) in _IDLE_ARGUMENTS.items():
+        if arguments.get(name, usual) != usual:
+            raise UsageError(f"{name} is not supported: {why}. Leave it out.")
+    return {name: value for name, value in arguments.items() if name not in _IDLE_ARGUMENTS}

@@ -11,10 +11,10 @@ from s2clientprotocol import raw_pb2 as raw
 from sc2agents.envs.teams.team import Team
 from sc2agents.errors import check_range
 from sc2agents.sim.enums import ENEMY, PLAYER
-from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, SURROUNDINGS
+from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TURN, MOVES, SURROUNDINGS
 
 _TEAM_ATTRIBUTES = (
-    "n_agents", "n_enemies", "n_actions", "episode_limit", "max_reward", "shield_bits_ally",
+    "n_agents", "n_enemies", "n_actions", "episode_limit", "n_fov_actions", "shield_bits_ally",
     "shield_bits_enemy", "unit_type_bits",
 )  # fmt: skip
 _SIDE_ATTRIBUTES = ("map_x", "map_y", "max_distance_x", "max_distance_y")
@@ -51,20 +51,34 @@ class TeamView(MultiAgentEnv):
     depends on is overridden.
     """
 
-    n_actions_no_attack, n_actions_move = FIRST_TARGET, len(MOVES)
+    n_actions_move = len(MOVES)
     n_obs_pathing, n_obs_height = len(SURROUNDINGS) - 1, len(SURROUNDINGS)
     n_enemies: int
     n_actions: int
 
     def __init__(self, team: Team) -> None:
-        self._team = team
-        self._usual_sight: list[float] = team.arrays.sight_ranges.tolist()
-        self._usual_range: list[float] = team.arrays.shooting_ranges.tolist()
+        self._team, self.n_actions_no_attack = team, team.first_target
+        self._note_usual_ranges()
         self._has_changed_ranges = False
         self._units_now: Units = {}
         vars(self).update({name: getattr(team, name) for name in _TEAM_ATTRIBUTES})
         vars(self).update({name: int(team.arrays.side[name][0]) for name in _SIDE_ATTRIBUTES})
         self.ally_state_attr_names, self.enemy_state_attr_names = team.state_features
+
+    def _note_usual_ranges(self) -> None:
+        """Whenever the agents' types or the options may have changed."""
+        recruits = self._team.arrays.recruits[0, self._fighters["kind"][: self._team.n_agents]]
+        self._usual_sight: list[float] = recruits["sight_range"].tolist()
+        self._usual_range: list[float] = recruits["shooting_range"].tolist()
+
+    @property
+    def max_reward(self) -> float:
+        """Rewards are scaled so that this much comes to `reward_scale_rate`."""
+        return self._team.max_reward
+
+    @max_reward.setter
+    def max_reward(self, value: float) -> None:
+        self._team.max_reward = check_range("max_reward", value, 1e-9, 1e12)
 
     @property
     def _fighters(self) -> NDArray[np.void]:
@@ -101,7 +115,8 @@ class TeamView(MultiAgentEnv):
             or is_overridden(self.unit_shoot_range, TeamView.unit_shoot_range)
         )
 
-    def _use_range(self, ranges: NDArray[np.float64], agent_id: int, wanted: float) -> None:
+    def _use_range(self, name: str, agent_id: int, wanted: float) -> None:
+        ranges = self._team.arrays.fighters[name][0, : self.n_agents]
         if ranges.item(agent_id) != wanted:
             ranges[agent_id] = check_range("An agent's range", wanted, 0.0, math.inf)
             self._has_changed_ranges = True
@@ -109,10 +124,14 @@ class TeamView(MultiAgentEnv):
 
     def get_obs_agent(self, agent_id: int) -> NDArray[Any]:
         """One agent's observation, [get_obs_size()]."""
-        arrays = self._team.arrays
-        self._use_range(arrays.sight_ranges, agent_id, self.unit_sight_range(agent_id))
-        self._use_range(arrays.shooting_ranges, agent_id, self.unit_shoot_range(agent_id))
-        obs: NDArray[Any] = arrays.obs[0, agent_id].copy()
+        if self._team.is_v2 and is_overridden(self.unit_sight_range, TeamView.unit_sight_range):
+            for agent in range(self.n_agents):  # Who spots an enemy depends on the sight of all.
+                self._use_range("sight_range", agent, self.unit_sight_range(agent))
+        self._use_range("sight_range", agent_id, self.unit_sight_range(agent_id))
+        self._use_range("shooting_range", agent_id, self.unit_shoot_range(agent_id))
+        obs: NDArray[Any] = self._team.arrays.obs[0, agent_id].copy()
+        if not self._team.options.obs_starcraft:
+            return obs
         if is_overridden(self.get_avail_agent_actions, TeamView.get_avail_agent_actions):
             self._show_own_mask(agent_id, obs)
         if self._team.options.obs_timestep_number:  # SMAC's then have double precision.
@@ -120,13 +139,15 @@ class TeamView(MultiAgentEnv):
         return obs
 
     def _show_own_mask(self, agent_id: int, obs: NDArray[np.float32]) -> None:
-        """An observation repeats the mask's moves, and its attacks on the enemies in sight."""
+        """An observation repeats the mask's moves, and in v1 its attacks on enemies in sight."""
         if self._fighters["health"][agent_id] > 0:
             mask = np.array(self.get_avail_agent_actions(agent_id))
             moves, each_enemy, *_ = self._team.block_sizes
-            obs[: len(MOVES)] = mask[FIRST_MOVE:FIRST_TARGET]
+            obs[: len(MOVES)] = mask[FIRST_MOVE:FIRST_TURN]
+            if self._team.is_v2:
+                return
             in_sight = self._in_sight_of(agent_id)[self.n_agents :]
-            attacks = mask[FIRST_TARGET : FIRST_TARGET + self.n_enemies] * in_sight
+            attacks = mask[self.n_actions_no_attack :][: self.n_enemies] * in_sight
             obs[moves : moves + self.n_enemies * each_enemy : each_enemy] = attacks
 
     def get_obs(self) -> list[NDArray[Any]]:
@@ -159,9 +180,8 @@ class TeamView(MultiAgentEnv):
 
     def get_avail_agent_actions(self, agent_id: int) -> list[int]:
         """One agent's mask: 1 for each action that it may take."""
-        arrays = self._team.arrays
-        self._use_range(arrays.shooting_ranges, agent_id, self.unit_shoot_range(agent_id))
-        available: list[int] = arrays.avail_actions[0, agent_id].tolist()
+        self._use_range("shooting_range", agent_id, self.unit_shoot_range(agent_id))
+        available: list[int] = self._team.arrays.avail_actions[0, agent_id].tolist()
         return available
 
     def get_avail_actions(self) -> list[list[int]]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sc2agents.envs.teams.team import Team
-from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, NO_OP
+from sc2agents.sim.teams.tables import FIRST_MOVE, MOVES, NO_OP
 
 
 class Heuristic:
@@ -29,8 +29,8 @@ class Heuristic:
                 return NO_OP
             self._targets[agent] = int(np.where(suits, np.hypot(right, up), np.inf).argmin())
         target = self._targets[agent]
-        if mask is None or mask[FIRST_TARGET + target]:
-            return FIRST_TARGET + target
+        if mask is None or mask[team.first_target + target]:
+            return team.first_target + target
         x, y = right[target], up[target]
         way = (1 if x > 0 else -1, 0) if abs(x) > abs(y) else (0, 1 if y > 0 else -1)
         return FIRST_MOVE + MOVES.index(way)

@@ -130,6 +130,8 @@ class ParallelTeams(ParallelEnv):  # type: ignore[misc]
 
 
 def _names_in(team: Team) -> list[str]:
+    if team.is_v2:  # An agent's type changes with the episode.
+        return [f"agent_{number}" for number in range(team.n_agents)]
     counts, names = Counter[str](), []
     for kind in team.rosters[0]:
         name = team.type_name(kind).lower()
@@ -139,6 +141,7 @@ def _names_in(team: Team) -> list[str]:
 
 
 def _space_of(team: Team) -> spaces.Dict:
-    observation = spaces.Box(-1, 1, team.arrays.obs.shape[2:], np.float32)
+    limit = np.inf if team.options.fully_observable else 1
+    observation = spaces.Box(-limit, limit, team.arrays.obs.shape[2:], np.float32)
     mask = spaces.Box(0, 1, (team.n_actions - 1,), np.int8)
     return spaces.Dict({"observation": observation, "action_mask": mask})

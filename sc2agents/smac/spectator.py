@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from PIL import ImageOps
 
 from sc2agents.envs.teams.battles import Battles, SimulatedBattles
-from sc2agents.envs.teams.team import TeamOptions
+from sc2agents.envs.teams.options import TeamOptions
+from sc2agents.envs.teams.team import Team
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.recordings import new_series
 from sc2agents.evaluation.taping import Battle, save_battle
@@ -113,9 +114,10 @@ class Spectator:
         for array, start in zip(_memory_of(again), episode.start, strict=True):
             array[:] = np.frombuffer(zlib.decompress(start), array.dtype).reshape(array.shape)
         for team, original in zip(again.teams, played.teams, strict=True):
-            for name in ("walkable", "heights", "sight_ranges", "shooting_ranges"):
+            for name in ("walkable", "heights"):
                 getattr(team.arrays, name)[:] = getattr(original.arrays, name)
             team.configure(played.options, original.episode_limit)
+            _copy_overridden_ranges(original, team)
         for step in episode.steps:
             # Only these two options bear on the battle. The others would reshape the observations.
             then = step.options
@@ -124,7 +126,7 @@ class Spectator:
             for team, orders in zip(again.teams, step.orders, strict=True):
                 if (team.options, team.episode_limit) != (options, step.episode_limit):
                     team.configure(options, step.episode_limit)
-                team.arrays.actions[0] = orders
+                team.arrays.actions[0] = team.arrays.orders[0] = orders
             again.step()
             score += step.reward
         yield again.moment(score)
@@ -135,9 +137,21 @@ class Spectator:
             self._window = None
 
 
+def _copy_overridden_ranges(original: Team, copy: Team) -> None:
+    """The others follow from the agents' types, which may differ between episodes."""
+    theirs, own = (team.arrays.fighters[0, : team.n_agents] for team in (original, copy))
+    for name in ("sight_range", "shooting_range"):
+        is_overridden = theirs[name] != original.arrays.recruits[name][0, theirs["kind"]]
+        own[name][is_overridden] = theirs[name][is_overridden]
+    copy.observe_again()
+
+
 def _memory_of(battles: Battles) -> list[NDArray[Any]]:
     """All that an episode's course depends on, but for its orders and options."""
     if not isinstance(battles, SimulatedBattles):
         return []
-    tables = [(team.arrays.fighters, team.arrays.reports) for team in battles.teams]
+    tables = [
+        (team.arrays.fighters, team.arrays.reports, team.arrays.enemy_masks)
+        for team in battles.teams
+    ]
     return [battles.games.changing, *(table for team in tables for table in team)]

@@ -159,11 +159,18 @@ class TeamInterface:
     state_blocks: tuple[int, int, int]  # An ally, an enemy, and all that follows those.
     healers: tuple[int, ...] = ()  # The agents whose actions aim at allies.
     episode_limit: int = field(default=1, compare=False)  # No weight depends on it.
+    # Where teams are drawn, any agent may be a healer. Then one of these of its own values is 1.
+    healer_bits: tuple[int, ...] = ()
+
+    @property
+    def has_healers(self) -> bool:
+        """Whether some agent's actions may aim at allies."""
+        return bool(self.healers or self.healer_bits)
 
     @property
     def first_target(self) -> int:
         """The first action that aims at a unit."""
-        return self.n_actions - max(self.n_enemies, self.n_agents * bool(self.healers))
+        return self.n_actions - max(self.n_enemies, self.n_agents * self.has_healers)
 
     @property
     def arrays(self) -> dict[str, tuple[tuple[int, ...], Any]]:

@@ -26,3 +26,14 @@ SMAC_MAPS = {
     "so_many_baneling": "f35849b0a0ecb731",
     "2c_vs_64zg": "0c303b28240a8fba",
 }
+
+# SMACv2 plays everything on one file, here as in oxwhirl/smacv2 at 577ab5a.
+SMACV2_FIELD, SMACV2_DIGEST = "32x32_flat", "c6dc0ce9eb59387a"
+_RACES = ("protoss", "terran", "zerg")
+SMACV2_MAPS = tuple(f"10gen_{race}" for race in _RACES)  # These need a `capability_config`.
+SMACV2_SCENARIOS = tuple(
+    f"{race}_{sizes}"
+    for race in _RACES
+    for sizes in ("5_vs_5", "10_vs_10", "20_vs_20", "10_vs_11", "20_vs_23")
+)
+TEAM_MAPS = (*SMAC_MAPS, *SMACV2_SCENARIOS)  # All that can be played by name alone.

@@ -79,6 +79,20 @@ def test_sets_scores_each_target_from_its_own_row():
     np.testing.assert_allclose(swapped, expected, atol=1e-4)
 
 
+def test_where_teams_are_drawn_sets_tells_a_healer_by_its_type():
+    algorithm = eager(sc2agents.MAPPO, "sets", "terran_5_vs_5")
+    seen, random = algorithm.env.reset(), np.random.default_rng(0)
+    seen["available"][:], seen["observation"][:] = 1, random.random(seen["observation"].shape)
+    seen["observation"][..., -3:] = np.eye(3)[[0, 1, 0, 0, 2]]  # The last is a Medivac.
+    swapped = map_arrays(np.copy, seen)
+    allies = swapped["observation"][..., 44:60]  # The first two.
+    allies[:] = np.roll(allies, 8, axis=2)
+    before, after = (action_values(algorithm.network, each) for each in (seen, swapped))
+    np.testing.assert_allclose(after[:, :4], before[:, :4], atol=1e-4)
+    np.testing.assert_allclose(after[:, 4, 6:8], before[:, 4, 7:5:-1], atol=1e-4)
+    assert not np.allclose(after[:, 4], before[:, 4], atol=1e-3)
+
+
 def test_a_long_sequence_gives_what_single_steps_do_and_forgets_at_each_first():
     algorithm = eager(sc2agents.QMIX, "rnn", "3m", games=1)
     network, seen, first = algorithm.network, battle(algorithm.env, 34), np.arange(34) % 20 == 0

@@ -157,6 +157,7 @@ def test_a_checkpoint_scores_the_same_through_pysc2():
 
 def test_every_map_has_defaults_and_what_a_run_stores_repeats_it():
     tasks = [{"map": name} for name in MAP_NAMES] + [{"map": "8m", "preset": "pymarl"}]
+    tasks += [{"map": "zerg_20_vs_23"}, {"map": "terran_5_vs_5", "preset": "pymarl2"}]
     tasks += [{"map": "3m", "algorithm": name, "opponent": "self"} for name in TEAM_ALGORITHMS]
     for task in tasks:
         experiment = resolved(**task)

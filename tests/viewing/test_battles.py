@@ -9,7 +9,8 @@ import pytest
 from sc2agents import IQL, MAPPO, evaluate, make_env
 from sc2agents.cli.main import main
 from sc2agents.envs.task import load_map_task
-from sc2agents.envs.teams.team import Team, TeamOptions
+from sc2agents.envs.teams.options import TeamOptions
+from sc2agents.envs.teams.team import Team
 from sc2agents.evaluation.recordings import Recording, series_of
 from sc2agents.spec.view import Moment
 from sc2agents.viewing import viewer
@@ -116,11 +117,12 @@ def test_a_teams_thoughts_are_those_behind_its_actions(algorithm, measure, tmp_p
         assert arrays["values"][0] == pytest.approx(weights[0].max(axis=1).mean(), abs=1e-5)
 
 
-@pytest.mark.parametrize("name", ["3m", "MMM", "2s3z"])
+@pytest.mark.parametrize("name", ["3m", "MMM", "2s3z", "protoss_5_vs_5"])
 @pytest.mark.parametrize("flipped", [False, True])
 def test_every_observed_value_has_a_name(name, flipped):
     usual = TeamOptions()
     flags = {key: value != flipped for key, value in vars(usual).items() if key.startswith("obs_")}
+    flags |= {"obs_starcraft": True, "conic_fov": flipped}
     team = Team(load_map_task(name).game_map, replace(usual, **flags), 1, 1)
     counts = 1, team.n_enemies, team.n_agents - 1, 1
     assert np.dot([*map(len, team.observation_features.values())], counts) == team.obs_size

@@ -19,9 +19,10 @@ from sc2agents.errors import UsageError, choose, warn
 from sc2agents.files import replacing, typed_path
 from sc2agents.shell import on_windows
 from sc2agents.sim import SIMULATOR
-from sc2agents.sim.server.install import MAP_PATHS, holds_simulator, install_sim
+from sc2agents.sim.scenarios import Scenario
+from sc2agents.sim.server.install import holds_simulator, install_sim, map_path
 from sc2agents.spec.minigames import MINI_GAMES
-from sc2agents.spec.smac_maps import SMAC_FOLDER, SMAC_MAPS
+from sc2agents.spec.smac_maps import SMAC_FOLDER, SMAC_MAPS, SMACV2_DIGEST, SMACV2_FIELD
 
 BACKENDS = ("auto", "sim", "sc2")
 GAME_TIMEOUT = 200.0  # Seconds for a game's process to answer.
@@ -96,11 +97,14 @@ def resolve_backend(typed: str, game_map: GameMap) -> str:
 def _check_map_file(maps: Path, game_map: GameMap) -> None:
     if game_map.is_variation or (isinstance(game_map, RealMap) and game_map.file):
         return  # Its content goes to the game with the request.
-    if game_map.name in SMAC_MAPS:
-        if not (maps / MAP_PATHS[game_map.name]).is_file():
+    if isinstance(game_map, Scenario) and game_map.team:
+        if not (maps / map_path(game_map)).is_file():
+            command = f"install_maps --pack {pack_of(game_map)}"
+            if holds_simulator(maps.parent):  # Written by an earlier release.
+                command = f"install_sim --to {maps.parent}"
             raise UsageError(
-                f"{maps} has no {MAP_PATHS[game_map.name]}. "
-                "Run `sc2agents install_maps --pack smac`, or use --backend sim."
+                f"{maps} has no {map_path(game_map)}. "
+                f"Run `sc2agents {command}`, or use --backend sim."
             )
         return
     described = pysc2_map(game_map)
@@ -158,12 +162,19 @@ PACKS = {
     "mini_games": MINI_GAMES_URL,
     # The repository at a commit that has all 23 maps. The tag of its release lacks 1c3s5z.
     "smac": "https://github.com/oxwhirl/smac/archive/d6aab33f76abc3849c50463a8592a84f59a5ef84.zip",
+    "smacv2": "https://github.com/oxwhirl/smacv2/archive/577ab5a2cff2391f8df582da5731ea9cd6adf3c6.zip",
 }
+_DIGESTS = {"smac": SMAC_MAPS, "smacv2": {SMACV2_FIELD: SMACV2_DIGEST}}
 MAX_ARCHIVE_BYTES = 20 * 2**20  # DeepMind's has under 1 MB.
 MAX_UNPACKED_BYTES = 100 * 2**20
 MAX_FILES = 1000
 _DOWNLOAD_TIMEOUT = 60
 _ENCRYPTED = 0x1  # Of a zip entry's flags.
+
+
+def pack_of(scenario: Scenario) -> str:
+    """Returns the pack that holds the map of one of SMAC's scenarios."""
+    return "smacv2" if scenario.draws_teams else "smac"
 
 
 def install_maps(source: str, game_folder: Path, pack: str = "") -> list[Path]:
@@ -176,13 +187,14 @@ def install_maps(source: str, game_folder: Path, pack: str = "") -> list[Path]:
     if holds_simulator(game_folder):
         raise UsageError(f"{game_folder} holds the simulator, which has its own maps.")
     contents = _unpacked(_fetched(source), source)
-    is_smac = any(Path(name).stem in SMAC_MAPS for name in contents)
-    if lacking := _lacking(pack or ("smac" if is_smac else "mini_games"), contents):
+    stems = {Path(name).stem for name in contents}
+    found = next((each for each in _DIGESTS if stems & _DIGESTS[each].keys()), "mini_games")
+    if lacking := _lacking(pack or found, contents):
         problem = f"{source} lacks {', '.join(lacking)}, or has other versions of them."
         if pack:
             raise UsageError(f"{problem} Nothing was written. The whole pack is {PACKS[pack]}.")
         warn(problem)
-    folder = game_folder / "Maps" / (SMAC_FOLDER if is_smac else "mini_games")
+    folder = game_folder / "Maps" / (SMAC_FOLDER if found in _DIGESTS else "mini_games")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in contents.items():
@@ -198,10 +210,9 @@ def install_maps(source: str, game_folder: Path, pack: str = "") -> list[Path]:
 def _lacking(pack: str, contents: dict[str, bytes]) -> list[str]:
     """The pack's maps that are not among `contents`. SMAC's must match their checksums too."""
     digests = {Path(name).stem: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
-    if pack == "smac":
-        return [
-            name for name, own in SMAC_MAPS.items() if not digests.get(name, "").startswith(own)
-        ]
+    if pack in _DIGESTS:
+        wanted = _DIGESTS[pack].items()
+        return [name for name, own in wanted if not digests.get(name, "").startswith(own)]
     return [name for name in MINI_GAMES if name not in digests]
 
 
@@ -235,7 +246,7 @@ def _unpacked(archive: bytes, source: str) -> dict[str, bytes]:
                 )
             if any(entry.flag_bits & _ENCRYPTED for entry in entries):
                 raise UsageError(
-                    f"{source} has a password, which neither pack has. If it is one of "
+                    f"{source} has a password, which none of these packs has. If it is one of "
                     f"Blizzard's map packs, unzip it into the game's Maps folder. {PASSWORD_NOTE}"
                 )
             names = [_file_name(entry.filename, source) for entry in entries]

@@ -13,7 +13,7 @@ from sc2agents.sim.enums import ENEMY
 from sc2agents.sim.scenarios import Scenario, load_any_scenario
 from sc2agents.spec.actions import ALL_FUNCTIONS
 from sc2agents.spec.minigames import GEYSER, MINERAL_FIELD, MINI_GAMES, MiniGame
-from sc2agents.spec.smac_maps import SMAC_MAPS
+from sc2agents.spec.smac_maps import TEAM_MAPS
 
 RACES = ("terran", "protoss", "zerg")
 OPPONENTS = ("random", *RACES, "self")
@@ -55,7 +55,7 @@ GameMap = Scenario | RealMap
 def load_map(name_or_path: str | Path) -> GameMap:
     """Returns the map of a name in any letter case, or of a `.toml` or `.SC2Map` file."""
     typed = str(name_or_path).strip()
-    known = {name.lower(): name for name in maps.get_maps().keys() - {*MINI_GAMES, *SMAC_MAPS}}
+    known = {name.lower(): name for name in maps.get_maps().keys() - {*MINI_GAMES, *TEAM_MAPS}}
     if typed.lower() in known:
         return RealMap(known[typed.lower()], opponent="random")
     if typed.lower().endswith(".sc2map"):

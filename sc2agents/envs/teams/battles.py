@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from sc2agents.envs.sc2.installation import BACKENDS, resolve_backend
 from sc2agents.envs.sim import engine_of
-from sc2agents.envs.teams.team import Team, TeamOptions, hides_units, team_options
+from sc2agents.envs.teams.lineups import Lineups
+from sc2agents.envs.teams.options import TeamOptions, team_options
+from sc2agents.envs.teams.team import Team, hides_units
 from sc2agents.envs.views import TAG_MASK, agents_of, ending_of, view_of_first
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim import SIMULATOR
@@ -23,7 +25,7 @@ from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.server.raw_frame import RawFrame
 from sc2agents.sim.state import LOOPS_PER_SECOND
 from sc2agents.sim.teams import playing
-from sc2agents.sim.teams.tables import FIRST_TARGET
+from sc2agents.sim.teams.tables import FIRST_TURN
 from sc2agents.sim.warm_up import compile_once
 from sc2agents.spec.batches import Arrays
 from sc2agents.spec.coordinates import Size
@@ -54,6 +56,7 @@ class Battles(ABC):
             )
         self.scenario = scenario
         self.teams = [Team(scenario, options, owner, num_envs) for owner in (PLAYER, ENEMY)[:sides]]
+        self.lineups = Lineups(self.teams[0]) if scenario.draws_teams else None
         self.interface = blank_interface(scenario)
 
     @property
@@ -67,13 +70,22 @@ class Battles(ABC):
         if name == "episode_limit":
             limit = check_range(name, value, 1, 10**9)
         else:
-            options = team_options(**asdict(options) | {name: value})
+            options = team_options(self.scenario, **asdict(options) | {name: value})
         for team in self.teams:
             team.configure(options, limit)
 
-    @abstractmethod
     def start(self, seeds: Sequence[int | None]) -> None:
-        """Starts a new game for each seed, at its first episode."""
+        """Starts a new game for each seed, at its first episode. None stands for a random seed."""
+        for side, team in enumerate(self.teams):
+            team.arrays.reports["key"] = [_or_random(seed) + (side << 32) for seed in seeds]
+            team.arrays.reports["episodes"] = 0
+        self._start(seeds)
+        for team in self.teams:
+            team.note_first_episode()
+
+    @abstractmethod
+    def _start(self, seeds: Sequence[int | None]) -> None:
+        """Starts the games themselves."""
 
     @abstractmethod
     def restart(self) -> None:
@@ -115,8 +127,9 @@ class Battles(ABC):
             number = index if index < team.n_agents else index - team.n_agents
             view.units["number"][view.units["tag"] == fighter["tag"] & TAG_MASK] = number + 1
         for agent, (fighter, action) in enumerate(zip(fighters, actions, strict=False)):
-            aimed = f"{'heal' if fighter['heals'] else 'attack'} {action - FIRST_TARGET}"
-            doing = aimed if action >= FIRST_TARGET else PLAIN_ACTIONS[action]
+            aimed = f"{'heal' if fighter['heals'] else 'attack'} {action - team.first_target}"
+            plain = PLAIN_ACTIONS[action] if action < FIRST_TURN else f"turn {action - FIRST_TURN}"
+            doing = aimed if action >= team.first_target else plain
             words.append(f"{team.type_name(fighter['kind'])} {agent}: {doing}")
         view = view._replace(
             loop=int(team.arrays.reports["steps"][0]) * self.options.step_mul,
@@ -138,10 +151,9 @@ class SimulatedBattles(Battles):
         self.games = Games(scenario, self.interface, [0] * num_envs)
         self._shares = shares_of(num_envs, threads_for(num_envs))
 
-    def start(self, seeds: Sequence[int | None]) -> None:
+    def _start(self, seeds: Sequence[int | None]) -> None:
         state, heights = self.games.state, RawFrame(self.scenario, False).height_bytes
-        state["random_state"] = [secrets.randbits(32) if seed is None else seed for seed in seeds]
-        state["episodes"] = 0
+        state["random_state"], state["episodes"] = [*map(_or_random, seeds)], 0
         compile_once("teams", lambda: self._play(slice(0, 0)))
         self.restart()
         # SMAC reads the ground once, with the buildings that stand there at first.
@@ -154,10 +166,15 @@ class SimulatedBattles(Battles):
         self.step()
 
     def restart_games(self, games: Sequence[int]) -> None:
+        if self.lineups:
+            self.lineups.draw(np.array(games, np.intp))
         for game in games:
             self._play(slice(game, game + 1))
 
     def step(self) -> None:
+        if self.lineups:
+            reports = self.teams[0].arrays.reports
+            self.lineups.draw(np.flatnonzero(reports["decided"] | reports["timed_out"]))
         for_each_share(self._play, self._shares)
 
     def _play(self, share: slice) -> None:
@@ -166,7 +183,7 @@ class SimulatedBattles(Battles):
 
     def _changing(self) -> list[NDArray[Any]]:
         """Views of all that play changes."""
-        names = "fighters", "reports", "obs", "state", "avail_actions"
+        names = "fighters", "reports", "obs", "state", "avail_actions", "enemy_masks"
         arrays = [getattr(team.arrays, name) for team in self.teams for name in names]
         arrays += [team.history for team in self.teams]
         return [self.games.changing, *(each.view(np.uint8) for each in arrays)]
@@ -195,6 +212,10 @@ class SimulatedBattles(Battles):
 
     def close(self) -> None:
         pass
+
+
+def _or_random(seed: int | None) -> int:
+    return secrets.randbits(32) if seed is None else seed
 
 
 def team_backend(typed: str, scenario: Scenario, both_sides: bool) -> str:
@@ -229,14 +250,15 @@ def open_battles(
 
 
 def team_interface(scenario: Scenario, step_mul: int, owner: int = PLAYER) -> TeamInterface:
-    """Returns what a team sees and does, under SMAC's default options."""
-    return Team(scenario, TeamOptions(step_mul), owner, 1).interface
+    """Returns what a team sees and does, under the scenario's default options."""
+    return Team(scenario, team_options(scenario, step_mul=step_mul), owner, 1).interface
 
 
 def check_equal_sides(scenario: Scenario) -> None:
     """Refuses a map on which a policy for one side could not play the other."""
     own, theirs = (Team(scenario, TeamOptions(), owner, 1) for owner in (PLAYER, ENEMY))
-    if [*map(own.type_name, own.rosters[0])] != [*map(own.type_name, theirs.rosters[0])]:
+    names = [[*map(own.type_name, team.rosters[0])] for team in (own, theirs)]
+    if names[0] != names[1] or own.n_agents != theirs.n_agents:
         raise UsageError(
             f"One team can play another only where both sides have the same units, as on 3m or "
             f"2s3z, and {scenario.name} is not such a map. Leave out opponent."

@@ -16,14 +16,14 @@ from sc2agents.envs.sc2 import installation
 from sc2agents.envs.sc2.installation import GAME_TIMEOUT
 from sc2agents.envs.sc2.process import GAME_FAILURES, GameProcess, start_game
 from sc2agents.envs.teams.battles import Battles
-from sc2agents.envs.teams.team import TeamOptions
+from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.envs.views import TAG_MASK, view_of_observation
 from sc2agents.errors import GameError, LaunchError, UsageError
 from sc2agents.sim.enums import ENEMY, PLAYER, Outcome
 from sc2agents.sim.scenarios import Scenario
-from sc2agents.sim.server.install import MAP_PATHS
+from sc2agents.sim.server.install import map_path
 from sc2agents.sim.teams import playing
-from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TARGET, MOVES, NO_OP, STOP
+from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TURN, MOVES, NO_OP, STOP
 from sc2agents.spec.seeds import episode_seed
 from sc2agents.spec.view import View
 
@@ -75,7 +75,7 @@ class BattleOnGame(Battles):
                 f"The game stopped answering while {doing} ({error}). {words}"
             ) from None
 
-    def start(self, seeds: Sequence[int | None]) -> None:
+    def _start(self, seeds: Sequence[int | None]) -> None:
         self.close()
         installation.prepare_backend("sc2")
         self._process = start_game(
@@ -95,7 +95,7 @@ class BattleOnGame(Battles):
         seed = None if self._seed is None else episode_seed(self._seed, self._games_created)
         self._games_created += 1
         if scenario.base:
-            path = MAP_PATHS[scenario.name]
+            path = map_path(scenario)
             local_map = api.LocalMap(map_path=path, map_data=self.run_config.map_data(path))
         else:  # Only our own server plays a file.
             local_map = api.LocalMap(map_path=scenario.name, map_data=scenario.text.encode())
@@ -118,7 +118,7 @@ class BattleOnGame(Battles):
         self.teams[0].learn_ground(walkable, heights.reshape(cells))
 
     def restart(self) -> None:
-        """SMAC's maps spawn both sides again once both are gone, until the game grows too old."""
+        """As SMAC does, it kills the survivors and plays on, until the game grows too old."""
         team = self.teams[0]
         last_loop = self._observation.game_loop + team.episode_limit * self.options.step_mul
         with self._explaining("beginning an episode"):
@@ -141,28 +141,53 @@ class BattleOnGame(Battles):
 
     def _enlist(self) -> None:
         team, type_ids = self.teams[0], self.scenario.types["type_id"].tolist()
-        allies, enemies = self._await_units()
+        roster = self._create_units() if self.lineups else team.rosters[0]
+        allies, enemies = self._await_units((team.n_agents, team.n_enemies))
         # On SMAC's maps the agents' types have ids of the map's own, in the order of their names.
-        ranks = {type_ids[kind]: team.rosters[0].index(kind) for kind in team.rosters[0]}
+        ranks = {type_ids[kind]: roster.index(kind) for kind in roster}
         ranks = {} if self.scenario.base else ranks
         allies.sort(key=lambda u: (ranks.get(u.unit_type, u.unit_type), u.pos.x, u.pos.y))
         fighters, recruits = team.arrays.fighters[0], team.arrays.recruits
-        fighters[: team.n_agents] = recruits[0, team.rosters[0]]
+        fighters[: team.n_agents] = recruits[0, roster]
         fighters[team.n_agents :] = recruits[1, [type_ids.index(u.unit_type) for u in enemies]]
         fighters["tag"] = [unit.tag for unit in allies + enemies]
         self._read(begins=True)
 
-    def _await_units(self) -> tuple[list[Any], list[Any]]:
+    def _create_units(self) -> list[int]:
+        """Makes both teams as SMACv2 does. Returns the agents' kinds, in their order."""
+        assert self.lineups
+        team, controller = self.teams[0], self.controller
+        self.lineups.draw(np.zeros(1, np.intp))
+        self._await_units((0, 0))
+        # The map's own types have the game's last ids.
+        type_ids, own_ids = self.scenario.types["type_id"].tolist(), self.scenario.own_types
+        shift = len(controller.data_raw().units) - 1 - max(type_ids) if self.scenario.base else 0
+        lineup, commands = team.arrays.lineups[0], []
+        for number, (kind, x, y) in enumerate(lineup.tolist()):
+            order = debug.DebugCreateUnit(
+                unit_type=type_ids[kind] + shift * (type_ids[kind] in own_ids),
+                owner=PLAYER if number < team.n_agents else ENEMY,
+                pos={"x": x, "y": y},
+                quantity=1,
+            )
+            commands.append(debug.DebugCommand(create_unit=order))
+        controller.debug(commands)
+        controller.step(1)
+        ranks = team.arrays.recruits["rank"][0]
+        return sorted(lineup["kind"][: team.n_agents].tolist(), key=ranks.item)
+
+    def _await_units(self, sizes: tuple[int, int]) -> tuple[list[Any], list[Any]]:
         for _ in range(_SPAWNING_LOOPS):
             self._observe()
             units = self._observation.raw_data.units
             allies, enemies = ([u for u in units if u.owner == each] for each in (PLAYER, ENEMY))
-            if [len(allies), len(enemies)] == [*map(len, self.teams[0].rosters)]:
+            if (len(allies), len(enemies)) == sizes:
                 return allies, enemies
             self.controller.step(1)
         raise GameError(
             f"The map has {len(allies)} agents and {len(enemies)} enemies, so it is not SMAC's "
-            f"{self.scenario.name}. Run `sc2agents install_maps --pack smac`."
+            f"{self.scenario.name}. "
+            f"Run `sc2agents install_maps --pack {installation.pack_of(self.scenario)}`."
         )
 
     def _read(self, begins: bool) -> None:
@@ -185,7 +210,7 @@ class BattleOnGame(Battles):
             return
         request = api.RequestAction()
         for agent, action in enumerate(arrays.orders[0].tolist()):
-            if action != NO_OP:
+            if action != NO_OP and not FIRST_TURN <= action < self.teams[0].first_target:
                 self._write_order(agent, action, request.actions.add().action_raw.unit_command)
         with self._explaining("playing"):
             self.controller.actions(request)
@@ -200,14 +225,14 @@ class BattleOnGame(Battles):
         order.unit_tags.append(unit["tag"])
         if action == STOP:
             order.ability_id = _STOP
-        elif action < FIRST_TARGET:
+        elif action < FIRST_TURN:
             (right, up), point = MOVES[action - FIRST_MOVE], order.target_world_space_pos
             order.ability_id = _MOVE
             point.x, point.y = float(unit["x"]) + amount * right, float(unit["y"]) + amount * up
         else:
             targets = fighters if unit["heals"] else fighters[team.n_agents :]
             order.ability_id = _HEAL if unit["heals"] else _ATTACK
-            order.target_unit_tag = targets[action - FIRST_TARGET]["tag"]
+            order.target_unit_tag = targets[action - team.first_target]["tag"]
 
     def view(self) -> View:
         view = view_of_observation(self._observation, 0.0, self.scenario.playable)

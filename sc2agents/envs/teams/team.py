@@ -1,91 +1,30 @@
-"""One side of some battles: SMAC's options, its sizes, and the arrays that the kernels work on."""
+"""One side of some battles: its sizes, and the arrays that the kernels work on."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sc2agents.errors import UsageError, check_range, choose
+from sc2agents.envs.teams.options import TeamOptions
+from sc2agents.errors import UsageError
 from sc2agents.sim.enums import ENEMY, NONE, PLAYER, Outcome
 from sc2agents.sim.records import dtype_of, table_of
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.sim.server.raw_frame import reported_area
 from sc2agents.sim.teams import playing
 from sc2agents.sim.teams.tables import (
-    FIRST_TARGET,
+    FIRST_TURN,
     SHOOTING_RANGE,
     SIGHT_RANGE,
     Fighter,
     Report,
     Side,
+    Start,
     TeamArrays,
 )
 from sc2agents.spec.batches import Arrays
 from sc2agents.spec.interface import RECENT_ACTIONS, TeamInterface
-
-_LIMITS: dict[str, tuple[float, float]] = {
-    "step_mul": (1, 1024),
-    "move_amount": (0.01, 64.0),
-    "reward_scale_rate": (1e-6, 1e6),
-}
-_REWARDS = (-1e6, 1e6)
-
-
-@dataclass(frozen=True)
-class TeamOptions:
-    """The arguments of SMAC's that shape a task, with its names and defaults."""
-
-    step_mul: int = 8
-    move_amount: float = 2
-    obs_all_health: bool = True
-    obs_own_health: bool = True
-    obs_last_action: bool = False
-    obs_pathing_grid: bool = False
-    obs_terrain_height: bool = False
-    obs_instead_of_state: bool = False
-    obs_timestep_number: bool = False
-    state_last_action: bool = True
-    state_timestep_number: bool = False
-    reward_sparse: bool = False
-    reward_only_positive: bool = True
-    reward_death_value: float = 10
-    reward_win: float = 200
-    reward_defeat: float = 0
-    reward_negative_scale: float = 0.5
-    reward_scale: bool = True
-    reward_scale_rate: float = 20
-
-
-# The attributes that may be set on an env at any time.
-SETTINGS = frozenset({"episode_limit", *(field.name for field in fields(TeamOptions))})
-
-
-def team_options(**given: Any) -> TeamOptions:
-    """Returns those arguments, checked."""
-    kinds, values = {field.name: field.type for field in fields(TeamOptions)}, {}
-    for typed, value in given.items():
-        name = choose("argument", typed, kinds)
-        if kinds[name] is bool:
-            values[name] = checked_flag(name, value)
-        else:
-            values[name] = check_range(name, value, *_LIMITS.get(name, _REWARDS))
-    if values.get("obs_all_health", True):
-        values["obs_own_health"] = True
-    options = TeamOptions(**values)
-    if options.move_amount % 1 and (options.obs_pathing_grid or options.obs_terrain_height):
-        raise UsageError(
-            "obs_pathing_grid and obs_terrain_height count cells by move_amount. Make it whole."
-        )
-    return options
-
-
-def checked_flag(name: str, value: Any) -> bool:
-    """Returns `value` if it is True or False."""
-    if value not in (True, False):
-        raise UsageError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
-
 
 _STEPS_PER_SECOND = 2  # At the usual step_mul. As in SMAC, the limit stays in steps at any other.
 _MOST_BYTES = 2**34
@@ -120,37 +59,73 @@ class Team:
         assert scenario.team
         self.scenario, self.options, self.owner = scenario, options, owner
         self._task = scenario.team
-        self.rosters = [
-            list(scenario.team.rosters[each]) for each in (owner, PLAYER + ENEMY - owner)
-        ]
-        allies, enemies = (scenario.types[roster] for roster in self.rosters)
-        self.n_agents, self.n_enemies = len(allies), len(enemies)
-        patients = self.n_agents if _are_healers(allies).any() else 0
-        self.n_actions = FIRST_TARGET + max(self.n_enemies, patients)
+        owners, task = (owner, PLAYER + ENEMY - owner), scenario.team
+        # Of its own side, and then of the other. There are no rosters where teams are drawn.
+        self.kinds = [list(task.kinds[each]) for each in owners]
+        self.rosters = [list(task.rosters.get(each, ())) for each in owners]
+        self.n_agents, self.n_enemies = (task.sizes[each] for each in owners)
+        self.is_v2, self.capability_config = task.is_drawn, task.capability_config
+        if self.is_v2 and not self.capability_config:
+            raise UsageError(
+                f"{scenario.name} does not say which teams to draw. Give a capability_config, or "
+                "name a whole scenario such as protoss_5_vs_5."
+            )
+        allies, enemies = (scenario.types[kinds] for kinds in self.kinds)
+        self.allies_may_heal = bool(_are_healers(allies).any())
+        self.enemies_may_heal = bool(_are_healers(enemies).any())
+        self.n_fov_actions = options.n_fov_actions
+        self.first_target = FIRST_TURN + self.n_fov_actions
+        patients = self.n_agents if self.allies_may_heal else 0
+        self.n_actions = self.first_target + max(self.n_enemies, patients)
         self.shield_bits_ally = int(allies["shields"].any())
         self.shield_bits_enemy = int(enemies["shields"].any())
-        most_kinds = max(len(set(roster)) for roster in self.rosters)
+        most_kinds = max(map(len, self.kinds))
         self.unit_type_bits = most_kinds if most_kinds > 1 else 0
-        enemy_vitals = float((enemies["health"] + enemies["shields"]).sum())
-        self.max_reward = (
-            enemy_vitals + self.n_enemies * options.reward_death_value + options.reward_win
-        )
+        self.observe_teammate_types = task.observe_teammate_types
         self.arrays = self._new_arrays(num_envs)
+        self._kills_and_win = self.n_enemies * options.reward_death_value + options.reward_win
+        self._is_max_reward_set = False
+        self._count_max_reward(self.rosters[1])
         self.configure(options, scenario.time_limit * _STEPS_PER_SECOND)
         self.history = np.zeros(
             (num_envs, self.n_agents, RECENT_ACTIONS), np.int32
         )  # Newest first.
         ally, enemy = map(len, self.state_features)
         rest = self.arrays.state.shape[1] - self.n_agents * ally - self.n_enemies * enemy
+        first_bit = self.block_sizes[3] - self.unit_type_bits
         self.interface = TeamInterface(
             self.n_agents,
             self.n_enemies,
             self.n_actions,
             self.block_sizes,
             (ally, enemy, rest),
-            tuple(np.flatnonzero(_are_healers(allies)).tolist()),
+            tuple(np.flatnonzero(_are_healers(scenario.types[self.rosters[0]])).tolist()),
             self.episode_limit,
+            tuple((first_bit + np.flatnonzero(_are_healers(allies) & self.is_v2)).tolist()),
         )
+
+    @property
+    def turns(self) -> slice:
+        """The actions that turn an agent's field of view."""
+        return slice(FIRST_TURN, self.first_target)
+
+    @property
+    def max_reward(self) -> float:
+        """What the first env's rewards are scaled by. Setting it sets every env's."""
+        return float(self.arrays.reports["max_reward"][0])
+
+    @max_reward.setter
+    def max_reward(self, value: float) -> None:
+        self.arrays.reports["max_reward"], self._is_max_reward_set = value, True
+
+    def _count_max_reward(self, enemy_kinds: Any) -> None:
+        vitals = self.scenario.types["health"] + self.scenario.types["shields"]
+        self.arrays.reports["max_reward"] = vitals[enemy_kinds].sum(axis=-1) + self._kills_and_win
+
+    def note_first_episode(self) -> None:
+        """As in SMACv2, each env's first enemies fix the scale of all its rewards."""
+        if self.is_v2 and not self._is_max_reward_set:
+            self._count_max_reward(self.arrays.fighters["kind"][:, self.n_agents :])
 
     def type_name(self, kind: int) -> str:
         """Returns the name of a kind of unit, as SMAC spells it."""
@@ -162,23 +137,28 @@ class Team:
         options, bits = self.options, self.unit_type_bits
         ally_vitals, enemy_vitals = 1 + self.shield_bits_ally, 1 + self.shield_bits_enemy
         last_action = options.obs_last_action * self.n_actions
+        own = options.obs_own_health * ally_vitals + 2 * (options.obs_own_pos + options.conic_fov)
+        spare = options.obs_timestep_number and not self.is_v2
         return (
             4 + 8 * options.obs_pathing_grid + 9 * options.obs_terrain_height,
             4 + options.obs_all_health * enemy_vitals + bits,
             4 + options.obs_all_health * ally_vitals + bits + last_action,
-            options.obs_own_health * ally_vitals + bits + options.obs_timestep_number,
+            own * options.obs_starcraft + bits + spare,
         )
 
     @property
     def obs_size(self) -> int:
-        """SMAC leaves a spare 0 for the step number among the own features, and then appends it."""
+        """SMAC v1 leaves a spare 0 for the step number among the own features, then appends it."""
         (moves, enemy, ally, own), clock = self.block_sizes, self.options.obs_timestep_number
-        return moves + self.n_enemies * enemy + (self.n_agents - 1) * ally + own + clock
+        blocks = moves + self.n_enemies * enemy + (self.n_agents - 1) * ally + own
+        return blocks * self.options.obs_starcraft + clock
 
     @property
     def observation_features(self) -> dict[str, list[str]]:
         """The names of the values in each of `block_sizes`, for the viewer."""
         options, bits = self.options, [f"type {bit}" for bit in range(self.unit_type_bits)]
+        if not options.obs_starcraft:
+            return {}
         place = ["distance", "x", "y"]
         ally_vitals = ["health", *["shield"] * self.shield_bits_ally]
         enemy_vitals = ["health", *["shield"] * self.shield_bits_enemy]
@@ -191,8 +171,11 @@ class Team:
             "ally": ["visible", *place, *ally_vitals * options.obs_all_health, *bits, *last],
             "own": [
                 *ally_vitals * options.obs_own_health,
+                *["x", "y"] * options.obs_own_pos,
+                *["gaze x", "gaze y"] * options.conic_fov,
                 *bits,
-                *["spare", "step"] * options.obs_timestep_number,
+                *["spare"] * (options.obs_timestep_number and not self.is_v2),
+                *["step"] * options.obs_timestep_number,
             ],
         }
 
@@ -200,15 +183,20 @@ class Team:
     def state_features(self) -> tuple[list[str], list[str]]:
         """The names of the state's features for each ally, and for each enemy."""
         bits = [f"type_{bit}" for bit in range(self.unit_type_bits)]
-        place = ["rel_x", "rel_y"]
+        place, gaze = ["rel_x", "rel_y"], ["fov_x", "fov_y"] * self.options.conic_fov
+        more = ["shield"] * self.shield_bits_ally + gaze
         return (
-            ["health", "energy/cooldown", *place, *["shield"] * self.shield_bits_ally, *bits],
+            ["health", "energy/cooldown", *place, *more, *bits],
             ["health", *place, *["shield"] * self.shield_bits_enemy, *bits],
         )
 
     def configure(self, options: TeamOptions, episode_limit: int) -> None:
         """Takes these settings, even in mid-episode. As in SMAC, `max_reward` stays as it is."""
         self._check_rewards(options)
+        if options.n_fov_actions != self.n_fov_actions:
+            raise UsageError(
+                "The number of actions cannot change once the env is made. Make a new one."
+            )
         self.options, self.episode_limit = options, episode_limit
         num_envs, agents, (ally, enemy) = (
             len(self.arrays.reports),
@@ -221,8 +209,14 @@ class Team:
             raise UsageError(
                 f"Observations would take over {_MOST_BYTES >> 30} GB. Lower num_envs."
             )
-        self.arrays = self.arrays._replace(
+        arrays, recruits = self.arrays, np.stack([self._recruits(0), self._recruits(1)])
+        if not np.array_equal(recruits, arrays.recruits):  # Else keep any overridden ranges.
+            own, names = arrays.fighters[:, :agents], ["sight_range", "shooting_range"]
+            own[names] = recruits[names][0, own["kind"]]
+        self.arrays = arrays._replace(
             side=table_of(Side, [self._side()]),
+            recruits=recruits,
+            orders=arrays.orders if options.action_mask else arrays.orders.copy(),
             obs=np.zeros((num_envs, agents, self.obs_size), np.float32),
             state=np.zeros((num_envs, state_size), np.float32),
         )
@@ -234,7 +228,7 @@ class Team:
             playing.observe_again(self.arrays)
 
     def _check_rewards(self, options: TeamOptions) -> None:
-        if options.reward_scale and not self.max_reward:
+        if options.reward_scale and not (self.max_reward or self.is_v2):
             raise UsageError("These rewards add up to 0, which cannot be scaled. Change one.")
         changed = [
             name
@@ -251,14 +245,16 @@ class Team:
         """`configure` fills in those that depend on the options."""
         agents, cells = self.n_agents, self.scenario.size[::-1]
         actions = np.zeros((num_envs, agents), np.int64)
+        fighters = np.zeros((num_envs, agents + self.n_enemies), dtype_of(Fighter))
+        fighters["kind"][:, :agents] = self.rosters[0] or self.kinds[0][0]
         return TeamArrays(
             side=None,
-            recruits=np.stack([self._recruits(0), self._recruits(1)]),
-            sight_ranges=np.array([*map(self._sight_range, self.rosters[0])]),
-            shooting_ranges=np.array([*map(self._shooting_range, self.rosters[0])]),
+            recruits=np.zeros(0, dtype_of(Fighter)),
+            lineups=np.zeros((num_envs, fighters.shape[1] * self.is_v2), dtype_of(Start)),
+            enemy_masks=np.zeros((num_envs, agents, self.n_enemies * self.is_v2), bool),
             walkable=np.zeros(cells, np.float32),
             heights=np.zeros(cells, np.float32),
-            fighters=np.zeros((num_envs, agents + self.n_enemies), dtype_of(Fighter)),
+            fighters=fighters,
             reports=np.zeros(num_envs, dtype_of(Report)),
             actions=actions,
             orders=actions,
@@ -268,17 +264,19 @@ class Team:
         )
 
     def _sight_range(self, kind: int) -> float:
-        is_set = kind in self._task.own_sight
+        is_set = self.options.use_unit_ranges or kind in self._task.own_sight
         return float(self.scenario.types["sight"][kind]) if is_set else SIGHT_RANGE
 
     def _shooting_range(self, kind: int) -> float:
         """Between centres. It is SMAC's, unless the file gives the unit a range beyond that."""
+        unit = self.scenario.types[kind]
+        reach = float(max(unit["range"], unit["heal_range"]))
+        if self.options.use_unit_ranges:
+            return max(reach, self.options.min_attack_range)
         if kind not in self._task.own_range:
             return SHOOTING_RANGE
-        unit = self.scenario.types[kind]
-        widest = self.scenario.types["radius"][self.rosters[0] + self.rosters[1]].max()
-        reach = max(unit["range"], unit["heal_range"]) + unit["radius"] + widest
-        return max(float(reach), SHOOTING_RANGE)
+        widest = self.scenario.types["radius"][self.kinds[0] + self.kinds[1]].max()
+        return max(float(reach + unit["radius"] + widest), SHOOTING_RANGE)
 
     def _side(self) -> dict[str, Any]:
         (width, height), area = self.scenario.size, reported_area(self.scenario)
@@ -291,9 +289,6 @@ class Team:
             "map_y": height,
             "max_distance_x": area[1] - area[0],
             "max_distance_y": area[3] - area[2],
-            "reward_divisor": (
-                self.max_reward / options.reward_scale_rate if options.reward_scale else 1.0
-            ),
             "has_fog": hides_units(self.scenario),
             "time_up": time_up if self.owner == PLAYER else _FOR_THE_OTHER_SIDE[time_up],
             "ends_without_allies": self.owner in task.end_when_gone,
@@ -302,7 +297,7 @@ class Team:
         if task.rewards:
             side |= {
                 "has_file_rewards": True,
-                "reward_divisor": 1.0,
+                "reward_scale": False,
                 "reward_win": task.rewards.get("victory", 0),
                 "reward_defeat": task.rewards.get("defeat", 0),
                 "enemy_killed": task.rewards.get("enemy_killed", 0),
@@ -311,11 +306,15 @@ class Team:
         return side
 
     def _recruits(self, side: int) -> NDArray[np.void]:
-        types, kinds = self.scenario.types, list(dict.fromkeys(self.rosters[side]))
+        types, kinds = self.scenario.types, self.kinds[side][:]
         if side and self._task.reverse_enemy_types:
             kinds.reverse()
         recruits = np.zeros(len(types), dtype_of(Fighter))
-        recruits["kind"], recruits["last_action"] = range(len(types)), NONE
+        recruits["kind"] = range(len(types))
+        recruits["last_action"] = recruits["spotter"] = NONE
+        recruits["rank"] = np.argsort(np.argsort([*map(str.casefold, self.scenario.type_names)]))
+        recruits["sight_range"][kinds] = [*map(self._sight_range, kinds)]
+        recruits["shooting_range"][kinds] = [*map(self._shooting_range, kinds)]
         recruits["health"] = recruits["full_health"] = types["health"]
         recruits["full_shields"], recruits["moves"] = types["shields"], types["speed"] > 0
         recruits["heals"], recruits["type_bit"][kinds] = _are_healers(types), range(len(kinds))
@@ -340,13 +339,15 @@ class Team:
                 f"{what} must be whole numbers of the shape {arrays.actions.shape}, "
                 f"[game, agent], not {actions.dtype} of the shape {actions.shape}."
             )
-        arrays.actions[:] = actions
+        arrays.actions[:] = arrays.orders[:] = actions
         if (index := playing.first_unavailable(arrays)) != NONE:
             game, agent = divmod(index, self.n_agents)
             raise UsageError(
                 f"{what}: Agent {agent} of game {game} cannot take action {actions[game, agent]}. "
                 f"Choose one of {np.flatnonzero(arrays.avail_actions[game, agent]).tolist()}."
             )
+        if not self.options.action_mask:
+            playing.hold_fire(arrays)
         self.history[..., 1:], self.history[..., 0] = self.history[..., :-1], actions
 
     @property

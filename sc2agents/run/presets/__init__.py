@@ -16,11 +16,11 @@ from sc2agents.networks import NETWORKS
 from sc2agents.options import Values
 from sc2agents.run.config import checked_options
 from sc2agents.spec.minigames import MINI_GAMES
-from sc2agents.spec.smac_maps import SMAC_MAPS
+from sc2agents.spec.smac_maps import TEAM_MAPS
 
 FOLDER = Path(__file__).parent
 TABLES = (
-    *MINI_GAMES, *SMAC_MAPS, "scenario", "real-map", "vectors", "images", "continuous", "ale",
+    *MINI_GAMES, *TEAM_MAPS, "scenario", "real-map", "vectors", "images", "continuous", "ale",
     "wrapped-game", *ALGORITHMS, *NETWORKS, "with-teacher", "without-teacher", "own-teacher", "sim",
     "sc2", "orders", "fine-tuning", "own-network",
 )  # fmt: skip

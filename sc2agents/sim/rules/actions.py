@@ -6,10 +6,10 @@ from sc2agents.sim.enums import NOBODY, NONE, Command, Outcome, Task, Verb
 from sc2agents.sim.jit import kernel
 from sc2agents.sim.rules import orders, places, roster
 from sc2agents.sim.rules.geometry import has_footprint, length
-from sc2agents.sim.rules.group_orders import order_addressed
+from sc2agents.sim.rules.group_orders import order_addressed, order_unit
 from sc2agents.sim.rules.harvesting import nearest_field
 from sc2agents.sim.rules.spawning import create, find_room
-from sc2agents.sim.script import Action
+from sc2agents.sim.script import Action, Filter
 from sc2agents.sim.state import Game, Unit
 
 
@@ -99,6 +99,8 @@ def _change_each(game: Game, action: Action) -> None:
             unit.shields = min(unit.shields + action.amount - life, shape.shields)
         elif action.verb == Verb.HUNT:
             _start_hunting(game, unit, action)
+        elif action.verb == Verb.SEND_IDLE:
+            _send_if_idle(game, unit, action)
         elif action.verb == Verb.TELEPORT:
             _teleport(game, unit, action, index)
         else:
@@ -143,14 +145,31 @@ def hunt(game: Game, unit: Unit) -> None:
     """A hunter that is not fighting attack-moves to the nearest of its quarry, wherever that is."""
     if unit.target != NOBODY or unit.patient != NOBODY or unit.backswing:
         return
-    nearest, least = NOBODY, math.inf
-    for slot in game.living:
-        other = game.units[slot]
-        if slot != unit.slot and places.matches(unit.quarry, other.kind, other.owner, other.label):
-            distance = length(other.x - unit.x, other.y - unit.y)
-            if distance < least:
-                nearest, least = slot, distance
+    nearest = _nearest(game, unit, unit.quarry)
     if nearest != NOBODY:
         order = unit.order
         order.task, order.target, order.crowd = Task.ATTACK_MOVE, NOBODY, 0.0
         order.x, order.y = game.units[nearest].x, game.units[nearest].y
+
+
+@kernel
+def _send_if_idle(game: Game, unit: Unit, action: Action) -> None:
+    """Orders an attack on the nearest of the quarry. A unit with no weapon attack-moves there."""
+    is_idle = unit.order.task == Task.IDLE and unit.target == NOBODY and unit.patient == NOBODY
+    if is_idle and not unit.owner & game.setup.passive_owners:
+        nearest = _nearest(game, unit, action.quarry)
+        if nearest != NOBODY:
+            other, target = game.units[nearest], nearest if game.types[unit.kind].damage else NOBODY
+            order_unit(game, unit, Command.ATTACK.value, other.x, other.y, target, False, 0.0)
+
+
+@kernel
+def _nearest(game: Game, unit: Unit, quarry: Filter) -> int:
+    nearest, least = NOBODY, math.inf
+    for slot in game.living:
+        other = game.units[slot]
+        if slot != unit.slot and places.matches(quarry, other.kind, other.owner, other.label):
+            distance = length(other.x - unit.x, other.y - unit.y)
+            if distance < least:
+                nearest, least = slot, distance
+    return nearest

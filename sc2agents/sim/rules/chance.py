@@ -40,3 +40,15 @@ def bits(game: Game) -> int:
 @kernel
 def below(game: Game, count: int) -> int:
     return int(uniform(game, 0.0, float(count)))
+
+
+@kernel
+def branch(key: Any, number: int) -> Any:
+    """The key of another stream. Streams that go by keys hold no state."""
+    return _scramble(key + np.uint64(number + 1) * _INCREMENT)
+
+
+@kernel
+def draw_at(key: Any, index: int) -> float:
+    """That draw of the key's stream, from 0 to 1."""
+    return _share(key + np.uint64(index + 1) * _INCREMENT)

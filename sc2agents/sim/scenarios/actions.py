@@ -32,6 +32,7 @@ GROUP_KEYS = ("type", "name", "start", "persists", *_SPAWNING)
 _VERBS = {
     "spawn": _SPAWNING,
     "order": tuple(_ORDERS),
+    "send_idle": ("attack",),
     "heal": ("amount",),
     "score": (),
     "end": (),
@@ -90,6 +91,11 @@ class ActionReader:
             return {"verb": Verb.HEAL, "amount": section.number("amount", 0.0, 1e6, math.inf)}
         if verb == "remove":
             return {"verb": Verb.REMOVE}
+        if verb == "send_idle":
+            quarry = self._names.who(
+                section.name("attack"), section.get("attack", example='"agent"')
+            )
+            return {"verb": Verb.SEND_IDLE, "quarry": quarry}
         if verb == "teleport":
             typed = section.get("to", example="[x, y]")
             places = self._names.span(section.name("to"), typed, has_it="it" in roles)

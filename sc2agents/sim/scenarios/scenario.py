@@ -63,6 +63,11 @@ class Scenario:
         named = zip(self.types["type_id"].tolist(), self.type_names, strict=True)
         return {type_id: name for type_id, name in named if type_id in catalog.OWN_TYPE_IDS}
 
+    @property
+    def draws_teams(self) -> bool:
+        """Whether each episode has teams of its own, as in SMACv2."""
+        return bool(self.team and self.team.is_drawn)
+
     def without_fog(self) -> "Scenario":
         terrain = replace(self.terrain, fog=False, revealed=self.playable)
         return replace(self, terrain=terrain, setup=self.setup | {"fog": False})

@@ -47,10 +47,13 @@ def read_task(typed: dict[str, Any], name: str, text: str) -> Scenario:
     rewards = file.section("rewards", (*triggers.EVENT_REWARDS, *_RATES))
     rules = triggers.read_rules(file, rewards, names, types)
     starters = [spawn for rule in rules if rule.is_start for spawn in rule.spawns]
-    _check_start(starters, types, terrain)
+    team = read_team(file, rewards, rules, type_names, types) if "team" in file else None
+    drawn = team.sizes if team and team.is_drawn else {}
+    if not drawn:
+        _check_start(starters, types, terrain)
 
     setup = {key: rewards.number(key, *REWARDS, 0) for key in _RATES}
-    setup |= _read_view(view, terrain, _home(starters, names))
+    setup |= _read_view(view, terrain, (0.0, 0.0) if drawn else _home(starters, names))
     setup |= {
         "loops": time_limit * LOOPS_PER_SECOND,
         "time_up": OUTCOMES[file.word("time_up", OUTCOMES, "tie")],
@@ -62,6 +65,7 @@ def read_task(typed: dict[str, Any], name: str, text: str) -> Scenario:
         "products": products(types),
     }
     cast = Cast(rules, types, setup["loops"])
+    sides = {owner: {*kinds} for owner, kinds in team.kinds.items()} if team else cast.kinds
     left, right, bottom, top = setup["camera_limits"]
     needs = cast.needs(terrain, camera_moves=bool(left < right or bottom < top))
     scenario = Scenario(
@@ -71,21 +75,19 @@ def read_task(typed: dict[str, Any], name: str, text: str) -> Scenario:
         time_limit=time_limit,
         numbers=file.parameters,
         needs=replace(needs, max_units=file.number("max_units", 1, MAX_UNITS, needs.max_units)),
-        capacity=cast.capacity,
-        races={
-            owner: _race(types, cast.kinds[owner]) for owner in (PLAYER, ENEMY) if cast.kinds[owner]
-        },
+        capacity=min(cast.capacity + sum(drawn.values()), MAX_UNITS),
+        races={owner: _race(types, sides[owner]) for owner in (PLAYER, ENEMY) if sides[owner]},
         terrain=terrain,
         type_names=type_names,
         types=types,
         setup=setup,
         script=triggers.script_tables(rules, names),
     )
-    if "team" not in file:
+    if not team:
         return scenario
     # As on SMAC's maps, the game never ends. Whoever plays counts the steps and pays for endings.
     endless = setup | {"loops": _FOR_EVER, "passive_owners": PLAYER, "victory": 0, "defeat": 0}
-    return replace(scenario, setup=endless, team=read_team(file, rewards, rules, type_names, types))
+    return replace(scenario, setup=endless, team=team)
 
 
 def _race(types: NDArray[np.void], kinds: set[int]) -> Race:

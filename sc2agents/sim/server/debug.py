@@ -70,6 +70,8 @@ def _create(match: Match, order: debug.DebugCreateUnit) -> None:
         raise UnsupportedError("create_unit needs a finite position and owner 1, 2 or 16.")
     kind = type_ids.index(order.unit_type)
     owner = NEUTRAL if types["invulnerable"][kind] else _OWNERS[order.owner]
+    if owner != NEUTRAL:
+        match.prepare_for_units()
     for _ in range(order.quantity):
         if match.games.create_unit(kind, owner, point) == NOBODY:
             raise UnsupportedError(

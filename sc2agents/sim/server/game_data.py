@@ -92,8 +92,12 @@ def write_data(scenario: Scenario, request: api.RequestData, response: api.Respo
     if request.ability_id:
         _write_abilities(scenario, response)
     if request.unit_type_id:
-        for kind in range(len(scenario.types)):
-            _write_unit_type(scenario, kind, response.units.add())
+        kinds = {type_id: kind for kind, type_id in enumerate(scenario.types["type_id"].tolist())}
+        # The real game lists every id, and SMACv2 counts back from the last to its map's own types.
+        for type_id in range(max(kinds) + 1) if scenario.draws_teams else kinds:
+            entry = response.units.add(unit_id=type_id, available=False)
+            if type_id in kinds:
+                _write_unit_type(scenario, kinds[type_id], entry)
     if request.buff_id:
         for buff in (CARRYING_MINERALS, CARRYING_GAS):
             response.buffs.add(buff_id=buff, name=buffs.Buffs(buff).name)

@@ -14,10 +14,10 @@ from pysc2 import maps
 
 from sc2agents.errors import UsageError
 from sc2agents.shell import module_command
-from sc2agents.sim.scenarios import MAX_FILE_BYTES, Scenario, load_any_scenario, parse_scenario
+from sc2agents.sim.scenarios import MAX_FILE_BYTES, Scenario, built_in, parse_scenario
 from sc2agents.sim.server.messages import MAX_SHOWN, text_of
 from sc2agents.spec.minigames import MINI_GAMES
-from sc2agents.spec.smac_maps import SMAC_FOLDER, SMAC_MAPS
+from sc2agents.spec.smac_maps import SMAC_FOLDER, SMAC_MAPS, SMACV2_DIGEST, SMACV2_FIELD
 
 if TYPE_CHECKING:
     from s2clientprotocol.sc2api_pb2 import LocalMap
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 BUILD = 75689  # Game version 4.10.0.
 MAP_PATHS = {
     name: f"{folder}/{name}.SC2Map"
-    for folder, names in (("mini_games", MINI_GAMES), (SMAC_FOLDER, SMAC_MAPS))
+    for folder, names in (("mini_games", MINI_GAMES), (SMAC_FOLDER, (*SMAC_MAPS, SMACV2_FIELD)))
     for name in names
 }
 _MARKER = "sc2agents-simulator.txt"
@@ -45,6 +45,12 @@ _DEEPMINDS_FILES = {
     "BuildMarines": ("c63109ac992637f2",),
 }
 _KNOWN_FILES = _DEEPMINDS_FILES | {name: (digest,) for name, digest in SMAC_MAPS.items()}
+_KNOWN_FILES[SMACV2_FIELD] = (SMACV2_DIGEST,)
+
+
+def map_path(scenario: Scenario) -> str:
+    """Returns where, in the game's Maps, the file lies that a built-in scenario is played on."""
+    return MAP_PATHS[SMACV2_FIELD if scenario.draws_teams else scenario.name]
 
 
 def holds_simulator(folder: Path) -> bool:
@@ -91,7 +97,7 @@ def install_sim(folder: str | Path) -> Path:
 def _write_files(root: Path) -> None:
     files = {root / _MARKER: "This is the sc2agents simulator, not StarCraft II.\n"}
     for name, in_maps in MAP_PATHS.items():
-        files[root / "Maps" / in_maps] = load_any_scenario(name).text
+        files[root / "Maps" / in_maps] = built_in(name).text
     executables = [root / "Versions" / f"Base{BUILD}" / name for name in _EXECUTABLES]
     for path, text in (files | dict.fromkeys(executables, _launcher())).items():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -116,13 +122,13 @@ def scenario_of(local_map: "LocalMap", maps_folder: Path) -> Scenario:
         return parse_scenario(content, name)
     stock_name = next((each for each in _KNOWN_FILES if each.lower() == name.lower()), None)
     if not content and stock_name:
-        return load_any_scenario(stock_name)
+        return built_in(stock_name)
     digest = hashlib.sha256(content).hexdigest()
     for game, digests in _KNOWN_FILES.items():
         if digest.startswith(digests):
-            return load_any_scenario(game)
+            return built_in(game)
     if stock_name:
-        maker = "SMAC" if stock_name in SMAC_MAPS else "DeepMind"
+        maker = "DeepMind" if stock_name in MINI_GAMES else "SMAC"
         raise UsageError(
             f"This {name}.SC2Map is not {maker}'s file, and the simulator cannot read a map that "
             "the editor has changed. Make the change in a scenario file, or play the real game."

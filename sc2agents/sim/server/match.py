@@ -169,14 +169,23 @@ class Match:
 
         As SMAC's maps do, a team map spawns both sides again in the loop after both are gone.
         """
-        units = self.units[: self.game.slots_used]
-        fighting = units["alive"] & (units["health"] > 0) & (units["owner"] != NEUTRAL)
-        if self.scenario.team and not (fighting.any() or self.games.over[0]):
+        if self.scenario.team and self._is_deserted():
             self._earlier_loops, loops = self.loop + 1, loops - 1
             self.games.restart()
         self.games.advance(min(loops, MAX_LOOPS - self.loop))
         if self.loop >= MAX_LOOPS and not self.games.over[0]:
             self.games.outcomes[0] = Outcome.TIE
+
+    def _is_deserted(self) -> bool:
+        units = self.units[: self.game.slots_used]
+        fighting = units["alive"] & (units["health"] > 0) & (units["owner"] != NEUTRAL)
+        return not (fighting.any() or self.games.over[0])
+
+    def prepare_for_units(self) -> None:
+        """Where the client draws the teams, a battle's time starts with the first unit it makes."""
+        if self.scenario.draws_teams and self._is_deserted():
+            self._earlier_loops = self.loop
+            self.games.restart()
 
     def restart(self) -> None:
         """Begins the next episode, at loop 0."""

@@ -7,14 +7,15 @@ import numpy as np
 from sc2agents.sim.entry_points import as_game
 from sc2agents.sim.enums import ENEMY, NEUTRAL, NOBODY, NONE, PLAYER, Command, Outcome
 from sc2agents.sim.jit import entry_point, kernel
-from sc2agents.sim.rules import fog, loop, roster, turns
+from sc2agents.sim.rules import fog, loop, roster, spawning, turns
 from sc2agents.sim.rules.group_orders import order_unit
 from sc2agents.sim.state import Game
+from sc2agents.sim.teams import sight
 from sc2agents.sim.teams.features import write_features
 from sc2agents.sim.teams.scoring import begin_episode, score_step
 from sc2agents.sim.teams.tables import (
     FIRST_MOVE,
-    FIRST_TARGET,
+    FIRST_TURN,
     MOVES,
     NO_OP,
     STOP,
@@ -34,7 +35,7 @@ def play(
         loop.recall(game)
         restarts = report.decided or report.timed_out
         if restarts:
-            _restart(game, sides)
+            _restart(game, teams[0], index, sides)
         else:
             for side in range(sides):
                 _give_orders(game, teams[side], index)
@@ -77,6 +78,27 @@ def first_unavailable(team: TeamArrays) -> int:
     return NONE
 
 
+@entry_point
+def hold_fire(team: TeamArrays) -> None:
+    """Turns each order to attack or heal a unit that is out of reach into none, as SMACv2 does."""
+    side = team.side[0]
+    for game in range(len(team.orders)):
+        fighters = team.fighters[game]
+        for agent in range(side.n_agents):
+            action = team.orders[game, agent]
+            named = _named_by(side, fighters[agent], action)
+            if side.first_target <= action < side.n_actions and named < len(fighters):
+                x, y = sight.offset(fighters[agent], fighters[named])
+                if not sight.reaches(side, fighters[agent], x, y):
+                    team.orders[game, agent] = NO_OP
+
+
+@kernel
+def _named_by(side: Side, fighter: Fighter, action: int) -> int:
+    """The place among the fighters of the unit that an attack or a heal aims at."""
+    return action - side.first_target + side.n_agents * (not fighter.heals)
+
+
 @kernel
 def _judge(team: TeamArrays, index: int, begins: bool, declared: int, score: float) -> None:
     if begins:
@@ -109,10 +131,14 @@ def _score_for(game: Game, side: Side, fighters: Any) -> float:
 
 
 @kernel
-def _restart(game: Game, sides: int) -> None:
-    """A side that is played drops the orders that the scenario gives it."""
+def _restart(game: Game, team: TeamArrays, index: int, sides: int) -> None:
+    """Units come from the scenario or from the lineup. A side that is played drops its orders."""
     game.setup.passive_owners = PLAYER | ENEMY * (sides == 2)
     loop.restart(game)
+    for number in range(team.lineups.shape[1]):
+        start = team.lineups[index, number]
+        owner = PLAYER if number < team.side[0].n_agents else ENEMY
+        spawning.create(game, start.kind, owner, start.x + 0.0, start.y + 0.0)
     for slot in game.living:
         if sides == 2 and game.units[slot].owner == ENEMY:
             order_unit(game, game.units[slot], Command.STOP.value, 0.0, 0.0, NOBODY, False, 0.0)
@@ -138,7 +164,7 @@ def _enlist(game: Game, team: TeamArrays, fighters: Any) -> None:
         is_enemy = unit.owner != side.owner
         recruit, place = team.recruits[1 * is_enemy, unit.kind], enemies if is_enemy else agents
         x, y = _turn(side, unit.x, unit.y)
-        order = recruit.type_bit, np.float32(x), np.float32(y)
+        order = recruit.rank, np.float32(x), np.float32(y)
         while not is_enemy and place and order < _order_of(fighters[place - 1]):
             fighters[place] = fighters[place - 1]
             place -= 1
@@ -150,7 +176,7 @@ def _enlist(game: Game, team: TeamArrays, fighters: Any) -> None:
 
 @kernel
 def _order_of(fighter: Fighter) -> tuple[Any, Any, Any]:
-    return fighter.type_bit, fighter.x, fighter.y
+    return fighter.rank, fighter.x, fighter.y
 
 
 @kernel
@@ -181,12 +207,12 @@ def _give_orders(game: Game, team: TeamArrays, index: int) -> None:
     side, fighters = team.side[0], team.fighters[index]
     for agent in range(side.n_agents):
         fighter, action = fighters[agent], team.orders[index, agent]
-        if action == NO_OP or fighter.health <= 0:
+        if action == NO_OP or FIRST_TURN <= action < side.first_target or fighter.health <= 0:
             continue
         command, x, y, target = Command.STOP.value, 0.0, 0.0, NOBODY
-        if action >= FIRST_TARGET:
+        if action >= side.first_target:
             command = Command.HEAL.value if fighter.heals else Command.ATTACK.value
-            named = action - FIRST_TARGET + side.n_agents * (not fighter.heals)
+            named = _named_by(side, fighter, action)
             if named >= len(fighters) or fighters[named].health <= 0:
                 continue  # Only a subclass's own mask offers these.
             target = _slot_of(fighters[named])

@@ -4,7 +4,8 @@ from typing import Any
 
 from sc2agents.sim.enums import NONE, Outcome
 from sc2agents.sim.jit import kernel
-from sc2agents.sim.teams.tables import Report, Side, TeamArrays
+from sc2agents.sim.rules import chance
+from sc2agents.sim.teams.tables import FIRST_TURN, Report, Side, Stream, TeamArrays
 
 
 @kernel
@@ -12,6 +13,8 @@ def begin_episode(team: TeamArrays, game: int, score: float) -> None:
     for fighter in team.fighters[game]:
         fighter.counted, fighter.last_action = (fighter.health + 0.0) + fighter.shields, NONE
     report = team.reports[game]
+    report.key = chance.branch(report.key, Stream.NEXT_KEY.value)
+    report.episodes += 1
     report.steps = report.dead_allies = report.dead_enemies = 0
     report.reward = report.battle_reward = report.score_gain = 0.0
     report.score, report.outcome = score, Outcome.PLAYING.value
@@ -29,6 +32,8 @@ def score_step(team: TeamArrays, game: int, declared: int, score: float) -> None
     allies, enemies = fighters[: side.n_agents], fighters[side.n_agents :]
     for agent in range(side.n_agents):
         allies[agent].last_action = team.actions[game, agent]
+        if FIRST_TURN <= team.orders[game, agent] < side.first_target:
+            allies[agent].gaze = team.orders[game, agent] - FIRST_TURN
     report.dead_allies, report.dead_enemies = _dead(allies), _dead(enemies)
     outcome = _outcome(side, allies, enemies, report).value or declared
     report.steps += 1
@@ -41,7 +46,8 @@ def score_step(team: TeamArrays, game: int, declared: int, score: float) -> None
     report.battle_reward = _battle_reward(side, _losses(side, allies), _losses(side, enemies))
     report.score_gain, report.score = score - report.score, score
     reward = report.battle_reward + _ending_reward(side, outcome)
-    report.reward = reward / side.reward_divisor + report.score_gain
+    divisor = report.max_reward / side.reward_scale_rate if side.reward_scale else 1.0
+    report.reward = reward / divisor + report.score_gain
 
 
 @kernel
@@ -53,22 +59,22 @@ def _dead(fighters: Any) -> int:
 
 
 @kernel
-def _is_down_to_healers(fighters: Any) -> bool:
-    """Of a side that began with some. They may be dead too."""
-    had_healers = False
+def _are_unarmed(fighters: Any) -> bool:
+    """Whether none but healers are left, if any."""
+    armed = 0
     for fighter in fighters:
-        if fighter.health > 0 and not fighter.heals:
-            return False
-        had_healers |= fighter.heals
-    return had_healers
+        armed += (fighter.health > 0) & (not fighter.heals)
+    return not armed
 
 
 @kernel
 def _outcome(side: Side, allies: Any, enemies: Any, report: Report) -> Outcome:
     has_allies = report.dead_allies < len(allies) or not side.ends_without_allies
     has_enemies = report.dead_enemies < len(enemies) or not side.ends_without_enemies
-    only_healers = side.ends_without_allies and _is_down_to_healers(allies)
-    only_enemy_healers = side.ends_without_enemies and _is_down_to_healers(enemies)
+    only_healers = side.ends_without_allies and side.allies_may_heal and _are_unarmed(allies)
+    only_enemy_healers = (
+        side.ends_without_enemies and side.enemies_may_heal and _are_unarmed(enemies)
+    )
     if (has_enemies and not has_allies) or only_healers:
         return Outcome.DEFEAT
     if has_allies and (not has_enemies or only_enemy_healers):
@@ -92,7 +98,8 @@ def _battle_reward(side: Side, own_losses: float, enemy_losses: float) -> float:
     if side.reward_sparse or side.has_file_rewards:
         return 0.0
     if side.reward_only_positive:
-        return abs(enemy_losses)  # So, as in SMAC, an enemy's recovery pays too.
+        # In SMAC v1, an enemy's recovery pays too.
+        return max(enemy_losses, 0.0) if side.is_v2 else abs(enemy_losses)
     return enemy_losses - side.reward_negative_scale * own_losses
 
 

@@ -1,14 +1,35 @@
 """What a team knows of its battles. The simulator fills these, and so does the real game."""
 
-from typing import Any, NamedTuple
+from enum import IntEnum
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
 
 from sc2agents.sim.records import Float32, Int8, Int16
 
 NO_OP, STOP, FIRST_MOVE, FIRST_TARGET = 0, 1, 2, 6  # SMAC's actions.
+FIRST_TURN = FIRST_TARGET  # With a conic field of view, turns come before the targets.
 MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))  # North, south, east and west.
 SIGHT_RANGE, SHOOTING_RANGE = 9.0, 6.0  # SMAC's, between centres, whatever the unit.
 # Where the ground is read around a unit, in moves. Only heights are read at the last.
 SURROUNDINGS = ((0, 2), (0, -2), (2, 0), (-2, 0), (1, 1), (-1, -1), (1, -1), (-1, 1), (0, 0))
+
+
+class Stream(IntEnum):
+    """The random streams that branch off `Report.key`."""
+
+    NEXT_KEY = 0
+    TEAMS = 1
+    PLACES = 2
+    SPOTTING = 3
+
+
+class Start:
+    """A unit that an episode begins with, where teams are drawn."""
+
+    kind: int
+    x: Float32
+    y: Float32
 
 
 class Fighter:
@@ -24,13 +45,19 @@ class Fighter:
     health_share: Float32
     shields_share: Float32
     last_action: Int16
+    gaze: Int16  # The last turn that an agent took, counted from `FIRST_TURN`.
+    spotted_at: int  # The step in which an enemy was seen
+    spotter: Int16  # by this agent, or NONE.
     hidden: bool  # By fog, from the whole team.
     # These follow from its type.
+    sight_range: float
+    shooting_range: float
     kind: Int16
     full_health: Float32
     full_shields: Float32
     full_readiness: Float32
     type_bit: Int8
+    rank: Int8  # Agents are ordered by it.
     heals: bool
     moves: bool
 
@@ -42,6 +69,8 @@ class Side:
     turned: bool  # It sees the map turned by half a circle, so that either side plays alike.
     n_agents: int
     n_actions: int
+    first_target: int
+    n_fov_actions: int  # 0 without a conic field of view.
     episode_limit: int
     shield_bits_ally: int
     shield_bits_enemy: int
@@ -65,7 +94,19 @@ class Side:
     reward_win: float
     reward_defeat: float
     reward_negative_scale: float
-    reward_divisor: float
+    reward_scale: bool
+    reward_scale_rate: float
+    allies_may_heal: bool  # Healers are among the side's types.
+    enemies_may_heal: bool
+    # SMACv2's.
+    is_v2: bool  # Teams are drawn, enemies are spotted, and their recovery pays nothing.
+    obs_own_pos: bool
+    obs_starcraft: bool
+    fully_observable: bool
+    prob_obs_enemy: float
+    action_mask: bool
+    blank_earlier_enemies: bool
+    observe_teammate_types: bool
     # What a scenario file may set.
     has_fog: bool
     time_up: int  # This team's `Outcome` at the step limit.
@@ -81,6 +122,9 @@ class Report:
 
     steps: int
     reward: float
+    key: Annotated[Any, np.uint64]  # Of this episode's spotting, and of the next one's lineup.
+    episodes: int  # Those that have begun.
+    max_reward: float
     battle_reward: float  # SMAC's `reward_battle`: unscaled, and without the ending's.
     score: float  # What the scenario file's rewards and triggers have paid in this episode,
     score_gain: float  # and in this step.
@@ -95,14 +139,14 @@ class Report:
 class TeamArrays(NamedTuple):
     side: Any  # [1] of `Side`.
     recruits: Any  # [ally or enemy, kind] of `Fighter`, with what follows from the type.
-    sight_ranges: Any  # [agent].
-    shooting_ranges: Any  # [agent].
+    lineups: Any  # [game, agents and then enemies] of `Start`. Empty unless teams are drawn,
+    enemy_masks: Any  # and so is this, [game, agent, enemy]: whose health and type are withheld.
     walkable: Any  # [y, x], as the team sees the map,
     heights: Any  # and so is this.
     fighters: Any  # [game, agents and then enemies].
     reports: Any  # [game].
     actions: Any  # [game, agent]: as they are shown in observations,
-    orders: Any  # and as they are carried out. Only SMAC's `heuristic_ai` tells them apart.
+    orders: Any  # and as they are carried out. `heuristic_ai` and `hold_fire` tell them apart.
     obs: Any  # [game, agent, feature].
     state: Any  # [game, feature].
     avail_actions: Any  # [game, agent, action].

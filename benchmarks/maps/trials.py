@@ -22,8 +22,8 @@ PRETRAINING = {
     "MoveToBeacon": "",
     "CollectMineralShards": f"{_RECORD} --network polar-routes",
     "FindAndDefeatZerglings": "",
-    "DefeatRoaches": _RECORD_ALONE,
-    "DefeatZerglingsAndBanelings": _RECORD_ALONE,
+    "DefeatRoaches": f"{_RECORD} --actions orders",
+    "DefeatZerglingsAndBanelings": f"{_RECORD_ALONE} --init_from pretrained",
     "CollectMineralsAndGas": _RECORD,
     "BuildMarines": _RECORD,
 }

@@ -31,7 +31,7 @@ TRIALS |= {
 }
 TRIALS |= {
     f"{name}-qmix-{seed}": Trial(f"--map {name} --algorithm qmix {SCORING}", seed)
-    for name in ("2m_vs_1z", "2s_vs_1sc", "3s_vs_5z")
+    for name in ("2m_vs_1z", "2s_vs_1sc")
     for seed in SEEDS
 }
 TRIALS["pymarl"] = Trial(

@@ -43,6 +43,7 @@ _FOR_ONE_AGENT = (
 _NOT_FOR_MAPS = dict.fromkeys(
     ("nstack", "action_repeat"), "is for Gymnasium envs (--env), not for maps"
 )
+_WON_ONLY_BY_QMIX = ("3s_vs_5z",)  # From SMAC's own reward, in our trials.
 
 
 class EvaluationBudget(NamedTuple):
@@ -302,7 +303,8 @@ class TeamTask(Task):
         return _NOT_FOR_MAPS | dict.fromkeys(names, "has no effect on a team task")
 
     def default_learner(self, asked: Values, has_teacher: bool) -> tuple[str, str]:
-        return asked.get("algorithm", "mappo"), asked.get("network", "sets")
+        usual = "qmix" if self.game_map.base in _WON_ONLY_BY_QMIX else "mappo"
+        return asked.get("algorithm", usual), asked.get("network", "sets")
 
     def preset(self, algorithm: str, network: str) -> str:
         return "mappo" if algorithm in ("mappo", "ippo") else "qmix"

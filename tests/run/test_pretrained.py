@@ -10,8 +10,8 @@ EPISODES_AND_LEAST_SCORE = {
     "MoveToBeacon": (8, 24),
     "CollectMineralShards": (8, 145),
     "FindAndDefeatZerglings": (8, 46),
-    "DefeatRoaches": (16, 40),
-    "DefeatZerglingsAndBanelings": (16, 280),
+    "DefeatRoaches": (64, 80),
+    "DefeatZerglingsAndBanelings": (16, 450),
     "CollectMineralsAndGas": (1, 6500),
     "BuildMarines": (1, 155),
 }

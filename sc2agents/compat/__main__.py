@@ -25,11 +25,11 @@ def _exists(module: str) -> bool:
         raise  # One of its packages is there, and imports something that is not.
 
 
-def main() -> None:
-    """Runs the file or module that the command line names."""
-    del sys.argv[: 2 if sys.argv[1:2] == ["-m"] else 1]
+def run_program(arguments: list[str], usage: str) -> None:
+    """Runs the file or module that `arguments` begin with, and hands it the rest."""
+    sys.argv[:] = arguments[1:] if arguments[:1] == ["-m"] else arguments
     if not sys.argv or not sys.argv[0] or sys.argv[0].startswith("-"):
-        sys.exit(_USAGE)
+        sys.exit(usage)
     program = sys.argv[0]
     if program.lower().endswith(".py") or os.path.dirname(program):
         _run_file(program)
@@ -42,4 +42,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_program(sys.argv[1:], _USAGE)

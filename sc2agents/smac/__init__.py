@@ -8,6 +8,7 @@ from sc2agents.errors import UsageError
 from sc2agents.smac.batched import BatchedEnv
 from sc2agents.smac.drop_in import StarCraft2Env
 from sc2agents.smac.getters import MultiAgentEnv
+from sc2agents.smac.map_params import get_map_params
 from sc2agents.smac.v2 import StarCraftCapabilityEnvWrapper
 from sc2agents.spec.smac_maps import SMAC_MAPS, SMACV2_SCENARIOS
 
@@ -24,6 +25,7 @@ __all__ = [
     "StarCraftCapabilityEnvWrapper",
     "TeamStep",
     "get_distribution",
+    "get_map_params",
     "parallel_env",
     "register_distribution",
 ]

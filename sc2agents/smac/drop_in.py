@@ -27,7 +27,7 @@ _FIXED = frozenset({
     "map_name", "difficulty", "game_version", "debug", "window_size", "n_agents", "n_enemies",
     "n_actions", "shield_bits_ally", "shield_bits_enemy", "unit_type_bits", "map_x", "map_y",
     "max_distance_x", "max_distance_y", "n_actions_no_attack", "n_actions_move", "n_obs_pathing",
-    "n_obs_height", "n_fov_actions", "capability_config",
+    "n_obs_height", "n_fov_actions", "capability_config", "map_type",
 })  # fmt: skip
 # Arguments in SMACv2's configs that are taken only at the value at which they do nothing.
 _IDLE_ARGUMENTS = {
@@ -160,7 +160,8 @@ class StarCraft2Env(TeamView):
         self.heuristic_ai = checked_flag("heuristic_ai", heuristic_ai)
         self.heuristic_rest = checked_flag("heuristic_rest", heuristic_rest)
         self.battles_won = self.battles_game = self.timeouts = self.force_restarts = 0
-        self._is_running = self._is_playing = False
+        self._total_steps = 0
+        self._is_running = self._is_playing = self._is_reseeded = False
         self._note_new_episode()
         self._spectator = Spectator(self._battles, self.window_size)
 
@@ -175,19 +176,19 @@ class StarCraft2Env(TeamView):
 
     def reset(self) -> tuple[list[Any], Any]:
         """Begins an episode, at any time. Returns the observations and the state."""
-        self._begin_episode(anew=False)
+        self._begin_episode()
         return self.get_obs(), self.get_state()
 
-    def _begin_episode(self, anew: bool) -> None:
+    def _begin_episode(self) -> None:
         self._is_playing = False
-        if anew or not self._is_running:
+        if self._is_reseeded or not self._is_running:
             self._battles.start([self._seed])
         else:
             try:
                 self._battles.restart()
             except GameError as error:
                 self._recover(error)
-        self._is_running = self._is_playing = True
+        self._is_running, self._is_playing, self._is_reseeded = True, True, False
         self._note_new_episode()
         self._spectator.begin_episode()
 
@@ -199,6 +200,7 @@ class StarCraft2Env(TeamView):
         if self._team.is_v2:
             self._note_ranges()
         self._heuristic = Heuristic(self._team)
+        self.win_counted = self.defeat_counted = False
         self.death_tracker_ally = np.zeros(self.n_agents)
         self.death_tracker_enemy = np.zeros(self.n_enemies)
         self._remember_units()
@@ -280,6 +282,7 @@ class StarCraft2Env(TeamView):
         if dead_allies or dead_enemies:
             self._track_deaths()
         self._spectator.note_step(reward)
+        vars(self)["_total_steps"] += 1  # `__setattr__` is slow.
         info = {"battle_won": won, "dead_allies": dead_allies, "dead_enemies": dead_enemies}
         if timed_out and self.continuing_episode:
             info["episode_limit"] = True
@@ -287,6 +290,8 @@ class StarCraft2Env(TeamView):
             self._is_playing = False
             self.battles_game += 1
             self.battles_won += won
+            self.win_counted = won
+            self.defeat_counted = bool(decided and self._report["outcome"] == Outcome.DEFEAT)
             self.timeouts += timed_out
         return reward, decided or timed_out, info
 
@@ -312,8 +317,14 @@ class StarCraft2Env(TeamView):
             "restarts": self.force_restarts,
         }
 
-    def seed(self) -> int | None:
-        """Returns the seed that the env was made with."""
+    @property
+    def _episode_count(self) -> int:
+        return self.battles_game
+
+    def seed(self, seed: int | None = None) -> int | None:
+        """Returns the seed. With a new one, as EPyMARL gives it, the next reset starts anew."""
+        if seed is not None:
+            self._seed, self._is_reseeded = check_range("seed", seed, 0, MAX_SEED), True
         return self._seed
 
     def render(self, mode: str = "human") -> np.ndarray[Any, Any] | None:
@@ -333,7 +344,7 @@ class StarCraft2Env(TeamView):
 
 
 def _take(view: TeamView, actions: Any, checked: bool) -> None:
-    team, chosen = view._team, [int(action) for action in actions]
+    team, chosen = view._team, _whole_numbers(actions)
     if len(chosen) != team.n_agents:
         raise UsageError(f"Give an action for each of {team.n_agents} agents, not {len(chosen)}.")
     masks = TeamView.get_avail_actions(view)  # As in SMAC, from `get_avail_agent_actions`.
@@ -344,6 +355,13 @@ def _take(view: TeamView, actions: Any, checked: bool) -> None:
     team.arrays.actions[0] = team.arrays.orders[0] = chosen
     if team.is_v2 or not team.options.action_mask:
         playing.hold_fire(team.arrays)
+
+
+def _whole_numbers(actions: Any) -> list[int]:
+    """Reads a row or a column: a list, an array, or a tensor on any device."""
+    rows = actions.tolist() if hasattr(actions, "tolist") else actions
+    entries = (each.item() if hasattr(each, "item") else each for each in rows)
+    return [int(each[0] if isinstance(each, list) and len(each) == 1 else each) for each in entries]
 
 
 def _without_idle_arguments(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,28 @@ from sc2agents.envs.teams.team import Team
 from sc2agents.errors import check_range
 from sc2agents.sim.enums import ENEMY, PLAYER
 from sc2agents.sim.teams.tables import FIRST_MOVE, FIRST_TURN, MOVES, SURROUNDINGS
+from sc2agents.smac.map_params import map_params_of
 
 _TEAM_ATTRIBUTES = (
     "n_agents", "n_enemies", "n_actions", "episode_limit", "n_fov_actions", "shield_bits_ally",
     "shield_bits_enemy", "unit_type_bits",
 )  # fmt: skip
 _SIDE_ATTRIBUTES = ("map_x", "map_y", "max_distance_x", "max_distance_y")
+_UNIT_TYPES = (
+    "marine", "marauder", "medivac", "stalker", "zealot", "colossus", "zergling", "baneling",
+    "hydralisk",
+)  # fmt: skip
 
 Units = dict[int, Any]  # The protocol's `Unit`s, by agent or enemy.
+
+
+class Direction(IntEnum):
+    """SMAC's names for the four moves, in the order of their actions."""
+
+    NORTH = 0
+    SOUTH = 1
+    EAST = 2
+    WEST = 3
 
 
 def is_overridden(method: Callable[..., Any], ours: Callable[..., Any]) -> bool:
@@ -64,6 +79,13 @@ class TeamView(MultiAgentEnv):
         vars(self).update({name: getattr(team, name) for name in _TEAM_ATTRIBUTES})
         vars(self).update({name: int(team.arrays.side[name][0]) for name in _SIDE_ATTRIBUTES})
         self.ally_state_attr_names, self.enemy_state_attr_names = team.state_features
+        params = map_params_of(team)
+        vars(self).update(
+            map_type=params["map_type"], _agent_race=params["a_race"], _bot_race=params["b_race"]
+        )
+        type_ids = team.scenario.types["type_id"].tolist()
+        own_ids = {team.type_name(kind).lower(): type_ids[kind] for kind in team.kinds[0]}
+        vars(self).update({f"{name}_id": own_ids.get(name, 0) for name in _UNIT_TYPES})
 
     def _note_usual_ranges(self) -> None:
         """Whenever the agents' types or the options may have changed."""
@@ -250,6 +272,27 @@ class TeamView(MultiAgentEnv):
     def distance(x1: float, y1: float, x2: float, y2: float) -> float:
         """The distance between two points."""
         return math.hypot(x2 - x1, y2 - y1)
+
+    @property
+    def pathing_grid(self) -> NDArray[np.bool_]:
+        """Where a unit can walk, [x, y]. It is known from the first `reset` on."""
+        return np.array(self._team.arrays.walkable.T, bool)
+
+    @property
+    def terrain_height(self) -> NDArray[np.float64]:
+        """The ground's height from 0 to 1, [x, y]. It is known from the first `reset` on."""
+        return np.array(self._team.arrays.heights.T, float)
+
+    def check_bounds(self, x: float, y: float) -> bool:
+        """Whether a point is on the map."""
+        width, height = self._team.scenario.size
+        return 0 <= x < width and 0 <= y < height
+
+    def can_move(self, unit: Any, direction: int) -> bool:
+        """Whether the ground half a move from the unit, in a `Direction`, can be walked on."""
+        (east, north), reach = MOVES[direction], self._team.options.move_amount / 2
+        x, y = int(unit.pos.x + east * reach), int(unit.pos.y + north * reach)
+        return self.check_bounds(x, y) and bool(self._team.arrays.walkable[y, x])
 
     def _fighter_of(self, unit: Any) -> Any:
         return self._fighters[self._fighters["tag"].tolist().index(unit.tag)]

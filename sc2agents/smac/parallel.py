@@ -11,7 +11,6 @@ from sc2agents.envs.teams.team import Team
 from sc2agents.errors import UsageError, check_range, choose
 from sc2agents.sim.teams.tables import NO_OP, STOP
 from sc2agents.smac.drop_in import StarCraft2Env
-from sc2agents.spec.seeds import MAX_SEED
 
 ByAgent = dict[str, Any]
 
@@ -68,9 +67,8 @@ class ParallelTeams(ParallelEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
-        if seed is not None:
-            self.env._seed = check_range("seed", seed, 0, MAX_SEED)
-        self.env._begin_episode(anew=seed is not None)
+        self.env.seed(seed)
+        self.env._begin_episode()
         self.agents = self.possible_agents[:]
         return self._observations(), {name: {} for name in self.agents}
 

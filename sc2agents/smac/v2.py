@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from sc2agents.envs.teams.distributions import Distribution
 from sc2agents.envs.teams.lineups import Lineups
 from sc2agents.envs.teams.options import checked_flag
-from sc2agents.errors import LOGGER, UsageError, check_range
+from sc2agents.errors import LOGGER, UsageError
 from sc2agents.sim.scenarios import load_team_scenario
 from sc2agents.smac.drop_in import StarCraft2Env
-from sc2agents.spec.seeds import MAX_SEED
 
 _DIRECTIONS = ("north", "south", "east", "west")
 _PLACE = ("relative_x", "relative_y")
@@ -57,11 +56,10 @@ class StarCraftCapabilityEnvWrapper(StarCraft2Env):
         if not (map_name and load_team_scenario(map_name).draws_teams):
             raise UsageError(
                 "map_name must be one of SMACv2's, such as 10gen_terran or terran_5_vs_5, not "
-                f"{str(map_name)!r}. For a map with fixed teams, use StarCraft2Env."
+                f"{str(map_name)!r}. For a map with fixed teams, use SMAC's StarCraft2Env."
             )
         super().__init__(map_name, **arguments)
         vars(self)["debug"] = checked_flag("debug", debug)
-        self._is_reseeded = False
 
     @property
     def env(self) -> Any:
@@ -86,17 +84,10 @@ class StarCraftCapabilityEnvWrapper(StarCraft2Env):
         """Begins an episode that is drawn, or else given as the distributions generate one."""
         self._lineups.given = episode_config or None
         try:
-            self._begin_episode(anew=self._is_reseeded)
+            self._begin_episode()
         finally:
             self._lineups.given = None
-        self._is_reseeded = False
         return self.get_obs(), self.get_state()
-
-    def seed(self, seed: int | None = None) -> int | None:
-        """Returns the seed. With a new one, as EPyMARL gives it, the next reset starts anew."""
-        if seed is not None:
-            self._seed, self._is_reseeded = check_range("seed", seed, 0, MAX_SEED), True
-        return self._seed
 
     def step(
         self, actions: Any, opponent_actions: Any = None

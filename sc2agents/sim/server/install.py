@@ -101,7 +101,8 @@ def _write_files(root: Path) -> None:
     executables = [root / "Versions" / f"Base{BUILD}" / name for name in _EXECUTABLES]
     for path, text in (files | dict.fromkeys(executables, _launcher())).items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
+        if not (path.is_file() and path.read_bytes() == text.encode()):  # A game may be reading it.
+            path.write_bytes(text.encode())
     for path in executables:
         path.chmod(0o755)
     # Without a file PySC2 would tell the user to download the map, and never ask the server.

@@ -1,12 +1,22 @@
 """The errors that users are meant to see, and the checks that word them alike."""
 
 import difflib
+import importlib.util
 import logging
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 LOGGER = logging.getLogger("sc2agents")
+_FOR_LEARNING = '"tensorflow>=2.18,<2.23" tensorboard rich scipy'
+# What the light install leaves out, with what to give pip for it.
+_LEFT_OUT = dict.fromkeys(("tensorflow", "keras", "tensorboard", "rich"), _FOR_LEARNING) | {
+    "matplotlib": "matplotlib scipy",
+    "scipy": "scipy",
+    "pygame": "pygame",
+    "pysc2": "--no-deps pysc2==4.0.0",
+}
 
 
 class UsageError(ValueError):
@@ -19,6 +29,31 @@ class GameError(RuntimeError):
 
 class LaunchError(GameError):
     """A game would not start, however often it was tried."""
+
+
+class MissingLibraryError(ModuleNotFoundError):
+    """A library that the light install leaves out is needed. The message says how to get it."""
+
+
+@contextmanager
+def naming_missing_libraries() -> Iterator[None]:
+    """Turns the failed import of such a library into a `MissingLibraryError`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name not in _LEFT_OUT:
+            raise
+        advice = f"Run: pip install {_LEFT_OUT[error.name]}"
+        raise MissingLibraryError(
+            f"This needs {error.name}, which is not installed. {advice}", name=error.name
+        ) from None
+
+
+@naming_missing_libraries()
+def require(library: str) -> None:
+    """Raises a `MissingLibraryError` if the library is not installed. It imports nothing."""
+    if not importlib.util.find_spec(library):
+        raise ModuleNotFoundError(name=library)
 
 
 def warn(message: str) -> None:

@@ -22,7 +22,7 @@ from sc2agents.envs.sc2.installation import (
 )
 from sc2agents.envs.teams.battles import open_battles
 from sc2agents.envs.teams.options import TeamOptions
-from sc2agents.errors import GameError, UsageError
+from sc2agents.errors import GameError, MissingLibraryError, UsageError, naming_missing_libraries
 from sc2agents.machine import total_bytes
 from sc2agents.networks import prepare_tensorflow
 from sc2agents.run.memory import game_processes_that_fit
@@ -86,16 +86,16 @@ def examine() -> Iterator[Finding]:
 
 
 def _libraries() -> Iterator[Finding]:
-    try:
-        wanted = [Requirement(line) for line in metadata.requires("sc2agents") or ()]
-    except metadata.PackageNotFoundError:
+    installed = {
+        re.sub(r"[-_.]+", "-", each.name.lower()): each.version for each in metadata.distributions()
+    }
+    ours = next((name for name in ("sc2agents", "sc2agents-light") if name in installed), None)
+    if ours is None:
         yield Finding(
             FAILED, "Libraries", "sc2agents is not installed. In its folder: pip install -e ."
         )
         return
-    installed = {
-        re.sub(r"[-_.]+", "-", each.name.lower()): each.version for each in metadata.distributions()
-    }
+    wanted = [Requirement(line) for line in metadata.requires(ours) or ()]
     problems = [
         f"{each.name} is {installed.get(each.name, 'missing')}. Run: "
         + quoted("pip", "install", str(each))
@@ -110,7 +110,8 @@ def _libraries() -> Iterator[Finding]:
         )
     yield from (Finding(FAILED, "Libraries", problem) for problem in problems)
     if not problems:
-        versions = (f"{name} {installed[name]}" for name in ("pysc2", "tensorflow", "numba"))
+        shown = (name for name in ("pysc2", "tensorflow", "numba") if name in installed)
+        versions = (f"{name} {installed[name]}" for name in shown)
         yield Finding(
             OK, "Libraries", f"Python {platform.python_version()}, {', '.join(versions)}."
         )
@@ -119,7 +120,10 @@ def _libraries() -> Iterator[Finding]:
 def _device() -> Finding:
     prepare_tensorflow("entity")  # As training loads it, and so without oneDNN's log lines.
     try:
-        import tensorflow as tf
+        with naming_missing_libraries():
+            import tensorflow as tf
+    except MissingLibraryError as error:
+        return Finding(NOTE, "Device", f"Our own learners cannot train. {error}")
     except Exception as error:  # A broken installation can raise anything.
         return Finding(
             FAILED,

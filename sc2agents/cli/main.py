@@ -12,7 +12,14 @@ from contextlib import contextmanager
 
 from sc2agents.cli import bench, commands, doctor
 from sc2agents.compat.allocator import keeping_freed_memory
-from sc2agents.errors import LOGGER, GameError, UsageError, choose
+from sc2agents.errors import (
+    LOGGER,
+    GameError,
+    MissingLibraryError,
+    UsageError,
+    choose,
+    naming_missing_libraries,
+)
 from sc2agents.version import VERSION
 
 COMMANDS = {
@@ -95,10 +102,11 @@ def main(arguments: list[str] | None = None) -> int:
         else:
             command = COMMANDS[name or "train"]
             operands, flags = command.parse(name or "train", arguments)
-            command.run(*operands, **flags)
-    except (UsageError, GameError) as error:
+            with naming_missing_libraries():
+                command.run(*operands, **flags)
+    except (UsageError, GameError, MissingLibraryError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        return 2 if isinstance(error, UsageError) else 1
+        return 1 if isinstance(error, GameError) else 2
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

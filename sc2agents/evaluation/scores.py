@@ -1,13 +1,8 @@
-"""The result of an evaluation, and summaries over seeds that a few lucky runs do not sway."""
+"""The result of an evaluation."""
 
 import statistics
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-import scipy  # It loads `stats` on first use.
-from numpy.typing import ArrayLike, NDArray
 
 from sc2agents.sim import RULES_VERSION, SIMULATOR
 
@@ -71,54 +66,3 @@ class Scores:
             f"{self.map} ({self.game}): mean score {self.mean:.1f}, sd {self.std:.1f}, "
             f"{min(self.scores):g} to {max(self.scores):g} over {len(self.scores)} episodes{team}"
         )
-
-
-def interquartile_mean(values: ArrayLike, axis: int = 0) -> Any:
-    """Returns the mean of the middle half along `axis`. Under four values all count."""
-    return scipy.stats.trim_mean(values, 0.25, axis=axis)
-
-
-def interquartile_mean_across(*tasks: ArrayLike, axis: int = -1) -> Any:
-    """Returns the interquartile mean of all tasks' runs together, as rliable does.
-
-    Each of `tasks` has its runs along `axis`. A task weighs the same however many runs it has.
-    """
-    samples = [np.moveaxis(np.asarray(each, np.float64), axis, -1) for each in tasks]
-    values = np.concatenate(samples, axis=-1)
-    counts = np.array([each.shape[-1] for each in samples])
-    order = values.argsort(axis=-1)
-    weights = np.repeat(1 / counts / len(counts), counts)[order]
-    cut = counts.sum() // 4 / counts.sum()  # Whole runs, as in `interquartile_mean`.
-    ends = weights.cumsum(axis=-1)
-    kept = ends.clip(cut, 1 - cut) - (ends - weights).clip(cut, 1 - cut)
-    return np.average(np.take_along_axis(values, order, axis=-1), axis=-1, weights=kept)
-
-
-def bootstrap_interval(
-    values: ArrayLike, statistic: Callable[..., Any] = np.mean, confidence: float = 0.95
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Returns the percentile bootstrap's (low, high) for `statistic`, over the first axis.
-
-    The resampling is seeded, so the same values give the same interval. It never reaches past the
-    values, and so is too narrow for a handful of them.
-    """
-    samples = np.asarray(values, np.float64)
-    if len(samples) == 1:
-        return samples[0], samples[0]
-    return stratified_interval([samples], statistic, confidence)
-
-
-def stratified_interval(
-    samples: Sequence[ArrayLike], statistic: Callable[..., Any], confidence: float = 0.95
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """As `bootstrap_interval`, for `statistic(*samples)`. Each is resampled within itself."""
-    result = scipy.stats.bootstrap(
-        samples,
-        statistic,
-        n_resamples=2000,
-        batch=50,
-        confidence_level=confidence,
-        method="percentile",
-        rng=np.random.default_rng(0),
-    )
-    return result.confidence_interval.low, result.confidence_interval.high

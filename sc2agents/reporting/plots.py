@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.errors import UsageError, choose, warn
-from sc2agents.evaluation.scores import bootstrap_interval
 from sc2agents.files import write_output
 from sc2agents.reporting.curves import Curves, read_progress
 from sc2agents.reporting.runs import Run, Study, read_runs, study_of
+from sc2agents.reporting.statistics import bootstrap_interval
 from sc2agents.spec.minigames import PUBLISHED
 
 if TYPE_CHECKING:  # Matplotlib is slow to import.

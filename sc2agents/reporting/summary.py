@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from sc2agents.errors import warn
-from sc2agents.evaluation.scores import bootstrap_interval, interquartile_mean
 from sc2agents.files import write_output
+from sc2agents.reporting.statistics import bootstrap_interval, interquartile_mean
 
 _STATISTICS: dict[str, Any] = {
     "mean": np.mean,

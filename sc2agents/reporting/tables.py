@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sc2agents.errors import UsageError, choose, warn
-from sc2agents.evaluation.scores import (
+from sc2agents.reporting.runs import Played, Run, read_json, read_runs, study_of
+from sc2agents.reporting.statistics import (
     bootstrap_interval,
     interquartile_mean,
     interquartile_mean_across,
     stratified_interval,
 )
-from sc2agents.reporting.runs import Played, Run, read_json, read_runs, study_of
 from sc2agents.spec.minigames import PUBLISHED
 
 METRICS = ("win_rate", "score")

@@ -10,7 +10,7 @@ from sc2agents.envs.interfaces import EnvOptions
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.task import Task, canonical_env_id, task_from_json
 from sc2agents.envs.vector import MAX_ENVS
-from sc2agents.errors import UsageError, choose
+from sc2agents.errors import UsageError, choose, naming_missing_libraries
 from sc2agents.networks import NETWORKS, prepare_tensorflow
 from sc2agents.options import (
     Options,
@@ -198,7 +198,8 @@ class Experiment:
     def make_algorithm(self, env: TaskEnv) -> "Algorithm":
         """Returns the algorithm with a fresh network. This loads TensorFlow."""
         prepare_tensorflow(self.run.network)
-        from sc2agents.networks.graphs import use_device
+        with naming_missing_libraries():
+            from sc2agents.networks.graphs import use_device
 
         use_device(self.run.device)
         config = self.config.without_unused(self.setup(env.interface))

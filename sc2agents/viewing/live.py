@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 
-from sc2agents.errors import UsageError
+from sc2agents.errors import UsageError, require
 from sc2agents.shell import detached, module_command
 from sc2agents.spec.interface import Interface
 from sc2agents.spec.view import Moment
@@ -24,6 +24,7 @@ class LiveView:
     """Plays whole episodes at a pace that one can follow, and skips those that begin meanwhile."""
 
     def __init__(self, interface: Interface, title: str, game: str, width: int = _WIDTH) -> None:
+        require("pygame")
         self._window = subprocess.Popen(
             module_command(__name__),
             stdin=subprocess.PIPE,

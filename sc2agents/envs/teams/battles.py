@@ -17,7 +17,7 @@ from sc2agents.envs.teams.lineups import Lineups
 from sc2agents.envs.teams.options import TeamOptions, team_options
 from sc2agents.envs.teams.team import Team, hides_units
 from sc2agents.envs.views import TAG_MASK, agents_of, ending_of, view_of_first
-from sc2agents.errors import UsageError, check_range, choose
+from sc2agents.errors import UsageError, check_range, choose, require
 from sc2agents.sim import SIMULATOR
 from sc2agents.sim.batch import Games
 from sc2agents.sim.enums import ENEMY, PLAYER
@@ -243,6 +243,7 @@ def open_battles(
 ) -> Battles:
     """Returns battles on the backend that was asked for. The real game plays only one at a time."""
     if team_backend(backend, scenario, both_sides) == "sc2":
+        require("pygame")
         from sc2agents.envs.teams.on_game import BattleOnGame  # Slow: it loads pygame.
 
         return BattleOnGame(scenario, options, **for_the_game)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sc2agents.evaluation.scores import (
+from sc2agents.reporting.statistics import (
     bootstrap_interval,
     interquartile_mean,
     interquartile_mean_across,

@@ -53,6 +53,7 @@ nav:
       - real-game.md
       - scaling.md
   - Other libraries:
+      - pytorch.md
       - gymnasium.md
       - smac.md
       - smacv2.md

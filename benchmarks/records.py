@@ -13,15 +13,15 @@ class Results:
     """One JSON file per result, so that benchmarks can run side by side and be continued."""
 
     def __init__(self, benchmark: str) -> None:
-        self._folder = ROOT / "benchmarks" / "results" / benchmark
+        self.folder = ROOT / "benchmarks" / "results" / benchmark
 
     def get(self, name: str) -> Any:
-        path = self._folder / f"{name}.json"
+        path = self.folder / f"{name}.json"
         return json.loads(path.read_text("utf-8")) if path.exists() else None
 
     def keep(self, name: str, result: Any) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / f"{name}.json").write_text(json.dumps(result, indent=1) + "\n", "utf-8")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / f"{name}.json").write_text(json.dumps(result, indent=1) + "\n", "utf-8")
 
 
 def write_table(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

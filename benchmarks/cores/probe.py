@@ -4,6 +4,7 @@ It runs as a file, so that it can time another release. Its argument is `train`'
 """
 
 import contextlib
+import io
 import json
 import sys
 import tempfile
@@ -44,17 +45,21 @@ def time_shards(spent: Counter) -> None:
     timed(LocalWorkers, "_read", "receiving")
 
 
-class Clock(sc2agents.Callback):
-    """Measures the speed once all is compiled and all processes are at work."""
+class Clock:
+    """Measures the speed once all is compiled and all processes are at work.
+
+    It is no `Callback`, since that name would load TensorFlow before `train` has set it up.
+    """
 
     def __init__(self) -> None:
         self.result, self.spent, self._start = {}, Counter(), None
+        self._seconds = 0.0
 
-    def on_update(self, algorithm, metrics) -> None:
+    def __call__(self, algorithm, metrics) -> None:
         now, steps = time.time(), algorithm.counters.steps
         if "gradient_norm" in metrics:
             self.result.setdefault("first_update", now - psutil.Process().create_time())
-        is_compiling = algorithm.counters.seconds == getattr(self, "_seconds", None)
+        is_compiling = algorithm.counters.seconds == self._seconds
         self._seconds = algorithm.counters.seconds
         if not self.result or is_compiling or getattr(algorithm, "is_starting_workers", False):
             self._ready, self._start = now, None
@@ -82,7 +87,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.suppress(FinishedError),
-        contextlib.redirect_stdout(None),
+        contextlib.redirect_stdout(io.StringIO()),
     ):
         sc2agents.train(run_dir=folder, callbacks=[clock], **options)
     print(json.dumps(clock.result))

@@ -1,78 +1,97 @@
-"""Win rates of teams: `python -m benchmarks.teams.wins [NAME ...]`.
+"""Win rates of teams: `python -m benchmarks.teams.wins [NAME ...]`, such as `3m-11`.
 
-Runs what has no result yet, or what is named, and rewrites the docs' table. The presets were tuned
-on seed 1 alone. `--ship` copies the first seed's teams into the package.
+Runs what has no result yet, or what is named, and rewrites the docs' tables. The presets were tuned
+on seed 1 alone. `--ship MAP ...` copies the first seed's teams into the package.
 """
 
 import shutil
 import sys
-from pathlib import Path
+from typing import Any
 
 from benchmarks.learning import running
 from benchmarks.learning.trials import Trial
 from benchmarks.records import ROOT, Results, write_table
+from sc2agents import evaluate
 from sc2agents.run.checkpoint import pretrained_path
+from sc2agents.spec.smac_maps import SMAC_MAPS
 
 FOLDER = ROOT / "runs" / "benchmarks" / "teams"
-SHIPPED = ("3m", "8m", "2s3z", "3s5z", "2s_vs_1sc", "3s_vs_5z", "5m_vs_6m", "MMM2")
-OTHER_MAPS = ("2m_vs_1z", "3s_vs_4z", "so_many_baneling", "8m_vs_9m", "MMM", "maps/skirmish.toml")
-SEEDS = (11, 12)
-SCORING = "--episodes 1024"
+SEEDS = (11, 12, 13)
+EPISODES = 1024
+# With no test before the end, the closing evaluation is of the last checkpoint.
+SCORING = f"--episodes {EPISODES} --eval_every 1e12 --eval_episodes 1"
 
+# Test wins of PyMARL2's QMIX on the real game at 1, 2 and 10 million steps, in percent. They are
+# the means of the results that oxwhirl/smacv2 publishes.
+REAL_QMIX = {
+    "protoss_5_vs_5": (35, 51, 71),
+    "terran_5_vs_5": (55, 62, 62),
+    "zerg_5_vs_5": (34, 41, 40),
+    "protoss_10_vs_10": (23, 51, 71),
+    "terran_10_vs_10": (42, 60, 67),
+    "zerg_10_vs_10": (31, 41, 41),
+}
+SMALL_V2 = [name for name in REAL_QMIX if name.endswith("5_vs_5")]
+HARD = ("5m_vs_6m", "6h_vs_8z", "corridor", "3s5z_vs_3s6z", "27m_vs_30m", "3s_vs_5z")
+
+# A run ends at its preset's length, or after these minutes if that comes first.
+V1 = {name: f"--map {name} --minutes {7 if name in HARD else 3}" for name in SMAC_MAPS}
+V1 |= {f"{name}-qmix": f"--map {name} --algorithm qmix" for name in ("2m_vs_1z", "2s_vs_1sc")}
+V2 = {name: f"--map {name}" + " --minutes 6" * (name not in SMALL_V2) for name in REAL_QMIX}
 TRIALS = {
-    f"{Path(name).stem}-{seed}": Trial(f"--map {name} {SCORING}", seed)
-    for name in (*SHIPPED, *OTHER_MAPS)
+    f"{name}-{seed}": Trial(f"{flags} {SCORING}", seed)
     for seed in SEEDS
+    for name, flags in (V1 | V2).items()
 }
-TRIALS |= {
-    f"3m-{algorithm}-{seed}": Trial(f"--map 3m --algorithm {algorithm} {SCORING}", seed)
-    for algorithm in ("qmix", "vdn", "iql", "ippo")
-    for seed in SEEDS
-}
-TRIALS |= {
-    f"{name}-qmix-{seed}": Trial(f"--map {name} --algorithm qmix {SCORING}", seed)
-    for name in ("2m_vs_1z", "2s_vs_1sc")
-    for seed in SEEDS
-}
-TRIALS["pymarl"] = Trial(
-    f"--map 5m_vs_6m --preset pymarl --td_lambda 0.5 --eval_every 50000 {SCORING}", SEEDS[0]
-)
 
 
-def write_wins(results: Results) -> None:
-    groups: dict[str, list[dict]] = {}
-    for name, trial in TRIALS.items():
-        if name != "pymarl" and (result := results.get(name)):
-            groups.setdefault(trial.flags.removesuffix(SCORING).strip(), []).append(result)
+def measure(name: str) -> dict[str, Any]:
+    result = running.run(TRIALS[name], keep_in=FOLDER / name)
+    if result["map"] in SMALL_V2:
+        larger = result["map"].replace("5_vs_5", "10_vs_10")
+        scores = evaluate(run_dir=FOLDER / name, map=larger, episodes=EPISODES, backend="sim")
+        result["win_rate_on_10_vs_10"] = scores.win_rate
+    return result
+
+
+def runs_of(results: Results, name: str) -> list[dict[str, Any]]:
+    return [result for seed in SEEDS if (result := results.get(f"{name}-{seed}"))]
+
+
+def percents(runs: list[dict[str, Any]], key: str = "win_rate") -> str:
+    return ", ".join(f"{100 * each[key]:.1f}" for each in runs if key in each)
+
+
+def _cells(flags: str, runs: list[dict[str, Any]]) -> list[str]:
+    minutes = max(each["cpu_seconds"] for each in runs) / 60
+    steps = f"{runs[0]['curve'][-1][0] / 1e6:.1f}"
+    return [f"`{flags.removeprefix('--map ')}`", percents(runs), steps, f"{minutes:.1f}"]
+
+
+def write_tables(results: Results) -> None:
+    header = ["`--map`", "Simulator wins (%), by seed", "Million steps", "CPU minutes"]
+    rows = [_cells(flags, runs) for name, flags in V1.items() if (runs := runs_of(results, name))]
+    print(write_table("results.md", "teams", header, rows))
     rows = [
-        [
-            f"`{flags.removeprefix('--map ')}`",
-            ", ".join(f"{100 * each['win_rate']:.1f}" for each in runs),
-            f"{runs[0]['curve'][-1][0] / 1e6:.1f}",
-            f"{max(each['training_seconds'] for each in runs) / 60:.1f}",
-            f"{max(each['seconds'] for each in runs) / 60:.1f}",
-            max(each["peak_megabytes"] for each in runs),
-        ]
-        for flags, runs in groups.items()
+        [*_cells(flags, runs), REAL_QMIX[name][-1], percents(runs, "win_rate_on_10_vs_10")]
+        for name, flags in V2.items()
+        if (runs := runs_of(results, name))
     ]
-    header = ["`--map`", "Simulator wins (%), by seed", "Million steps", "Minutes of training"]
-    print(write_table("results.md", "teams", [*header, "In all", "Peak MB"], rows))
-
-
-def ship() -> None:
-    for name in SHIPPED:
-        shutil.copy(FOLDER / f"{name}-{SEEDS[0]}" / "best.npz", pretrained_path(name))
+    header += ["QMIX at 10 million, real game", "The same team on 10_vs_10"]
+    print(write_table("results.md", "teams-v2", header, rows))
 
 
 def main(chosen: list[str]) -> None:
-    if chosen == ["--ship"]:
-        return ship()
+    if chosen[:1] == ["--ship"]:
+        for name in chosen[1:]:
+            shutil.copy(FOLDER / f"{name}-{SEEDS[0]}" / "best.npz", pretrained_path(name))
+        return
     if set(chosen) - set(TRIALS):
         sys.exit(f"The trials are: {', '.join(TRIALS)}.")
     results = Results("teams")
     for name in chosen or [name for name in TRIALS if not results.get(name)]:
-        results.keep(name, running.run(TRIALS[name], keep_in=FOLDER / name))
-    return write_wins(results)
+        results.keep(name, measure(name))
+    write_tables(results)
 
 
 if __name__ == "__main__":

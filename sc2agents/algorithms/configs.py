@@ -10,8 +10,8 @@ from sc2agents.options import Options, option, options_of
 from sc2agents.spec.interface import GymInterface, Interface, TeamInterface
 from sc2agents.spec.seeds import MAX_SEED
 
-# A shard has a cost of its own in each step, so the more there are, the larger they have to be.
-_SHARDS_AND_THEIR_ENVS = ((2, 16), (4, 32), (1024, 64))
+# Each call for a shard costs as much as some 100 envs of `polar` do, so shards have to be large.
+_ENVS_FOR_TWO_SHARDS, _ENVS_IN_A_SHARD, _AGENTS_IN_A_SHARD = 32, 256, 512
 _IMAGE_SHARDS, _IMAGES_IN_A_SHARD = 4, 128  # Of a Gymnasium env, only the batches are cut.
 
 
@@ -139,8 +139,12 @@ class ParallelConfig(Config):
         if isinstance(setup.interface, GymInterface):
             images = setup.num_envs * self.nsteps * setup.interface.is_image
             most = min(images // _IMAGES_IN_A_SHARD, _IMAGE_SHARDS)
+        elif setup.num_envs < _ENVS_FOR_TWO_SHARDS:
+            most = 1
+        elif isinstance(setup.interface, TeamInterface):
+            most = max(setup.num_envs * setup.interface.n_agents // _AGENTS_IN_A_SHARD, 2)
         else:
-            most = max(min(setup.num_envs // envs, each) for each, envs in _SHARDS_AND_THEIR_ENVS)
+            most = max(setup.num_envs // _ENVS_IN_A_SHARD, 2)
         return int(2 ** (max(most, 1).bit_length() - 1))
 
     def unused(self, setup: Setup) -> dict[str, str]:

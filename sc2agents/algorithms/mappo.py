@@ -17,7 +17,7 @@ from sc2agents.networks.base import Encoding, Network
 from sc2agents.networks.distributions import Chooser, Given, Greedy, categorical
 from sc2agents.networks.graphs import Tensors
 from sc2agents.networks.heads import Policy
-from sc2agents.networks.marl import TeamOutput, run_agents, team_interface
+from sc2agents.networks.marl import TeamOutput, pool_units, run_agents, team_interface
 from sc2agents.rl.returns import fill_dead_agent_values
 from sc2agents.rl.rollouts import Batch, Rollout
 from sc2agents.spec.actions import Argument
@@ -122,12 +122,11 @@ def central_value(network: Network, output: TeamOutput, state: tf.Tensor) -> tf.
     allies, enemies, _ = tf.split(state, np.multiply(interface.state_blocks, counts).tolist(), 1)
     alive = tf.cast(output.alive, tf.float32)[..., None]
     features = network.by_team(network.critic_features(output.encoding))
-    pooled = [tf.add_n(tf.unstack(features * alive, axis=1)) / interface.n_agents]
+    pooled = [tf.reduce_mean(features * alive, axis=1)]
     for name, units, count in (("allies", allies, counts[0]), ("enemies", enemies, counts[1])):
         rows = tf.reshape(units, [state.shape[0] * count, -1])
         rows = tf.nn.relu(network.named_dense(f"critic_{name}", rows, _CRITIC_UNIT_WIDTH))
-        by_unit = tf.reshape(rows, [-1, count, _CRITIC_UNIT_WIDTH])
-        pooled.append(tf.add_n(tf.unstack(by_unit, axis=1)) / count**0.5)
+        pooled.append(pool_units(tf.reshape(rows, [-1, count, _CRITIC_UNIT_WIDTH])))
     hidden = tf.concat(pooled, axis=1)
     for layer in ("central_1", "central_2"):
         hidden = tf.nn.relu(network.named_dense(layer, hidden, _CRITIC_WIDTH))

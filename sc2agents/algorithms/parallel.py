@@ -36,6 +36,7 @@ from sc2agents.distributed.shards import Exam, Shards
 from sc2agents.distributed.workers import TIMEOUT, LocalWorkers, WorkerGroup
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.vector import Described
+from sc2agents.errors import UsageError
 from sc2agents.networks.base import NetworkMaker
 from sc2agents.networks.graphs import (
     Compiled,
@@ -47,16 +48,17 @@ from sc2agents.networks.graphs import (
     use_device,
     use_one_thread,
 )
+from sc2agents.options import Values
 from sc2agents.rl.rollouts import Batch, Rollout, join_rollouts
 from sc2agents.spec.batches import Arrays, concatenate, prefixed, section
 from sc2agents.spec.seeds import MAX_SEED, Purpose, derive_seeds
 from sc2agents.threads import on_one_thread, shares_of
 
-WORKER_BYTES = 700e6
 # A worker takes some ten seconds to start, so a run gets none until it has shown itself long.
 _LONG_RUN_STEPS = 100_000
 _LONG_RUN_SECONDS = 10.0
 _SETTINGS = {"TF_ENABLE_ONEDNN_OPTS", "XLA_FLAGS"}  # Another machine needs these too.
+_ACTING = {"act", "read", "play", "make_collector", "make_policy", "epsilon"}
 _ROUNDING = 1e-4  # How far the gradients of two kinds of processor may differ.
 
 
@@ -64,8 +66,8 @@ class _Turn(NamedTuple):
     """What a shard needs to play a rollout."""
 
     variables: list[NDArray[Any]]
+    attributes: Values
     counters: Counters
-    progress: float
     seed: int
     hidden_state: NDArray[np.float32] | None
 
@@ -74,6 +76,7 @@ class _Part(NamedTuple):
     """What a shard needs to compute its gradient."""
 
     variables: list[NDArray[Any]]
+    attributes: Values
     batch: Batch
 
 
@@ -117,6 +120,14 @@ class DataParallel(Algorithm):
             self._shards = Shards(self, self._make_shards(), replacement)
         return self._shards
 
+    def check(self) -> None:
+        super().check()
+        if self._ray_address and self.splits_envs and (self.config.eager or not runs_on_cpu()):
+            raise UsageError(
+                "With eager or a GPU, all shards stay in one process, so nothing would run on "
+                "Ray. Leave out ray_address, or give num_shards 1 to put the envs there."
+            )
+
     # Playing.
 
     @property
@@ -126,15 +137,15 @@ class DataParallel(Algorithm):
         Only the batched simulator's envs can move between processes. And a user's own `act` or
         teacher may keep state about all envs, which no worker would have.
         """
-        env, kind = self.env, type(self)
-        methods = kind.act, kind.read, kind.play, kind.make_collector
+        env, kinds = self.env, type(self).__mro__
+        users_classes = (each for each in kinds if not each.__module__.startswith("sc2agents."))
         return (
             1 < self.num_shards <= env.num_envs
             and isinstance(env, TaskEnv)
             and env.is_batched
             and not env.options.opponent
             and self.teacher in (None, "script")
-            and all(each.__module__.startswith("sc2agents.") for each in methods)
+            and all(_ACTING.isdisjoint(vars(each)) for each in users_classes)
         )
 
     def _make_shard(self, number: int, is_replacement: bool = False) -> Collector | None:
@@ -167,8 +178,8 @@ class DataParallel(Algorithm):
         turns = [
             _Turn(
                 variables,
+                self._plain_attributes(),
                 self.counters,
-                self.progress,
                 int(self.random.integers(MAX_SEED)),
                 None if hidden_state is None else hidden_state[rows],
             )
@@ -179,6 +190,11 @@ class DataParallel(Algorithm):
         activity = Activity.merged(activities)
         seconds = activity.game_seconds / self.processes
         return join_rollouts(rollouts), activity._replace(game_seconds=seconds)
+
+    def _plain_attributes(self) -> Values:
+        """Returns the numbers and texts that a worker's copy has to follow, such as `progress`."""
+        plain = int, float, str, np.generic
+        return {name: each for name, each in vars(self).items() if isinstance(each, plain)}
 
     @cached_property
     def _acting_variables(self) -> VariableList:
@@ -199,7 +215,8 @@ class DataParallel(Algorithm):
             return super().gradient_step(batch)
         batches, counts = zip(*self.split(batch), strict=True)
         variables = self._loss_variables(batches[0]).read()
-        parts = [_Part(variables, each) for each in batches]
+        attributes = self._plain_attributes()
+        parts = [_Part(variables, attributes, each) for each in batches]
         if self.shards.has_applicants:
             exam = Exam(partial(_sit_exam, parts[0]), partial(_agrees, self, parts[0]))
             self.shards.admit(exam, wait=self._awaits_workers)
@@ -264,7 +281,7 @@ class DataParallel(Algorithm):
         elif multiprocessing.current_process().daemon:  # It may not start processes.
             cores = 1
         else:
-            fitting = 1 + int(machine.free_bytes() // WORKER_BYTES)
+            fitting = 1 + int(machine.free_bytes() // machine.WORKER_BYTES)
             cores = config.cores or min(machine.usable_cores(), fitting)
         shards_each = math.ceil(self.num_shards / cores)
         return math.ceil(self.num_shards / shards_each) - 1
@@ -274,16 +291,17 @@ class DataParallel(Algorithm):
         """Starts the workers. Each makes a copy of this algorithm, and never opens its env."""
         env, shards = self.env, self.shards
         with ExitStack() as opened:
-            start: Callable[..., WorkerGroup] = partial(LocalWorkers, imports_main=False)
+            start: Callable[..., WorkerGroup]
+            start = partial(LocalWorkers, timeout=TIMEOUT, imports_main=False)
             if isinstance(env, TaskEnv) and self._ray_address:
                 opened.enter_context(env.connected())
-                start = ray_cluster.RayWorkers
+                start = partial(ray_cluster.RayWorkers, timeout=env.options.game_timeout)
             if count := self._count_workers():
                 unopened = env.but() if isinstance(env, TaskEnv) else Described(env)
                 copy = partial(type(self), unopened, self.network_maker, self.config, self.teacher)
                 settings = {name: os.environ[name] for name in _SETTINGS & os.environ.keys()}
                 opened.callback(shards.dismiss)
-                shards.hire(partial(start, timeout=TIMEOUT), partial(_host, copy), count, settings)
+                shards.hire(start, partial(_host, copy), count, settings)
             yield
 
     def set_env(self, env: EnvLike) -> None:
@@ -360,8 +378,8 @@ def _play(
 ) -> tuple[Rollout, Activity, NDArray[np.float32] | None]:
     """Returns a shard's rollout, what happened in it, and the hidden state after it."""
     assert collector
+    vars(host).update(turn.attributes, counters=turn.counters)
     host._acting_variables.write(turn.variables)
-    host.counters, host.progress = turn.counters, turn.progress
     learners_own = host.random, host.hidden_state
     host.random, host.hidden_state = np.random.default_rng(turn.seed), turn.hidden_state
     try:
@@ -374,6 +392,7 @@ def _gradients(
     host: DataParallel, _collector: Collector | None, part: _Part
 ) -> tuple[NDArray[np.float32], Arrays]:
     """Returns the gradients of one part of a batch as a vector, and its metrics."""
+    vars(host).update(part.attributes)
     host._loss_variables(part.batch).write(part.variables)
     gradients, metrics = host._flat_gradients(part.batch)
     return gradients, metrics
@@ -390,13 +409,14 @@ def _restore_envs(_host: DataParallel, collector: Collector | None, state: Array
 
 
 def _sit_exam(part: _Part, host: DataParallel) -> NDArray[np.float32]:
+    vars(host).update(part.attributes)
     if collector := host._make_shard(0):
         host.play(collector)  # So that no other process has to wait while it compiles.
     return _gradients(host, None, part)[0]
 
 
 def _agrees(learner: DataParallel, part: _Part, gradients: NDArray[np.float32]) -> bool:
-    """Whether a worker got the learner's gradients. It lacks whatever was set after `__init__`."""
+    """Whether a worker got the learner's gradients. It may lack an object that was set later."""
     expected, again = (_gradients(learner, None, part)[0] for _ in range(2))
     if not np.array_equal(expected, again):  # The loss draws from TensorFlow's own generator.
         return True

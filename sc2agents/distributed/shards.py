@@ -7,6 +7,7 @@ go on when one is lost.
 """
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -14,7 +15,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import cloudpickle
 
-from sc2agents.distributed.workers import START_SECONDS, Job, JobMaker, WorkerGroup, WorkerLostError
+from sc2agents.distributed.workers import (
+    MOST_FAILURES,
+    START_SECONDS,
+    Job,
+    JobMaker,
+    WorkerGroup,
+    WorkerLostError,
+)
 from sc2agents.errors import UsageError, warn
 from sc2agents.threads import shares_of
 
@@ -47,6 +55,7 @@ class Shards(Generic[Host, Shard]):
         self._examined: set[int] = set()
         self._exams: dict[int, Exam] = {}
         self._joined: set[int] = set()
+        self._losses = Counter[int]()
 
     @property
     def processes(self) -> int:
@@ -113,6 +122,7 @@ class Shards(Generic[Host, Shard]):
                 self._joined.add(worker)
             else:
                 self._turn_away(f"Worker {worker}'s copy of the algorithm gets other results.")
+                self._workers.send(worker, None)
         if not self.has_applicants:
             self._share_out([HERE, *sorted(self._joined)])
 
@@ -180,9 +190,13 @@ class Shards(Generic[Host, Shard]):
 
     def _replace(self, worker: int, error: WorkerLostError) -> None:
         assert self._workers
-        warn(f"{error}\nStarting another. Its unfinished episodes do not count.")
         self._joined.remove(worker)
         self._renew_shards_of({worker})
+        self._losses[worker] += 1
+        if self._losses[worker] >= MOST_FAILURES:
+            warn(f"{error}\nIt was lost {MOST_FAILURES} times, so the run goes on without it.")
+            return
+        warn(f"{error}\nStarting another. Its unfinished episodes do not count.")
         self._workers.replace(worker, self._job)
         self._starting.add(worker)
 
@@ -200,12 +214,12 @@ class Shards(Generic[Host, Shard]):
 
 
 def _serve(pickled_host: bytes, environment: dict[str, str]) -> Job:
-    """A worker's life: it makes its host, and then runs each request on that and its shards."""
+    """A worker's life: it makes its host, and runs requests on that and its shards until None."""
     os.environ.update(environment)  # Unpickling loads the libraries that read them.
     shards: dict[int, Any] = {}
     with cloudpickle.loads(pickled_host)() as host:
         request = yield None
-        while True:
+        while request:
             request = yield request(host, shards)
 
 

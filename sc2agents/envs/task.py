@@ -223,7 +223,8 @@ class MapTask(Task):
     @property
     def preset_tables(self) -> set[str]:
         is_real = isinstance(self.game_map, RealMap)
-        return {self.game_map.base or ("real-map" if is_real else "scenario")}
+        tables = {self.game_map.base or ("real-map" if is_real else "scenario")}
+        return tables | {"economy"} if maps.is_economy(self.game_map) else tables
 
     def with_players(self, players: Mapping[str, str]) -> "MapTask":
         return MapTask(maps.with_players(self.game_map, players))
@@ -311,7 +312,8 @@ class TeamTask(Task):
 
     @property
     def preset_tables(self) -> set[str]:
-        return {self.game_map.base or "scenario"}
+        tables = {self.game_map.base or "scenario"}
+        return tables | {"drawn-teams"} if self.game_map.draws_teams else tables
 
     def with_players(self, players: Mapping[str, str]) -> "TeamTask":
         maps.with_players(self.game_map, players)  # Self-play is one of the `EnvOptions`.
@@ -326,7 +328,7 @@ class TeamTask(Task):
         if options.opponent:
             check_equal_sides(self.game_map)
         interface = team_interface(self.game_map, options.step_mul)
-        if trained not in (None, interface):
+        if trained not in (None, interface) and not interface.differs_only_in_size(trained):
             raise UsageError(f"The checkpoint was trained with other units than {self.name} has.")
         return interface
 

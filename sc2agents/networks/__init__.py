@@ -1,8 +1,9 @@
 """Networks and their heads. Importing this package does not load TensorFlow; its modules do."""
 
 import os
+import sys
 
-from sc2agents.networks.xla_cache import use_xla_cache
+from sc2agents.networks.xla_cache import tried_release, use_xla_cache
 
 # TensorFlow and Keras read these as they load.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -29,13 +30,20 @@ _FASTER_UNDER_ONEDNN = ("fullyconv", "fullyconv-sc2le", "fullyconv-lstm", "natur
 
 
 def prepare_tensorflow(network: str) -> None:
-    """Sets the environment variables that suit a network. Call it before TensorFlow loads.
+    """Sets the environment variables that suit a network, for this process and its workers.
 
-    oneDNN's default depends on the processor. It runs large convolutions faster, and for our other
-    networks only slows down XLA's compiling.
+    Each is read once in a process, so the first network decides, and nothing changes later.
     """
     use_xla_cache()
-    if network in NETWORKS:
+    os.environ.setdefault("XLA_FLAGS", _xla_flags(network))
+    if network in NETWORKS and "tensorflow" not in sys.modules:
+        # oneDNN runs large convolutions faster, and for other networks only slows XLA's compiling.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(network in _FASTER_UNDER_ONEDNN)))
+
+
+def _xla_flags(network: str) -> str:
     if network in ("rnn", "sets-gru"):  # Or a loop copies in each turn all that its gradient needs.
-        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_copy_insertion_use_region_analysis=true")
+        return "--xla_cpu_copy_insertion_use_region_analysis=true"
+    if network == "sets" and tried_release():  # Its operations are too small to gain by YNNPACK.
+        return "--xla_cpu_experimental_ynn_fusion_type="
+    return ""

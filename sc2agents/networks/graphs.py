@@ -118,7 +118,8 @@ def assign(variables: Variables, arrays: Arrays) -> None:
             found = f"has the shape {arrays[name].shape}" if name in arrays else "is missing"
             raise UsageError(
                 f"The checkpoint does not fit the network, whose {name} has the shape "
-                f"{tuple(variable.shape)}. The checkpoint's {found}. Use the code that trained it."
+                f"{tuple(variable.shape)}. The checkpoint's {found}. "
+                "Use the code that trained it, on a task of the same sizes."
             )
     for name, variable in variables.items():
         variable.assign(arrays[name])

@@ -182,6 +182,11 @@ def gru(network: Network, features: tf.Tensor, inputs: Tensors) -> tuple[tf.Tens
     return network.unroll(cell, features, inputs)
 
 
+def pool_units(units: tf.Tensor) -> tf.Tensor:
+    """Sums [batch, unit, feature] over the units, scaled so that any number gives a like size."""
+    return tf.reduce_sum(units, axis=1) / units.shape[1] ** 0.5
+
+
 class RNNAgent(Network):
     """PyMARL's agent (arXiv 1902.04043): a layer and a GRU over the flat `vector`."""
 
@@ -202,6 +207,7 @@ class SetNetwork(Network):
     """Reads allies and enemies as sets, and scores a target from that unit's own features.
 
     What it learns about one enemy then holds for all of them (compare HPN, arXiv 2203.05285).
+    Where teams are drawn, no weight depends on their sizes.
     """
 
     fits = ("teams",)
@@ -220,11 +226,12 @@ class SetNetwork(Network):
         if interface.n_agents > 1:
             unmarked = tf.zeros([allies.shape[0], interface.n_agents - 1])
             sets["allies"] = self._encode_units("allies", allies, self.ally_width, unmarked)
-        pooled = [tf.add_n(units) / len(units) ** 0.5 for units in sets.values()]
+        pooled = map(pool_units, sets.values())
         # All attacks count as one action here.
         history = tf.one_hot(tf.minimum(recent, interface.first_target), interface.first_target + 1)
         history = tf.reshape(history, [recent.shape[0], -1])
-        features = tf.concat([*pooled, moves, own, history, inputs["agent"]], axis=1)
+        number = [] if interface.is_drawn else [inputs["agent"]]
+        features = tf.concat([*pooled, moves, own, history, *number], axis=1)
         hidden = tf.nn.relu(self.named_dense("hidden", features, self.width))
         if self.memory_shape:
             recalled, hidden_state = gru(self, hidden, inputs)
@@ -248,10 +255,8 @@ class SetNetwork(Network):
             targets = tf.where(heals > 0, patients, targets)
         return tf.concat([plain[:, :-1], plain[:, -1:] + targets], axis=1)
 
-    def _encode_units(
-        self, name: str, units: tf.Tensor, width: int, marks: tf.Tensor
-    ) -> list[tf.Tensor]:
-        """Returns [batch, width] for each unit, and zeros for one that is out of sight.
+    def _encode_units(self, name: str, units: tf.Tensor, width: int, marks: tf.Tensor) -> tf.Tensor:
+        """Returns [batch, unit, width], with zeros for a unit that is out of sight.
 
         `units` are [batch, unit * feature], and `marks`, [batch, unit], are one more feature.
         """
@@ -260,14 +265,15 @@ class SetNetwork(Network):
         in_sight = tf.cast(in_reach + distance > 0, tf.float32)
         units = tf.concat([units, marks[..., None] * in_sight, in_sight], axis=2)
         kernel = self.named_dense(name, tf.eye(units.shape[2]), width, _UNIT_GAIN)
-        return [tf.nn.relu(unit @ kernel) for unit in tf.unstack(units, axis=1)]
+        rows = tf.nn.relu(tf.reshape(units, [-1, units.shape[2]]) @ kernel)
+        return tf.reshape(rows, [*marks.shape, width])
 
     def _target_scores(self, name: str, encoding: Encoding) -> tf.Tensor:
         """Returns [batch, target], padded with zeros to the number of actions that have one."""
         units = encoding.extras[name]
-        query = self.named_dense(f"{name}_query", encoding.state, units[0].shape[1], OUTPUT_GAIN)
-        scores = tf.stack([tf.reduce_sum(unit * query, axis=1) for unit in units], axis=1)
-        padding = self.interface.n_actions - self.interface.first_target - len(units)
+        query = self.named_dense(f"{name}_query", encoding.state, units.shape[2], OUTPUT_GAIN)
+        scores = tf.reduce_sum(units * query[:, None], axis=2)
+        padding = self.interface.n_actions - self.interface.first_target - units.shape[1]
         return tf.pad(scores, [[0, 0], [0, padding]])
 
 

@@ -7,21 +7,27 @@ import hashlib
 import os
 import tempfile
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 from llvmlite import binding
 from packaging.version import Version
 from platformdirs import user_cache_path
 
+_DISTRIBUTIONS = "tensorflow", "tensorflow-cpu"
 _FIRST_TRIED = Version("2.22")  # Of TensorFlow.
 _MOST_FILES = 500  # They average a quarter of a megabyte.
 
 
+def tried_release() -> str | None:
+    """Returns TensorFlow's version if we have tried XLA's flags on it. An unknown flag is fatal."""
+    found = (each.version for name in _DISTRIBUTIONS for each in distributions(name=name))
+    return next((release for release in found if Version(release) >= _FIRST_TRIED), None)
+
+
 def use_xla_cache() -> None:
     """Call it before TensorFlow loads. Where nothing can be written, each run compiles."""
-    release = version("tensorflow")
-    if "TF_XLA_FLAGS" in os.environ or Version(release) < _FIRST_TRIED:
+    if "TF_XLA_FLAGS" in os.environ or not (release := tried_release()):
         return
     # The machines of a cluster share a home, and may have different processors.
     made_for = release, binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()

@@ -78,16 +78,20 @@ def trained_player(
                 f"Leave {option} out."
             )
 
+    interface = checkpoint.interface
+    if isinstance(task, TeamTask):  # Its teams may be of another size.
+        interface = task.interface(asked, interface)
+
     @cache
     def algorithm() -> "Algorithm":
-        made = experiment.make_player(checkpoint.interface, device)
+        made = experiment.make_player(interface, device)
         made.set_weights(checkpoint.state.weights)
         return made
 
     def make_agent(*arguments: Any, **options: Any) -> Agent:
         return algorithm().agent(*arguments, **options)
 
-    return Player(name, task, checkpoint.interface, make_agent, checkpoint)
+    return Player(name, task, interface, make_agent, checkpoint)
 
 
 def named_player(typed: Any, task: MapTask, view: Values, device: str = "auto") -> Player:
@@ -176,14 +180,14 @@ def trained_team(
 ) -> TeamPlayer:
     """Returns a checkpoint's team, which fits any task with the same units."""
     player = trained_player(name, checkpoint, task, view, device)
-    task.interface(EnvOptions(), checkpoint.interface)
     return team_of_agent(name, player.make_agent(), checkpoint.experiment.env.step_mul)
 
 
 def named_team(typed: Any, task: TeamTask, seed: int, view: Values, device: str) -> TeamPlayer:
     """Returns the team for a name of ours, an algorithm's agent, or a function of a `TeamStep`."""
     if exported := _exported_agent(typed, task, view):
-        task.interface(EnvOptions(), exported.interface)
+        if task.interface(EnvOptions(), exported.interface) != exported.interface:
+            raise UsageError(f"An exported policy plays one size of team, not {task.name}'s.")
         return team_of_agent("ONNX policy", exported, exported.description["step_mul"])
     if hasattr(typed, "act"):
         return team_of_agent("policy", typed)

@@ -112,6 +112,7 @@ def resolve(typed: Values) -> Resolved:
     tuned = presets.load_tuned(task.preset(family_of(chosen["algorithm"]), chosen["network"]))
     for values, origin in tuned.layers(tables):
         settings.set(values, origin)
+    _fit_wound_reward(settings, task)
     settings.set(_own_defaults(chosen["algorithm"]), "your config class")
     settings.set(inherited, "init_from")
     settings.set({"seed": secrets.randbelow(10**6)}, "drawn at random")
@@ -237,6 +238,13 @@ def _own_defaults(algorithm: str) -> Values:
         for name, entry in options_of(config_class(algorithm)).items()
         if name not in ours or entry.default != ours[name].default
     }
+
+
+def _fit_wound_reward(settings: Settings, task: Task) -> None:
+    """Our presets' `wound_reward` is for a kill that pays 1, so it is scaled to the task's."""
+    if isinstance(task.game_map, Scenario) and task.game_map.kill_reward:
+        fitted = round(settings["wound_reward"] * task.game_map.kill_reward, 6)
+        settings.adjust({"wound_reward": min(fitted, 1e6)}, "fitted to the reward for a kill")
 
 
 def _fit_counts(settings: Settings, own: Values) -> None:

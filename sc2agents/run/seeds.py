@@ -66,19 +66,29 @@ def train_seeds(
                 train, run_dir=folder.path, resume=has_begun, seed=seed, **options
             )
     if runs:
-        run_all(runs, experiment)
+        try:
+            run_all(runs, experiment)
+        except KeyboardInterrupt:
+            print(f"To continue all seeds, repeat the command with --resume --run_dir {parent}")
+            raise
     summarize_seeds({seed: folder.closing_evaluation() for seed, folder in folders.items()}, parent)
     print(f"Next:\n  {command_line('plot', parent)}\n  {command_line('compare', parent)}")
 
 
 def _check_resumable(parent: Path, folders: Collection[RunFolder], options: Values) -> None:
-    begun = sum(folder.config.exists() for folder in folders)
+    begun = [folder for folder in folders if folder.config.exists()]
     if not begun:
         raise UsageError(f"{parent} holds no run of these seeds. Leave out --resume.")
-    if begun < len(folders) and not options.keys() & {"map", "env", "preset"}:
-        raise UsageError(
-            f"Not every seed has begun in {parent}. Repeat the whole first command, with --resume."
-        )
+    if len(begun) == len(folders):
+        return
+    advice = f"Not every seed has begun in {parent}. Repeat the whole first command, with --resume."
+    if not options.keys() & {"map", "env", "preset"}:
+        raise UsageError(advice)
+    theirs = resolve_resumed(begun[0].load("latest"), options).experiment.options
+    new = resolve(options | {"seed": theirs["seed"]}).experiment.options
+    for name in new.keys() - {"map", "cores", "render", "eager"}:
+        if new[name] != theirs.get(name):
+            raise UsageError(f"{advice} It had {name} {theirs.get(name)}, not {new[name]}.")
 
 
 def _state(folder: RunFolder, options: Values, resume: bool) -> tuple[Experiment, bool, bool]:

@@ -12,8 +12,8 @@ from typing import Any, TextIO
 from sc2agents.algorithms.configs import WorkerConfig
 from sc2agents.distributed.ray_cluster import cluster_cpus
 from sc2agents.distributed.workers import Job, LocalWorkers, WorkerLostError
-from sc2agents.errors import GameError, UsageError
-from sc2agents.machine import free_bytes, usable_cores
+from sc2agents.errors import GameError, MissingLibraryError, UsageError
+from sc2agents.machine import WORKER_BYTES, free_bytes, usable_cores
 from sc2agents.run.config import Experiment
 from sc2agents.run.memory import estimate
 from sc2agents.run.train import stop_requests
@@ -39,9 +39,13 @@ def run_all(runs: Runs, experiment: Experiment) -> None:
         else:
             print(f"Running {len(runs)} seeds, {at_once} at a time.", flush=True)
             env.prepare()
-            names = list(runs)
+            names, each_run = list(runs), sum(estimate(experiment, env.interface).values())
             for start in range(0, len(names), at_once):
-                _run_in_processes({name: runs[name] for name in names[start : start + at_once]})
+                wave = {name: runs[name] for name in names[start : start + at_once]}
+                # Runs by the clock compare only if all had as many cores, in the last wave too.
+                sharing = at_once if experiment.run.minutes else len(wave)
+                workers = max(free_bytes() / sharing - each_run, 0) // WORKER_BYTES
+                _run_in_processes(wave, min(usable_cores() // sharing, 1 + int(workers)))
 
 
 def _runs_that_fit(experiment: Experiment, interface: AnyInterface) -> int:
@@ -62,9 +66,9 @@ def _runs_that_fit(experiment: Experiment, interface: AnyInterface) -> int:
 # In processes of this machine.
 
 
-def _run_in_processes(runs: Runs) -> None:
-    """Runs all at once, each with an equal share of the cores."""
-    cores, names = usable_cores() // len(runs), list(runs)
+def _run_in_processes(runs: Runs, cores: int) -> None:
+    """Runs all at once, each with so many `cores`."""
+    names = list(runs)
     jobs = [partial(_job, name, runs[name], cores) for name in names]
     running, failures, is_stopping = set(range(len(names))), list[Exception](), False
     with stop_requests() as stop, closing(LocalWorkers(jobs, _NO_DEADLINE)) as workers:
@@ -113,7 +117,7 @@ def _failure_of(run: Callable[[], object]) -> Exception | None:
     """Returns an error that is meant for the user, which would else be buried in a traceback."""
     try:
         run()
-    except (UsageError, GameError) as error:
+    except (UsageError, GameError, MissingLibraryError) as error:
         return error
     return None
 

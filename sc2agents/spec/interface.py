@@ -159,8 +159,18 @@ class TeamInterface:
     state_blocks: tuple[int, int, int]  # An ally, an enemy, and all that follows those.
     healers: tuple[int, ...] = ()  # The agents whose actions aim at allies.
     episode_limit: int = field(default=1, compare=False)  # No weight depends on it.
-    # Where teams are drawn, any agent may be a healer. Then one of these of its own values is 1.
+    is_drawn: bool = False  # Each episode has other units, so an agent's number means nothing.
+    # Then any agent may be a healer, and one of these of its own values is 1.
     healer_bits: tuple[int, ...] = ()
+
+    def differs_only_in_size(self, other: object) -> bool:
+        """Whether both draw teams, of any sizes, whose units see and do the same."""
+
+        def of_a_unit(team: TeamInterface) -> tuple[object, ...]:
+            return team.is_drawn, team.observation_blocks, team.first_target, team.healer_bits
+
+        is_alike = isinstance(other, TeamInterface) and of_a_unit(other) == of_a_unit(self)
+        return self.is_drawn and is_alike
 
     @property
     def has_healers(self) -> bool:

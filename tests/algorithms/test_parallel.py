@@ -33,10 +33,19 @@ def test_a_recurrent_batch_is_cut_between_envs_and_any_other_between_rows():
 
 
 @pytest.mark.parametrize(
-    ("num_envs", "shards"), [(31, 1), (32, 2), (127, 2), (128, 4), (256, 4), (512, 8), (4096, 64)]
+    ("name", "num_envs", "shards"),
+    [
+        ("MoveToBeacon", 31, 1),
+        ("MoveToBeacon", 32, 2),
+        ("MoveToBeacon", 1023, 2),
+        ("MoveToBeacon", 4096, 16),
+        ("3m", 256, 2),
+        ("MMM2", 256, 4),
+        ("27m_vs_30m", 256, 8),
+    ],
 )
-def test_the_default_shards_follow_from_the_sizes_alone(num_envs, shards):
-    interface = sc2agents.make_env("3m").interface
+def test_the_default_shards_follow_from_the_sizes_alone(name, num_envs, shards):
+    interface = sc2agents.make_env(name).interface
     assert sc2agents.PPOConfig().shards_for(Setup(interface, num_envs)) == shards
 
 
@@ -97,6 +106,33 @@ def test_by_default_workers_take_only_the_cores_and_the_memory_that_are_free(mon
         assert learner._count_workers() == count
 
 
+def test_an_epsilon_of_ones_own_keeps_all_envs_with_the_learner():
+    class Scheduled(sc2agents.QMIX):
+        epsilon = property(lambda self: 0.5)
+
+    config = sc2agents.TeamQConfig(num_shards=2, eager=True)
+    kinds = sc2agents.QMIX, Scheduled
+    splits = [kind(sc2agents.make_env("3m", 4), "mlp", config).splits_envs for kind in kinds]
+    assert splits == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("own", "folder", "limit", "used"),
+    [
+        ("0::/job/step", "job", "memory.max", "anon"),
+        ("4:memory:/job/step", "memory/job", "memory.limit_in_bytes", "total_rss"),
+    ],
+)
+def test_a_jobs_limit_on_memory_counts(own, folder, limit, used, tmp_path, monkeypatch):
+    (tmp_path / folder / "step").mkdir(parents=True)
+    (tmp_path / folder / limit).write_text("4000\n")
+    (tmp_path / folder / "memory.stat").write_text(f"{used} 1000\nfile 2000\n")
+    (tmp_path / "own").write_text(f"3:cpu:/other\n{own}\n")
+    monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "own")
+    assert (machine.total_bytes(), machine.free_bytes()) == (4000, 3000)
+
+
 # As users write it: with no `__main__` guard, and with classes that no worker can import.
 OWN_PROGRAM = """
 import hashlib, json, sys
@@ -113,12 +149,13 @@ class Torso(sc2agents.Network):
         return self.body(inputs["vector"], training=training)
 
 class Own(sc2agents.MAPPO):
+    power = 4
     def make_heads(self):
         super().make_heads()
         self.cost = tf.Variable(0.1, trainable=False)
     def loss(self, batch, output):
         loss, metrics = super().loss(batch, output)
-        return loss + self.cost * tf.reduce_mean(output.encoding.state**2), metrics
+        return loss + self.cost * tf.reduce_mean(output.encoding.state**self.power), metrics
     def update(self, rollout):
         self.cost.assign(self.cost * 2)
         return super().update(rollout)
@@ -130,7 +167,7 @@ def learner(cores):
 results = []
 for cores in (1, 2):
     with learner(cores) as own:
-        used = []
+        used, own.power = [], 2
         own.learn(640, [lambda *_: used.append(own.processes)])
         state = own.state()
     arrays = state.weights | state.training
@@ -201,16 +238,16 @@ def test_a_killed_worker_is_named_and_replaced(caplog):
 @pytest.mark.slow
 def test_a_worker_that_lacks_what_was_set_on_the_learner_is_turned_away(caplog):
     class Scaled(sc2agents.MAPPO):
-        scale = 1.0
+        scales = (1.0,)
 
         def loss(self, batch, output):
             loss, metrics = super().loss(batch, output)
-            return self.scale * loss, metrics
+            return self.scales[0] * loss, metrics
 
     used = []
     config = sc2agents.TeamPPOConfig(num_shards=2, cores=2)
     with Scaled(sc2agents.make_env("3m", 4), "mlp", config) as learner:
-        learner.scale = 2.0
+        learner.scales = (2.0,)
         learner.learn(64, [lambda *_: used.append(learner.processes)])
     assert set(used) == {1}
     assert "gets other results" in caplog.text

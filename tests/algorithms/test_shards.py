@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from sc2agents.distributed.shards import Exam, Shards
-from sc2agents.distributed.workers import LocalWorkers
+from sc2agents.distributed.workers import MOST_FAILURES, LocalWorkers
 
 IN_THREADS = partial(LocalWorkers, threads=True)
 
@@ -50,6 +50,17 @@ def test_a_lost_worker_is_named_and_replaced_and_only_its_shards_begin_anew(capl
     assert shards.processes == 1
     shards.admit(Exam(len, bool), wait=True)
     assert hosts(shards, 4) == ["learner", "learner", "copy", "copy"]
+    shards.dismiss()
+
+
+def test_a_worker_that_is_lost_again_and_again_is_not_replaced_for_ever(caplog):
+    shards = hired(2, workers=1)
+    for _ in range(MOST_FAILURES):
+        shards.admit(Exam(len, bool), wait=True)
+        shards.map(append, ["fail in a worker"] * 2)
+    assert not shards.has_applicants
+    assert "goes on without it" in caplog.text
+    assert hosts(shards, 2) == ["learner"] * 2
     shards.dismiss()
 
 

@@ -238,3 +238,15 @@ def test_rewards_are_clipped_normalised_and_scaled_but_scores_are_not():
     assert first_rollout(action_repeat=3, reward_scale=0.5) == pytest.approx(1.5)
     assert first_rollout(action_repeat=3, reward_scale=0.5, clip_reward=True) == pytest.approx(0.5)
     assert first_rollout(normalize_reward=True) == pytest.approx(1 / np.std([1, 2, 3]))
+
+
+@pytest.mark.parametrize(
+    ("name", "wound_reward", "order_steps"),
+    [("DefeatRoaches", 8.0, 1), (ROOT / "maps/kiting.toml", 4.0, 1), ("BuildMarines", None, 6)],
+)
+def test_polars_preset_follows_from_what_a_task_is_and_not_from_its_name(
+    name, wound_reward, order_steps
+):
+    experiment = resolved(map=str(name), teacher="none")
+    assert experiment.env.order_steps == order_steps
+    assert wound_reward in (None, experiment.config.wound_reward)

@@ -37,6 +37,21 @@ def test_runs_fill_the_cores_and_stop_together(tmp_path, monkeypatch, capfd):
     assert "second | has 1 core\n" in capfd.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("length", "gigabytes", "cores"),
+    [({}, 64, [1, 4]), ({"minutes": 5}, 64, [1, 1]), ({}, 2.8, [1, 1, 3])],
+)
+def test_the_last_seed_gets_the_cores_that_memory_allows_unless_runs_go_by_the_clock(
+    length, gigabytes, cores, monkeypatch
+):
+    given = []
+    monkeypatch.setattr(side_by_side, "usable_cores", lambda: 4)
+    monkeypatch.setattr(side_by_side, "free_bytes", lambda: gigabytes * 1e9)
+    monkeypatch.setattr(side_by_side, "_run_in_processes", lambda _, each: given.append(each))
+    side_by_side.run_all(dict.fromkeys("abcde"), resolved(map="3m", **length))
+    assert given == cores
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 def test_however_a_run_ends_it_leaves_a_checkpoint_and_no_worker(blow, tmp_path):

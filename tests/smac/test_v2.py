@@ -16,6 +16,7 @@ from sc2agents.envs.teams.battles import SimulatedBattles
 from sc2agents.envs.teams.options import team_options
 from sc2agents.envs.teams.vec_env import TeamVecEnv
 from sc2agents.evaluation.recordings import Recording
+from sc2agents.run.checkpoint import pretrained_path
 from sc2agents.scripted.teams import random_actions
 from sc2agents.sim.scenarios import load_team_scenario
 from sc2agents.smac import (
@@ -403,3 +404,13 @@ def test_what_cannot_take_effect_is_refused_and_leaves_the_env_usable():
     with pytest.raises(UsageError, match="no effect on 3m"):
         BatchedEnv("3m", 1, prob_obs_enemy=0.5)
     assert len(env.reset()[0]) == 5
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_a_team_of_sets_plays_another_size_but_not_another_race():
+    checkpoint = pretrained_path("protoss_5_vs_5")
+    assert (
+        sc2agents.evaluate(run_dir=checkpoint, map="protoss_10_vs_10", episodes=32).win_rate > 0.5
+    )
+    with pytest.raises(UsageError, match="other units"):
+        sc2agents.evaluate(run_dir=checkpoint, map="zerg_5_vs_5")

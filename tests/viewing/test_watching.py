@@ -124,6 +124,8 @@ def test_seeds_run_into_folders_that_plot_as_one_band(tmp_path):
     )
     assert main([*line.split(), "--run_dir", str(parent)]) == 0
     assert main(["--resume", "--seeds", "3, 4", "--run_dir", str(parent)]) == 0  # Nothing is left.
+    other_settings = ["--map", "MoveToBeacon", "--resume", "--seeds", "3,4,5"]
+    assert main([*other_settings, "--run_dir", str(parent)]) == 2
     figure = draw_curves([str(parent)])
     assert [text.get_text() for text in figure.legends[0].texts] == [
         "a2c (2 seeds)",

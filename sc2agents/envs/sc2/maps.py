@@ -11,7 +11,7 @@ from sc2agents.errors import UsageError, choose
 from sc2agents.files import typed_path
 from sc2agents.sim.enums import ENEMY
 from sc2agents.sim.scenarios import Scenario, load_any_scenario
-from sc2agents.spec.actions import ALL_FUNCTIONS
+from sc2agents.spec.actions import ALL_FUNCTIONS, function_ids
 from sc2agents.spec.minigames import GEYSER, MINERAL_FIELD, MINI_GAMES, MiniGame
 from sc2agents.spec.smac_maps import TEAM_MAPS
 
@@ -104,6 +104,12 @@ def needs_of(game_map: GameMap) -> MiniGame:
     own_types = map(int, getattr(units, game_map.race.capitalize()))
     unit_types = (*own_types, MINERAL_FIELD, GEYSER)
     return MiniGame(ALL_FUNCTIONS, unit_types, 256, _SCREEN_LAYERS, _MINIMAP_LAYERS)
+
+
+def is_economy(game_map: GameMap) -> bool:
+    """Whether the agent gathers resources, with no enemy to disturb it."""
+    (gather,) = function_ids("Harvest_Gather_screen")
+    return not has_enemies(game_map) and gather in needs_of(game_map).functions
 
 
 def needs_new_games(game_map: GameMap) -> bool:

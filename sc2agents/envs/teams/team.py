@@ -101,6 +101,7 @@ class Team:
             (ally, enemy, rest),
             tuple(np.flatnonzero(_are_healers(scenario.types[self.rosters[0]])).tolist()),
             self.episode_limit,
+            self.is_v2,
             tuple((first_bit + np.flatnonzero(_are_healers(allies) & self.is_v2)).tolist()),
         )
 

@@ -20,9 +20,9 @@ from sc2agents.spec.smac_maps import TEAM_MAPS
 
 FOLDER = Path(__file__).parent
 TABLES = (
-    *MINI_GAMES, *TEAM_MAPS, "scenario", "real-map", "vectors", "images", "continuous", "ale",
-    "wrapped-game", *ALGORITHMS, *NETWORKS, "with-teacher", "without-teacher", "own-teacher", "sim",
-    "sc2", "orders", "fine-tuning", "own-network",
+    *MINI_GAMES, *TEAM_MAPS, "scenario", "economy", "drawn-teams", "real-map", "vectors", "images",
+    "continuous", "ale", "wrapped-game", *ALGORITHMS, *NETWORKS, "with-teacher", "without-teacher",
+    "own-teacher", "sim", "sc2", "orders", "fine-tuning", "own-network",
 )  # fmt: skip
 # These decide which tables fit, so no table can set them.
 _DECIDING = (

@@ -24,6 +24,7 @@ class Scenario:
     needs: MiniGame = field(compare=False)
     capacity: int = field(compare=False)  # The most units that can be alive at once.
     races: dict[int, Race] = field(compare=False)  # Of the agent, and the enemy if there is one.
+    kill_reward: float = field(compare=False)  # The most that a trigger pays for a dead enemy.
     terrain: Terrain = field(compare=False, repr=False)
     type_names: tuple[str, ...] = field(compare=False, repr=False)  # By kind.
     # The rest is what a game holds under these names.

@@ -77,6 +77,7 @@ def read_task(typed: dict[str, Any], name: str, text: str) -> Scenario:
         needs=replace(needs, max_units=file.number("max_units", 1, MAX_UNITS, needs.max_units)),
         capacity=min(cast.capacity + sum(drawn.values()), MAX_UNITS),
         races={owner: _race(types, sides[owner]) for owner in (PLAYER, ENEMY) if sides[owner]},
+        kill_reward=max(0.0, *(rule.kill_reward for rule in rules)),
         terrain=terrain,
         type_names=type_names,
         types=types,

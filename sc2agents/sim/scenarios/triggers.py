@@ -52,6 +52,13 @@ class Rule(NamedTuple):
     def spawns(self) -> list[Row]:
         return [action for action in self.actions if action["verb"] == Verb.SPAWN]
 
+    @property
+    def kill_reward(self) -> float:
+        """What it pays for the death of an enemy."""
+        if self.trigger["event"] != Event.KILL or not self.trigger["who"]["owners"] & ENEMY:
+            return 0.0
+        return float(sum(each["amount"] for each in self.actions if each["verb"] == Verb.SCORE))
+
 
 def read_rules(
     file: Section, rewards: Section, names: Names, types: NDArray[np.void]

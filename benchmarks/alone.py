@@ -21,30 +21,20 @@ FOLDER = ROOT / "runs" / "benchmarks" / "alone"
 SHARDS = "--map CollectMineralShards --teacher none"
 # Enough that a mean's standard error is small beside what is compared.
 EPISODES = {"MoveToBeacon": 1000, "DefeatRoaches": 1000, "DefeatZerglingsAndBanelings": 500}
-SEEDS = {"CollectMineralShards": (11, 12, 13), "DefeatRoaches": (11, 12, 13)}
-ABLATION_STEPS = 600_000
+SEEDS = (11, 12, 13)
 
 MAPS = {
     f"{name}-{seed}": Trial(
         f"--map {name} --teacher none --episodes {EPISODES.get(name, 100)}", seed
     )
+    for seed in SEEDS
     for name in MINI_GAMES
-    for seed in SEEDS.get(name, (11,))
 }
 SCENARIOS = {
     f"{name}-11": Trial(f"--map maps/{name}.toml", 11) for name in ("kiting", "maze", "defence")
 }
-ABLATION = {
-    f"{network}-{actions}": Trial(
-        f"{SHARDS} --algorithm ppo --network {network} --actions {actions} "
-        f"--timesteps {ABLATION_STEPS} --eval_every 1e9",
-        11,
-    )
-    for network in ("fullyconv-fast", "polar")
-    for actions in ("functions", "orders")
-}
-PIXELS = {"pixels-11": Trial(f"{SHARDS} --algorithm ppo --network fullyconv-fast", 11)}
-TRIALS = MAPS | SCENARIOS | PIXELS | ABLATION
+PIXELS = {"pixels-11": Trial(f"{SHARDS} --algorithm ppo --network fullyconv-fast --minutes 20", 11)}
+TRIALS = MAPS | SCENARIOS | PIXELS
 
 
 def measure(name: str) -> dict[str, Any]:
@@ -73,7 +63,8 @@ def _row(trial: Trial, result: dict[str, Any]) -> list[Any]:
 def write_tables(results: Results) -> None:
     columns = ["Seed", "Simulator score", "Million steps", "CPU minutes"]
     rows = []
-    for name, trial in (MAPS | SCENARIOS | PIXELS).items():
+    by_map = {f"{name}-{seed}": MAPS[f"{name}-{seed}"] for name in MINI_GAMES for seed in SEEDS}
+    for name, trial in (by_map | SCENARIOS | PIXELS).items():
         if result := results.get(name):
             played = result.get("backends", {})
             same = "" if not played else "equal" if played["sim"] == played["sc2"] else str(played)
@@ -85,12 +76,6 @@ def write_tables(results: Results) -> None:
             "results.md", "alone", ["Map", *columns, "Peak MB", "Rules", "Through PySC2"], rows
         )
     )
-    rows = [
-        [*(f"`{part}`" for part in name.rsplit("-", 1)), *_row(trial, result)[1::2]]
-        for name, trial in ABLATION.items()
-        if (result := results.get(name))
-    ]
-    print(write_table("results.md", "ablation", ["Network", "Actions", *columns[1::2]], rows))
 
 
 def main(chosen: list[str]) -> None:

@@ -51,5 +51,6 @@ GYMNASIUM = {
     "pendulum-ppo": Trial("--env Pendulum-v1 --algorithm ppo", stop=-170),
     "pendulum-a3c": Trial("--env Pendulum-v1 --algorithm a3c", stop=-170),
     "pong-ppo": Trial("--env ALE/Pong-v5 --algorithm ppo --timesteps 10000"),
+    "pong-ppo-long": Trial("--env ALE/Pong-v5 --algorithm ppo --timesteps 3000000"),
 }
 TRIALS = FIRST_COMMAND | DEFAULTS | OTHER_MAP_RUNS | GYMNASIUM

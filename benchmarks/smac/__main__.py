@@ -43,6 +43,15 @@ def time_all(results: Results) -> None:
         "Batched over SMAC", "Class over SMAC", "kB a game, of 1,000 and 10,000",
     ]  # fmt: skip
     print(write_table("results.md", "smac", header, rows))
+    rows = []
+    for units in speed.V2_SIZES:
+        if not results.get(name := f"smacv2_{units}_units"):
+            results.keep(name, speed.measure_v2(units))
+        rates = [results.get(name)[key] for key in (*speed.RACES, "smax")]
+        slowest = f"{min(rates[:-1]) / rates[-1]:.1f}"
+        rows.append([f"{units}_vs_{units}", *(f"{each:,.0f}" for each in rates), slowest])
+    header = ["Size", *map(str.capitalize, speed.RACES), "SMAX", "Our slowest over SMAX"]
+    print(write_table("results.md", "smacv2", header, rows))
 
 
 COMMANDS = {

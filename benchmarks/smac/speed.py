@@ -15,6 +15,7 @@ from sc2agents.scripted.teams import random_actions
 from sc2agents.smac import BatchedEnv, StarCraft2Env
 
 MAPS = ("3m", "2s3z", "5m_vs_6m", "27m_vs_30m")
+V2_SIZES, RACES = (5, 10), ("protoss", "terran", "zerg")
 PEER_VARIABLE = "SC2AGENTS_JAXMARL_PYTHON"  # JaxMARL needs an environment of its own.
 SECONDS, GAMES = 3, 256
 
@@ -80,3 +81,9 @@ def measure(map_name: str) -> dict[str, float]:
         "smac": one_game(Original, map_name),
         **{f"kilobytes_{games}": kilobytes_a_game(map_name, games) for games in (1000, 10_000)},
     }
+
+
+def measure_v2(units: int) -> dict[str, float]:
+    """SMAX has one scenario of each size, which draws from the units of all races."""
+    ours = {race: batched(f"{race}_{units}_vs_{units}") for race in RACES}
+    return ours | {"smax": smax(f"smacv2_{units}_units")}

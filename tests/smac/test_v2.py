@@ -409,8 +409,7 @@ def test_what_cannot_take_effect_is_refused_and_leaves_the_env_usable():
 @pytest.mark.usefixtures("without_xla")
 def test_a_team_of_sets_plays_another_size_but_not_another_race():
     checkpoint = pretrained_path("protoss_5_vs_5")
-    assert (
-        sc2agents.evaluate(run_dir=checkpoint, map="protoss_10_vs_10", episodes=32).win_rate > 0.5
-    )
+    larger = sc2agents.evaluate(run_dir=checkpoint, map="protoss_10_vs_10", episodes=32)
+    assert larger.win_rate > 0.5
     with pytest.raises(UsageError, match="other units"):
         sc2agents.evaluate(run_dir=checkpoint, map="zerg_5_vs_5")

@@ -19,6 +19,7 @@ from tests.teams.toys import duel
 pytestmark = pytest.mark.usefixtures("without_xla")
 LEAST_WIN_RATE = dict.fromkeys(["3m", "8m", "2s3z", "3s5z", "2s_vs_1sc", "MMM2"], 0.7)
 LEAST_WIN_RATE |= {"5m_vs_6m": 0.7, "3s_vs_5z": 0.7}
+LEAST_WIN_RATE |= {"protoss_5_vs_5": 0.6, "terran_5_vs_5": 0.55, "zerg_5_vs_5": 0.35}
 
 
 def test_a_run_from_the_command_line_is_scored_plotted_and_watched(tmp_path, capsys):

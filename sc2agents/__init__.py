@@ -12,8 +12,6 @@ from sc2agents import errors as _errors
 from sc2agents.spec.minigames import MINI_GAMES as _MINI_GAMES
 from sc2agents.version import VERSION
 
-_errors.require("pysc2")  # The light install gets it in a step of its own.
-
 __version__ = VERSION
 _load_name, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __getattr__ = _errors.naming_missing_libraries()(_load_name)

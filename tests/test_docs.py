@@ -72,7 +72,8 @@ WITH_PYTHON = [page for page in PAGES if any(b.language == "python" for b in blo
 
 
 @pytest.mark.parametrize(
-    "page", slow_but(set(WITH_PYTHON) - {"extending", "exporting", "python"}, WITH_PYTHON)
+    "page",
+    slow_but(set(WITH_PYTHON) - {"extending", "exporting", "python", "tutorial"}, WITH_PYTHON),
 )
 def test_the_python_examples_run(page, as_a_reader, briefly, request):
     namespace = {"__name__": "__main__"}

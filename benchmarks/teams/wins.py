@@ -34,7 +34,6 @@ REAL_QMIX = {
 SMALL_V2 = [name for name in REAL_QMIX if name.endswith("5_vs_5")]
 HARD = ("5m_vs_6m", "6h_vs_8z", "corridor", "3s5z_vs_3s6z", "27m_vs_30m", "3s_vs_5z")
 
-# A run ends at its preset's length, or after these minutes if that comes first.
 V1 = {name: f"--map {name} --minutes {5 if name in HARD else 2}" for name in SMAC_MAPS}
 V1 |= {f"{name}-qmix": f"--map {name} --algorithm qmix" for name in ("2m_vs_1z", "2s_vs_1sc")}
 V2 = {name: f"--map {name}" + " --minutes 6" * (name not in SMALL_V2) for name in REAL_QMIX}

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sc2agents.errors import UsageError, check_range
+from sc2agents.errors import UsageError, check_range, require
 from sc2agents.files import typed_path
 from sc2agents.options import Values
 from sc2agents.reporting.summary import summarize_seeds
@@ -54,6 +54,7 @@ def train_seeds(
         first = run_dir and typed_path(run_dir) / f"seed-{chosen[0]}"
         train(dry_run=True, run_dir=first, resume=resume, seed=chosen[0], **options)
         return
+    require("tensorflow")
     parent = typed_path(run_dir or Path("runs", default_name(resolve(options).experiment)))
     folders = {seed: RunFolder(parent / f"seed-{seed}") for seed in chosen}
     if resume:

@@ -39,6 +39,7 @@ def test_fine_tuning_takes_the_pretrained_agents_options_and_refuses_others(name
         resolved(map=name, init_from="pretrained", resolution=24)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("without_xla")
 def test_an_agent_plays_the_env_of_its_own_options_and_names_them_in_another():
     agent, score = load_agent("pretrained", map="CollectMineralShards"), 0

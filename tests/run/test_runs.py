@@ -142,7 +142,7 @@ def test_a_failing_worker_stops_the_run_with_the_cause_and_a_checkpoint(tmp_path
 
 
 @pytest.mark.usefixtures("without_xla")
-@pytest.mark.parametrize("name", slow_but(["defence"], ["defence", "kiting", "maze", "my_game"]))
+@pytest.mark.parametrize("name", slow_but(["kiting"], ["defence", "kiting", "maze", "my_game"]))
 def test_a_scenario_file_trains_and_only_a_variation_has_a_teacher(name, tmp_path):
     options = {"resolution": 8, "step_mul": 160, "num_envs": 2, "timesteps": 64, "episodes": 1}
     train(

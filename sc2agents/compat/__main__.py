@@ -41,5 +41,10 @@ def run_program(arguments: list[str], usage: str) -> None:
         sys.exit(f"No module named {program!r}. Give a file, or a name such as pysc2.bin.agent.")
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Runs the file or module that the command line names."""
     run_program(sys.argv[1:], _USAGE)
+
+
+if __name__ == "__main__":
+    main()

@@ -242,7 +242,9 @@ def _own_defaults(algorithm: str) -> Values:
 
 def _fit_wound_reward(settings: Settings, task: Task) -> None:
     """Our presets' `wound_reward` is for a kill that pays 1, so it is scaled to the task's."""
-    if isinstance(task.game_map, Scenario) and task.game_map.kill_reward:
+    if task.game_map and not has_enemies(task.game_map):
+        settings.adjust({"wound_reward": 0.0}, "the map has no enemies")
+    elif isinstance(task.game_map, Scenario) and task.game_map.kill_reward:
         fitted = round(settings["wound_reward"] * task.game_map.kill_reward, 6)
         settings.adjust({"wound_reward": min(fitted, 1e6)}, "fitted to the reward for a kill")
 

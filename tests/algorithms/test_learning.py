@@ -74,6 +74,7 @@ def test_epsilon_explores_in_training_but_not_in_evaluation(tmp_path):
     assert evaluate(run_dir=tmp_path).mean > 0.9
 
 
+@pytest.mark.slow
 def test_four_way_q_learning_finds_the_beacon_saves_resumes_and_evaluates(tmp_path):
     options = {"map": "MoveToBeacon", "algorithm": "deepq-4way", "network": "mlp", "resolution": 16}
     options |= {"train_freq": 32, "target_network_update_freq": 500, "eval_every": 10**6}

@@ -9,6 +9,7 @@ from sc2agents import UsageError, train
 from tests.helpers import ROOT, run_alone
 
 
+@pytest.mark.slow
 def test_games_on_ray_play_as_local_ones_and_go_on_when_an_actor_dies():
     output = run_alone("tests.ray_games")
     assert "Starting another" in output

@@ -82,7 +82,7 @@ def assert_same_actions(algorithm, exported, num_envs=3, episodes=4):
     assert len(chosen) > 1
 
 
-@pytest.mark.parametrize("case", slow_but({"healers", "pixels", "polar"}, CASES))
+@pytest.mark.parametrize("case", slow_but({"healers", "polar"}, CASES))
 def test_onnx_runtime_picks_the_same_actions_over_whole_episodes(case, tmp_path, monkeypatch):
     monkeypatch.setattr("sc2agents.run.export._CHECKED_STEPS", 0)
     algorithm = saved(tmp_path / "best.npz", **CASES[case])

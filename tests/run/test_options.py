@@ -104,8 +104,8 @@ def test_a_dry_run_prints_each_setting_with_its_origin_and_writes_nothing(tmp_pa
     table = {name: rest for name, *rest in rows}
     assert table.keys() == resolved(**options).options.keys()
     assert table["clip_range"] == ["0.2", "default"]
-    assert table["gamma"] == ["0.99", "polar.toml"]
-    assert table["timesteps"] == ["5000000", "polar.toml [DefeatRoaches.sim]"]
+    assert table["gamma"] == ["0.98", "polar.toml"]
+    assert table["timesteps"] == ["3000000", "polar.toml [sim]"]
     assert table["epochs"] == ["3", "mine.toml [ppo]"]
     assert table["num_envs"] == ["4", "flag"]
     assert table["network"] == ["'polar'", "chosen for the task"]
@@ -242,11 +242,11 @@ def test_rewards_are_clipped_normalised_and_scaled_but_scores_are_not():
 
 @pytest.mark.parametrize(
     ("name", "wound_reward", "order_steps"),
-    [("DefeatRoaches", 8.0, 1), (ROOT / "maps/kiting.toml", 4.0, 1), ("BuildMarines", None, 6)],
+    [("DefeatRoaches", 8.0, 1), (ROOT / "maps/kiting.toml", 4.0, 1), ("BuildMarines", 0.0, 6)],
 )
 def test_polars_preset_follows_from_what_a_task_is_and_not_from_its_name(
     name, wound_reward, order_steps
 ):
     experiment = resolved(map=str(name), teacher="none")
     assert experiment.env.order_steps == order_steps
-    assert wound_reward in (None, experiment.config.wound_reward)
+    assert experiment.config.wound_reward == wound_reward

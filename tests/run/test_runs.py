@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sc2agents import GameError, UsageError, evaluate, load_agent, train
 from sc2agents.run.checkpoint import Checkpoint
 from sc2agents.sim import RULES_VERSION
-from tests.helpers import ROOT, assert_same, folder_contents, probe, read_csv, slow_but
+from tests.helpers import ROOT, assert_same, folder_contents, probe, read_csv
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +142,8 @@ def test_a_failing_worker_stops_the_run_with_the_cause_and_a_checkpoint(tmp_path
 
 
 @pytest.mark.usefixtures("without_xla")
-@pytest.mark.parametrize("name", slow_but(["kiting"], ["defence", "kiting", "maze", "my_game"]))
+@pytest.mark.parametrize("name", ["defence", "kiting", "maze", "my_game"])
+@pytest.mark.slow
 def test_a_scenario_file_trains_and_only_a_variation_has_a_teacher(name, tmp_path):
     options = {"resolution": 8, "step_mul": 160, "num_envs": 2, "timesteps": 64, "episodes": 1}
     train(

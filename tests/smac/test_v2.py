@@ -371,7 +371,7 @@ def test_a_file_draws_its_teams_and_sets_arguments(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"map_name": "3m"}, "use StarCraft2Env"),
+        ({"map_name": "3m"}, "use SMAC's StarCraft2Env"),
         ({"capability_config": {}}, "Give a capability_config"),
         ({"capability_config": config(attack={})}, "attack is not supported"),
         ({"capability_config": config(101)}, "n_units must be a whole number from 1 to 100"),

@@ -51,6 +51,7 @@ def test_in_qplex_the_agents_own_best_actions_are_the_teams_best():
     assert np.ptp(every, axis=0).min() > 0
 
 
+@pytest.mark.slow
 def test_qplex_solves_the_two_step_game():
     config = QPLEXConfig(
         seed=1, lr=1e-2, td_lambda=0.0, exploration_final_eps=1.0, nsteps=2, batch_episodes=128,

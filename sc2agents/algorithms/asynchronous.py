@@ -157,7 +157,7 @@ class AsyncQ(Asynchronous, QLearning):
     def samples(self, rollout: Rollout) -> Batch:
         rewards = rollout.rewards
         next_values = rollout.bootstrapped(
-            np.zeros_like(rewards), lambda _time, inputs: self._next_values(inputs)
+            np.zeros_like(rewards), lambda _steps, inputs: self._next_values(inputs)
         )
         returns = n_step_returns(
             rewards, next_values, rollout.terminated, rollout.truncated, self.config.gamma

@@ -20,7 +20,7 @@ from sc2agents.rl.returns import Flags, order_rewards, potential_shaping
 from sc2agents.rl.rollouts import Batch, Rollout, RolloutBuffer
 from sc2agents.spec.actions import FUNCTIONS
 from sc2agents.spec.agent import Agent
-from sc2agents.spec.batches import Arrays, Nested, map_arrays, prefixed, put, section, take
+from sc2agents.spec.batches import Arrays, Nested, concatenate, map_arrays, prefixed, section, take
 from sc2agents.spec.interface import Interface, Observation
 from sc2agents.spec.observations import enemy_wounds
 from sc2agents.spec.view import Moment
@@ -120,11 +120,11 @@ class Collector:
         on_policy, has_teacher_envs = self._on_policy, not self._on_policy.all()
         steps, states = RolloutBuffer(length), RolloutBuffer(length + 1)
         states.add({"inputs": self._inputs, "first": self._first})
-        final_inputs: dict[int, Arrays] = {}
+        final_inputs = [take(self._inputs, slice(0))]
         episodes: list[Episode] = []
         moments: list[Moment] = []
         env_seconds = 0.0
-        for time_step in range(length):
+        for _ in range(length):
             actions, extras = act(self._inputs, self.observation, self._first)
             taught: Arrays = {}
             if self._teacher and wants_labels:
@@ -144,7 +144,7 @@ class Collector:
             self.observation, self._first, self._inputs = observation, done, read(observation)
             states.add({"inputs": self._inputs, "first": done})
             if info.truncated.any():
-                final_inputs[time_step] = self._final_inputs(read, info)
+                final_inputs.append(read(take(info.final_observation, info.truncated)))
             episodes += self._finished_episodes(info)
             moments += info.first_game(actions)
 
@@ -152,7 +152,7 @@ class Collector:
         sums = {}
         if self.config.normalize_obs:
             sums["observation_sums"] = sums_of(arrays["inputs"]["observation"][:-1])
-        rollout = Rollout(**arrays, final_inputs=final_inputs)
+        rollout = Rollout(**arrays, final_inputs=concatenate(final_inputs))
         count = rollout.rewards.size if rollout.durations is None else int(rollout.durations.sum())
         functions = self._function_counts(rollout.actions[:, on_policy])
         activity = Activity(
@@ -165,12 +165,6 @@ class Collector:
         self.observation = observation
         self._first = first
         self._inputs = {}
-
-    def _final_inputs(self, read: Read, info: StepInfo) -> Arrays:
-        """Returns the latest inputs, with those from before the reset in the truncated envs."""
-        inputs: Arrays = map_arrays(np.copy, self._inputs)
-        put(inputs, info.truncated, read(take(info.final_observation, info.truncated)))
-        return inputs
 
     # Rewards.
 

@@ -248,7 +248,7 @@ class DataParallel(Algorithm):
             gradients = [tf.cast(piece, weight.dtype) for piece, weight in pieces]
             return self.optimizer.apply(gradients, self.learning_rate)
 
-        return Compiled(apply, runs_on_cpu(), self.config.eager)
+        return Compiled(apply, eager=self.config.eager)
 
     # Workers.
 

@@ -35,7 +35,7 @@ from sc2agents.networks.heads import ExplainingPolicyAgent, Policy, PolicyAgent,
 from sc2agents.networks.inputs import available_functions
 from sc2agents.rl import losses
 from sc2agents.rl.returns import Flags, Floats, generalized_advantages, standardized
-from sc2agents.rl.rollouts import Batch, Rollout, flatten_batch, split_batch
+from sc2agents.rl.rollouts import Batch, Rollout, Steps, flatten_batch, split_batch
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, prefixed, take
 from sc2agents.spec.interface import GymInterface, Interface
@@ -143,10 +143,10 @@ class ActorCritic(DataParallel):
     def next_values(self, rollout: Rollout, values: Floats) -> Floats:
         """Returns the value of the state that each step led to, before any reset, [time, env]."""
 
-        def values_after(time: int, inputs: Arrays) -> Floats:
+        def values_after(steps: Steps, inputs: Arrays) -> Floats:
             if self.network.memory_shape:
                 first = np.zeros_like(rollout.first[0])
-                hidden_state = rollout.extras["hidden_state"][time]
+                hidden_state = rollout.extras["hidden_state"][steps]
                 inputs = self.network.with_hidden_state(inputs, first, hidden_state)
             return np.asarray(self.policy.explore(inputs, draw_seed(self.random))["values"])
 

@@ -1,13 +1,23 @@
-"""Our one use of TensorFlow's private API."""
+"""Our one use of TensorFlow's private API: a cheap call of a traced function."""
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+from tensorflow.python.eager import context
+from tensorflow.python.framework.ops import EagerTensor
 
-def call_graph(function: Any, tensors: list[Any]) -> Any:
-    """The flat outputs of a `ConcreteFunction`. `tensors` are its inputs, then its captured ones.
 
-    Calling the function itself checks every argument against its signature and prepares for a
-    gradient tape. Without that, PPO on 8 games of CartPole takes 1.14 times the samples in the same
-    CPU time (the median of five turns, on an AMD EPYC).
+def call_graph(
+    function: Any, arrays: list[NDArray[Any]], captured: list[Any]
+) -> list[NDArray[Any]]:
+    """Returns the flat outputs of a `ConcreteFunction`, for its inputs and its captured tensors.
+
+    `tf.constant` would copy each array twice. Calling the function itself would check every
+    argument against its signature, and prepare for a gradient tape.
     """
-    return function.inference_fn.call_flat(*tensors)
+    context.ensure_initialized()
+    device = context.context().device_name
+    tensors = [EagerTensor(array, device, None) for array in arrays]
+    results = function.inference_fn.call_flat(*tensors, *captured)
+    return [np.array(each) for each in results or ()]  # A result may share an argument's memory.

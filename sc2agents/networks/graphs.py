@@ -42,8 +42,7 @@ class Compiled:
             results = self._function(*tf.nest.map_structure(tf.constant, arguments))
             return tf.nest.map_structure(np.asarray, results)
         graph, arrays = self._graph_for(arguments)
-        results = call_graph(graph.function, [*map(tf.constant, arrays), *graph.captured])
-        return graph.results.unflatten(map(np.asarray, results or ()))
+        return graph.results.unflatten(call_graph(graph.function, arrays, graph.captured))
 
     def variables(self, *arguments: Any) -> "VariableList":
         """Returns the variables that a call uses, in the same order in every process."""
@@ -83,8 +82,8 @@ class VariableList:
         self._groups: dict[str, list[tf.Variable]] = {}
         for variable in variables:
             self._groups.setdefault(tf.as_dtype(variable.dtype).name, []).append(variable)
-        self.read = Compiled(self._read, xla=runs_on_cpu())
-        self.write = Compiled(self._write, xla=runs_on_cpu())
+        self.read = Compiled(self._read)
+        self.write = Compiled(self._write)
 
     def _read(self) -> list[tf.Tensor]:
         return list(map(joined, self._groups.values()))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from pysc2.lib.actions import FUNCTIONS, RAW_ABILITY_ID_TO_FUNC_ID, RAW_FUNCTIONS
 from pysc2.lib.features import FeatureUnit, Player
 
-from sc2agents.compat.jit import compiled
+from sc2agents.compat.jit import compiled, kernel
 from sc2agents.networks.polar_features import (
     UNIT_FEATURES,
     Codes,
@@ -151,10 +151,8 @@ def _fog(unseen_for: NDArray[np.int16], areas: Floats) -> NDArray[np.uint8]:
     It is blurred, so that no patch slips between the network's probes.
     """
     num_envs, height, width = unseen_for.shape
-    fog, sharp = (
-        np.zeros((2, num_envs, height, width), np.uint8),
-        np.zeros((2, height + 2, width + 2)),
-    )
+    fog = np.zeros((2, num_envs, height, width), np.uint8)
+    sharp = np.zeros((2, height + 2, width + 2), np.float32)  # With a border of zeros.
     for env in range(num_envs):
         field, minimap = areas[env]
         left, top = _first_pixel_from(field[0], minimap, width, height)
@@ -164,18 +162,22 @@ def _fog(unseen_for: NDArray[np.int16], areas: Floats) -> NDArray[np.uint8]:
             for column in range(left, right):
                 loops = unseen_for[env, row, column]
                 sharp[0, row + 1, column + 1] = loops == NEVER_SEEN
-                sharp[1, row + 1, column + 1] = min(loops / _STALE, 1)
+                sharp[1, row + 1, column + 1] = min(loops, _STALE) * (1 / _STALE)
         for layer in range(2):
             for row in range(top, bottom):
-                above = sharp[layer, row]
-                level = sharp[layer, row + 1]
-                below = sharp[layer, row + 2]
-                for column in range(left, right):
-                    total = 0.0
-                    for near in range(column, column + 3):
-                        total += above[near] + level[near] + below[near]
-                    fog[layer, env, row, column] = 255 * np.sqrt(total / 9)
+                _blur_row(sharp[layer, row : row + 3], left, fog[layer, env, row, left:right])
     return fog
+
+
+@kernel
+def _blur_row(rows: Floats, left: int, out: NDArray[np.uint8]) -> None:
+    """Writes 255 times the root of each 3 x 3 mean of three `rows`, from the column `left` on."""
+    above, level, below = rows[0, left:], rows[1, left:], rows[2, left:]
+    for column in range(len(out)):
+        total = above[column] + above[column + 1] + above[column + 2]
+        total += level[column] + level[column + 1] + level[column + 2]
+        total += below[column] + below[column + 1] + below[column + 2]
+        out[column] = np.int32(np.float32(255 / 3) * np.sqrt(total))
 
 
 @compiled

@@ -112,13 +112,14 @@ class ReplayBuffer:
         if not self._continues:
             self._write_inputs(self._heads, take(rollout.inputs, 0))
             self._continues = True
+        truncation_times = np.nonzero(rollout.truncated)[0]
         for time, truncated in enumerate(rollout.truncated):
             for name, store in self._steps.items():
                 store[self._heads] = steps[name][time]
             self.priorities.set(self._heads, self.priorities.highest)
             self._heads = self._next_rows(self._heads)
-            if time in rollout.final_inputs:
-                final_inputs = take(rollout.final_inputs[time], truncated)
+            if truncated.any():
+                final_inputs = take(rollout.final_inputs, truncation_times == time)
                 self._write_inputs(self._heads[truncated], final_inputs)
                 self._heads[truncated] = self._next_rows(self._heads[truncated])
             self._write_inputs(self._heads, take(rollout.inputs, time + 1))
@@ -229,14 +230,15 @@ class EpisodeBuffer:
             self._unfinished.pop(env, None)  # If there is one, its env was lost or opened anew.
         rows = _records_of(rollout)
         ends = rollout.terminated | rollout.truncated
-        starts = [0] * ends.shape[1]
+        starts, truncations = [0] * ends.shape[1], 0
         for time, env in np.argwhere(ends).tolist():
             pieces = [*self._unfinished.pop(env, ()), rows[starts[env] : time + 1, env]]
             if rollout.truncated[time, env]:
                 final = np.zeros(1, rows.dtype)
-                for name, array in rollout.final_inputs[time].items():
-                    final[name] = array[env]
+                for name, array in rollout.final_inputs.items():
+                    final[name] = array[truncations]
                 pieces.append(final)
+                truncations += 1
             self._keep(_joined(pieces))
             starts[env] = time + 1
         for env, start in enumerate(starts):

@@ -15,6 +15,7 @@ from sc2agents.threads import shares_of
 
 # Arrays or tensors by name. The network's own are one level down, under "inputs".
 Batch = dict[str, Any]
+Steps = tuple[NDArray[np.intp], NDArray[np.intp]]  # Times and envs, to index [time, env].
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Rollout:
     truncated: Flags
     on_policy: Flags  # The learner chose the action itself.
     extras: Arrays  # What `act` returned besides actions, such as values and log_probs.
-    final_inputs: dict[int, Arrays]  # By the time of a truncation: [env, ...] before the reset.
+    final_inputs: Arrays  # Before the reset: a row for each of `np.nonzero(truncated)`.
     labels: NDArray[Any] | None = None  # What the teacher would have done, if it was asked,
     labelled: Flags | None = None  # and the steps for which it had an answer.
     durations: NDArray[np.int64] | None = None  # With orders: the game's steps that each took.
@@ -42,16 +43,21 @@ class Rollout:
         return np.float32(gamma) ** self.durations.astype(np.float32)
 
     def bootstrapped(
-        self, next_values: Floats, values_after: Callable[[int, Arrays], Floats]
+        self, next_values: Floats, values_after: Callable[[Steps, Arrays], Floats]
     ) -> Floats:
         """Fills in and returns `next_values` at the last step and at truncations.
 
-        `values_after(time, inputs)` gives the values, [env], of the inputs that step `time` led to.
+        `values_after(steps, inputs)` gives the values of the inputs that those steps led to. It
+        always gets as many as there are envs, so that nothing has to be compiled for another size.
         """
-        next_values[-1] = values_after(-1, take(self.inputs, -1))
-        for time, inputs in self.final_inputs.items():
-            truncated = self.truncated[time]
-            next_values[time, truncated] = values_after(time, inputs)[truncated]
+        num_envs = next_values.shape[1]
+        last_steps = np.full(num_envs, -1), np.arange(num_envs)
+        next_values[-1] = values_after(last_steps, take(self.inputs, -1))
+        times, envs = np.nonzero(self.truncated)
+        for start in range(0, len(times), num_envs):
+            rows = np.minimum(start + np.arange(num_envs), len(times) - 1)
+            steps = times[rows], envs[rows]
+            next_values[steps] = values_after(steps, take(self.final_inputs, rows))
         return next_values
 
 
@@ -60,15 +66,10 @@ def join_rollouts(parts: Sequence[Rollout]) -> Rollout:
     arrays = [
         {name: each for name, each in vars(part).items() if each is not None} for part in parts
     ]
-    for each in arrays:
-        del each["final_inputs"]
-    final_inputs = {
-        time: concatenate(
-            [part.final_inputs.get(time) or take(part.inputs, time + 1) for part in parts]
-        )
-        for time in sorted({time for part in parts for time in part.final_inputs})
-    }
-    return Rollout(**concatenate(arrays, axis=1), final_inputs=final_inputs)
+    final_inputs = concatenate([each.pop("final_inputs") for each in arrays])
+    times = np.concatenate([np.nonzero(part.truncated)[0] for part in parts])
+    by_time = np.argsort(times, kind="stable")
+    return Rollout(**concatenate(arrays, axis=1), final_inputs=take(final_inputs, by_time))
 
 
 class RolloutBuffer:

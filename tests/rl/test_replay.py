@@ -21,7 +21,7 @@ def add(replay, start, endings):
     """`endings` is [time, game]: 1 for an ending and 2 for a cut. Step t pays t + 1."""
     steps, games = endings.shape
     times = np.tile(np.arange(start, start + steps + 1)[:, None], games)
-    cuts = {t: inputs_at(times[t + 1] + CUT) for t in range(steps) if 2 in endings[t]}
+    cuts = inputs_at(times[1:][endings == 2] + CUT)
     rewards = times[1:].astype(np.float32)
     rollout = Rollout(
         inputs_at(times), None, None, rewards, endings == 1, endings == 2, None, {}, cuts

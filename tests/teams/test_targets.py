@@ -10,7 +10,7 @@ import sc2agents
 from sc2agents.rl.replay import EpisodeBuffer
 from sc2agents.rl.returns import fill_dead_agent_values, td_lambda_targets
 from sc2agents.rl.rollouts import Rollout
-from sc2agents.spec.batches import map_arrays
+from sc2agents.spec.batches import map_arrays, take
 from tests.teams.toys import TwoStepGame
 
 
@@ -100,8 +100,10 @@ def test_mappos_advantages_bootstrap_a_time_limit_and_not_a_defeat_and_count_the
     lost, zeros = np.array([[True, False]]), np.zeros((1, 2, 2), np.float32)
     rollout = Rollout(
         inputs, np.zeros((2, 2), bool), np.ones((1, 2, 2), np.int32), np.float32([[1, 1]]), lost,
-        ~lost, np.ones((1, 2), bool), {"values": zeros + 4, "log_probs": zeros}, {0: env.reset()},
+        ~lost, np.ones((1, 2), bool), {"values": zeros + 4, "log_probs": zeros},
+        take(env.reset(), [1]),
     )  # fmt: skip
+    rollout.extras["next_values"] = mappo.next_values(rollout, rollout.extras["values"])
     batch = mappo.make_batch(rollout)
     assert batch["advantages"].tolist() == [[[1 - 4] * 2, [1 + 2 - 4] * 2]]
     assert batch["on_policy"].tolist() == [[[True, True], [True, False]]]
@@ -125,11 +127,10 @@ def numbered_play(ends, cuts):
     """An observation is 100 times its game plus the time, and 0.5 more before a restart."""
     times, games = np.indices((len(ends) + 1, ends.shape[1]))
     seen = np.float32(100 * games + times)
-    final_inputs = {time: {"observation": seen[time] + 0.5} for time in range(len(ends))}
     steps = np.zeros(ends.shape, np.int32), seen[:-1], ends & ~cuts, ends & cuts
 
     def part(start, stop):
-        cut = {time - start: final_inputs[time] for time in range(start, stop)}
+        cut = {"observation": seen[start:stop][(ends & cuts)[start:stop]] + 0.5}
         own = (each[start:stop] for each in steps)
         first = np.vstack([np.ones_like(ends[:1]), ends])[start : stop + 1]
         return Rollout({"observation": seen[start : stop + 1]}, first, *own, None, {}, cut)

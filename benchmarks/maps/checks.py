@@ -5,9 +5,9 @@ from typing import Any
 
 from sc2agents import evaluate
 from sc2agents.envs.interfaces import EnvOptions
+from sc2agents.envs.loading import load_map_task
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.sc2.installation import simulator_as_game
-from sc2agents.envs.task import load_map_task
 from sc2agents.evaluation.playing import play_episodes
 from sc2agents.evaluation.scores import Scores
 from sc2agents.run.players import Player, named_player

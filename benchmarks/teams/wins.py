@@ -32,9 +32,8 @@ REAL_QMIX = {
     "zerg_10_vs_10": (31, 41, 41),
 }
 SMALL_V2 = [name for name in REAL_QMIX if name.endswith("5_vs_5")]
-HARD = ("5m_vs_6m", "6h_vs_8z", "corridor", "3s5z_vs_3s6z", "27m_vs_30m", "3s_vs_5z")
 
-V1 = {name: f"--map {name} --minutes {5 if name in HARD else 2}" for name in SMAC_MAPS}
+V1 = {name: f"--map {name}" for name in SMAC_MAPS}
 V1 |= {f"{name}-qmix": f"--map {name} --algorithm qmix" for name in ("2m_vs_1z", "2s_vs_1sc")}
 V2 = {name: f"--map {name}" + " --minutes 6" * (name not in SMALL_V2) for name in REAL_QMIX}
 TRIALS = {

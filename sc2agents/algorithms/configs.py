@@ -173,9 +173,12 @@ class PolicyConfig(ParallelConfig):
     )
     normalize_advantage: bool = option(True, "Standardise the advantages of each rollout.")
     ent_coef: float = option(0.003, "Weight of the entropy bonus.", limits=(0.0, 10.0))
+    ent_floor: float = option(
+        0.0, "A mean entropy, in nats, below which that weight grows.", limits=(0.0, 100.0)
+    )
     ent_decay: str = option(
         "none",
-        "Whether that weight, and the barrier's, fall to 0 over the run.",
+        "Whether that weight, its floor and the barrier's weight fall to 0 over the run.",
         choices=("linear", "none"),
     )
     barrier_coef: float = option(
@@ -208,8 +211,8 @@ class PolicyConfig(ParallelConfig):
         is_continuous = isinstance(interface, GymInterface) and bool(interface.controls)
         if is_continuous:
             reasons["barrier_coef"] = "is for discrete actions, and these are continuous"
-        if not self.ent_coef and (is_continuous or not self.barrier_coef):
-            reasons["ent_decay"] = "has no effect while ent_coef and barrier_coef are 0"
+        if not (self.ent_coef or self.ent_floor) and (is_continuous or not self.barrier_coef):
+            reasons["ent_decay"] = "has no effect while ent_coef, ent_floor and barrier_coef are 0"
         return reasons
 
 

@@ -177,6 +177,8 @@ class ActorCritic(DataParallel):
         entropy = losses.weighted_sum(output.entropy, weights)
         loss = policy_loss + config.vf_coef * value_loss
         loss -= config.ent_coef * self._entropy_scale * entropy
+        if config.ent_floor:  # In effect, this adds the shortfall to `ent_coef`.
+            loss += tf.square(tf.nn.relu(config.ent_floor * self._entropy_scale - entropy)) / 2
         if config.barrier_coef:  # Unlike the entropy's, its gradient outlasts a saturated softmax.
             barrier = tf.reduce_sum(output.barrier * weights)
             loss += config.barrier_coef * self._entropy_scale * barrier

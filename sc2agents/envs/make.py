@@ -13,9 +13,10 @@ from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.envs.gym_adapters import ATARI_ACTION_REPEAT, find_env, is_atari, plain_env
 from sc2agents.envs.interfaces import NSTACKS, VEC_ENVS, EnvOptions, known_options, make_interface
+from sc2agents.envs.loading import load_task
 from sc2agents.envs.sc2.env import AgentEnv, pysc2_env
 from sc2agents.envs.sc2.maps import PLAYER_CHOICES, GameMap
-from sc2agents.envs.task import EvaluationBudget, MapTask, Task, load_task
+from sc2agents.envs.task import EvaluationBudget, MapTask, Task
 from sc2agents.envs.vector import (
     MAX_ENVS,
     DummyVecEnv,

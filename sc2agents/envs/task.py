@@ -4,12 +4,10 @@ Each kind knows its interface, how to open its envs, its headline metric, its de
 preset, and which options mean nothing to it. So one `make_env` and one `train` serve all three.
 """
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from gymnasium.envs.registration import EnvSpec
@@ -19,7 +17,7 @@ from sc2agents.envs.interfaces import GROUND_LAYERS, EnvOptions, make_interface
 from sc2agents.envs.orders.commander import open_simulator
 from sc2agents.envs.sc2 import installation, maps
 from sc2agents.envs.sc2.env import SIDES, SelfPlayVecEnv, pysc2_env
-from sc2agents.envs.sc2.maps import PLAYER_CHOICES, GameMap, RealMap, load_map, needs_of
+from sc2agents.envs.sc2.maps import PLAYER_CHOICES, GameMap, RealMap, needs_of
 from sc2agents.envs.teams.battles import (
     blank_interface,
     check_equal_sides,
@@ -32,9 +30,8 @@ from sc2agents.envs.teams.vec_env import TeamVecEnv
 from sc2agents.envs.vector import GYMNASIUM, DummyVecEnv, VecEnv, in_turn
 from sc2agents.errors import UsageError
 from sc2agents.options import Values
-from sc2agents.sim.scenarios import Scenario, load_team_scenario, parse_scenario
+from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.interface import AnyInterface, GymInterface, Interface, TeamInterface
-from sc2agents.spec.smac_maps import TEAM_MAPS
 from sc2agents.threads import threads_for
 
 _FOR_ONE_AGENT = (
@@ -43,7 +40,6 @@ _FOR_ONE_AGENT = (
 _NOT_FOR_MAPS = dict.fromkeys(
     ("nstack", "action_repeat"), "is for Gymnasium envs (--env), not for maps"
 )
-_WON_ONLY_BY_QMIX = ("3s_vs_5z",)  # From SMAC's own reward, in our trials.
 
 
 class EvaluationBudget(NamedTuple):
@@ -304,8 +300,7 @@ class TeamTask(Task):
         return _NOT_FOR_MAPS | dict.fromkeys(names, "has no effect on a team task")
 
     def default_learner(self, asked: Values, has_teacher: bool) -> tuple[str, str]:
-        usual = "qmix" if self.game_map.base in _WON_ONLY_BY_QMIX else "mappo"
-        return asked.get("algorithm", usual), asked.get("network", "sets")
+        return asked.get("algorithm", "mappo"), asked.get("network", "sets")
 
     def preset(self, algorithm: str, network: str) -> str:
         return "mappo" if algorithm in ("mappo", "ippo") else "qmix"
@@ -449,40 +444,3 @@ def _backend(typed: str, game_map: GameMap, options: EnvOptions) -> str:
     if options.ray_address and typed == "sc2":  # It is the nodes that need the game.
         return typed
     return installation.resolve_backend(typed, game_map)
-
-
-def map_task(game_map: GameMap) -> MapTask | TeamTask:
-    """Returns the task that a map or scenario poses."""
-    if isinstance(game_map, Scenario) and game_map.team:
-        return TeamTask(game_map)
-    return MapTask(game_map)
-
-
-def load_map_task(name: str | Path, for_team: bool = False) -> MapTask | TeamTask:
-    """Returns the task that `--map` names. `for_team`, a battle's file needs no `[team]` table."""
-    is_file = str(name).strip().lower().endswith(".toml")
-    return map_task(load_team_scenario(name) if for_team and is_file else load_map(name))
-
-
-def load_task(name: str | Path) -> Task:
-    """Returns the task of a map's name, a scenario's path or a Gymnasium id."""
-    is_id = re.search(r"-v\d+$", str(name).strip(), re.IGNORECASE)
-    return GymTask(canonical_env_id(str(name))) if is_id else load_map_task(name)
-
-
-def canonical_env_id(typed: str) -> str:
-    """Returns `id` or `module:id` in the letter case that Gymnasium has registered."""
-    module, colon, _ = typed.strip().rpartition(":")
-    return module + colon + find_env(typed).id
-
-
-def task_from_json(stored: Values | None, options: Mapping[str, Any]) -> Task:
-    """Undoes `Task.to_json`. `options` are the run's."""
-    if stored is None:
-        return GymTask(options["env"], options.get("normalize_obs", False))
-    if "real_map" in stored:
-        return MapTask(RealMap(**stored["real_map"]))
-    scenario = parse_scenario(stored["text"].encode(), stored["name"])
-    if scenario.name in TEAM_MAPS:
-        scenario = replace(scenario, base=scenario.name)
-    return map_task(scenario)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 from sc2agents.algorithms import ALGORITHMS
 from sc2agents.algorithms.configs import CONFIGS, Config, Setup
 from sc2agents.envs.interfaces import EnvOptions
+from sc2agents.envs.loading import canonical_env_id, task_from_json
 from sc2agents.envs.make import TaskEnv
-from sc2agents.envs.task import Task, canonical_env_id, task_from_json
+from sc2agents.envs.task import Task
 from sc2agents.envs.vector import MAX_ENVS
 from sc2agents.errors import UsageError, choose, naming_missing_libraries
 from sc2agents.networks import NETWORKS, prepare_tensorflow

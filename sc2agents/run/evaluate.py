@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sc2agents.envs.interfaces import EnvOptions
+from sc2agents.envs.loading import load_map_task
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.sc2.installation import game_label
 from sc2agents.envs.sc2.maps import RealMap
-from sc2agents.envs.task import GymTask, MapTask, Task, TeamTask, load_map_task
+from sc2agents.envs.task import GymTask, MapTask, Task, TeamTask
 from sc2agents.envs.teams.battles import Battles, open_battles
 from sc2agents.envs.teams.options import team_options
 from sc2agents.envs.vector import GYMNASIUM, VecEnv, in_turn

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sc2agents.envs.interfaces import env_options
+from sc2agents.envs.loading import load_map_task
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.sc2.maps import RealMap
-from sc2agents.envs.task import load_map_task
 from sc2agents.envs.vector import VecEnv
 from sc2agents.errors import UsageError, check_range
 from sc2agents.files import output_path, reading, typed_path, write_output

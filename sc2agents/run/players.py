@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from sc2agents.algorithms.teachers import script_for
 from sc2agents.envs.interfaces import EnvOptions, env_options, make_interface
+from sc2agents.envs.loading import load_map_task
 from sc2agents.envs.sc2.env import import_agent_class, in_functions
-from sc2agents.envs.task import MapTask, Task, TeamTask, load_map_task
+from sc2agents.envs.task import MapTask, Task, TeamTask
 from sc2agents.envs.teams.battles import check_equal_sides
 from sc2agents.envs.teams.team import Team, TeamStep
 from sc2agents.errors import UsageError, check_range, choose

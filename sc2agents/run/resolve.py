@@ -25,9 +25,10 @@ from sc2agents.algorithms.configs import (
     check_players,
 )
 from sc2agents.envs.interfaces import GROUND_LAYERS, EnvOptions
+from sc2agents.envs.loading import load_map_task
 from sc2agents.envs.sc2.env import import_agent_class
 from sc2agents.envs.sc2.maps import PLAYER_CHOICES, RealMap, has_enemies
-from sc2agents.envs.task import GymTask, Task, TeamTask, load_map_task
+from sc2agents.envs.task import GymTask, Task, TeamTask
 from sc2agents.errors import UsageError
 from sc2agents.files import typed_path
 from sc2agents.networks import NETWORKS, POLAR

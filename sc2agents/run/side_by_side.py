@@ -17,7 +17,6 @@ from sc2agents.machine import WORKER_BYTES, free_bytes, usable_cores
 from sc2agents.run.config import Experiment
 from sc2agents.run.memory import estimate
 from sc2agents.run.train import stop_requests
-from sc2agents.spec.interface import AnyInterface
 
 Runs = dict[str, Callable[[], object]]  # By name.
 
@@ -29,7 +28,8 @@ def run_all(runs: Runs, experiment: Experiment) -> None:
     """Runs as many at a time as fit. Ctrl-C, or the failure of one, makes all save and stop."""
     env = experiment.make_env()
     with env.connected():
-        at_once = min(_runs_that_fit(experiment, env.interface), len(runs))
+        bytes_each = sum(estimate(experiment, env.interface).values())
+        at_once = min(_runs_that_fit(experiment, bytes_each), len(runs))
         if at_once < 2:
             for run in runs.values():
                 run()
@@ -39,21 +39,21 @@ def run_all(runs: Runs, experiment: Experiment) -> None:
         else:
             print(f"Running {len(runs)} seeds, {at_once} at a time.", flush=True)
             env.prepare()
-            names, each_run = list(runs), sum(estimate(experiment, env.interface).values())
+            names = list(runs)
             for start in range(0, len(names), at_once):
                 wave = {name: runs[name] for name in names[start : start + at_once]}
                 # Runs by the clock compare only if all had as many cores, in the last wave too.
                 sharing = at_once if experiment.run.minutes else len(wave)
-                workers = max(free_bytes() / sharing - each_run, 0) // WORKER_BYTES
+                workers = max(free_bytes() / sharing - bytes_each, 0) // WORKER_BYTES
                 _run_in_processes(wave, min(usable_cores() // sharing, 1 + int(workers)))
 
 
-def _runs_that_fit(experiment: Experiment, interface: AnyInterface) -> int:
+def _runs_that_fit(experiment: Experiment, bytes_each: float) -> int:
     """Returns how many runs the cores and the free memory allow at once."""
     config, env = experiment.config, experiment.env
     if config.eager or experiment.run.render:  # A debugger needs the terminal.
         return 1
-    here = min(usable_cores(), int(free_bytes() // sum(estimate(experiment, interface).values())))
+    here = min(usable_cores(), int(free_bytes() // bytes_each))
     if isinstance(config, WorkerConfig):
         cores_each = config.num_workers
     elif env.backend == "sc2" or (not experiment.task.game_map and env.vec_env == "subproc"):

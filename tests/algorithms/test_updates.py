@@ -41,6 +41,18 @@ def test_ppos_first_ratio_is_1(options):
             assert metrics["clipped_share"] == 0
 
 
+@pytest.mark.parametrize(("entropy", "coefficient"), [(0.9, 0.02), (0.5, 0.02), (0.2, 0.32)])
+def test_the_entropys_shortfall_from_its_floor_adds_to_its_coefficient(entropy, coefficient):
+    with learning(env=probe("Match"), ent_coef=0.02, ent_floor=0.5) as a2c:
+        batch = tf.nest.map_structure(tf.constant, flatten_batch(a2c.make_batch(a2c.collect()[0])))
+    output = a2c.forward(batch)
+    entropies = tf.fill(output.entropy.shape, entropy)
+    with tf.GradientTape() as tape:
+        tape.watch(entropies)
+        loss, _ = a2c.loss(batch, output._replace(entropy=entropies))
+    assert -tape.gradient(loss, entropies).numpy().sum() == pytest.approx(coefficient, abs=1e-5)
+
+
 def test_a_scripts_game_reaches_the_loss_only_through_imitation():
     with learning(**BEACON) as a2c:
         rollout, _ = a2c.collect()

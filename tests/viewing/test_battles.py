@@ -8,7 +8,7 @@ import pytest
 
 from sc2agents import IQL, MAPPO, evaluate, make_env
 from sc2agents.cli.main import main
-from sc2agents.envs.task import load_map_task
+from sc2agents.envs.loading import load_map_task
 from sc2agents.envs.teams.options import TeamOptions
 from sc2agents.envs.teams.team import Team
 from sc2agents.evaluation.recordings import Recording, series_of

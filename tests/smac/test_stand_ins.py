@@ -1,6 +1,7 @@
 """Programs that were written for the packages `smac` and `smacv2`, run unmodified."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -18,9 +19,13 @@ from smac.env.starcraft2.maps import get_map_params, smac_maps
 from smacv2.env.starcraft2.wrapper import StarCraftCapabilityEnvWrapper
 from own.copy import StarCraft2Env as OwnCopy
 
+def is_customized():
+    is_replaced = OwnCopy is StarCraft2Env and issubclass(OwnCopy, MultiAgentEnv)
+    return is_replaced and hasattr(collections, "Mapping")
+
 def first_state(results):
     env = StarCraftCapabilityEnvWrapper(map_name="terran_5_vs_5", seed=1)
-    results.put(env.reset()[1].tolist())
+    results.put((env.reset()[1].tolist(), is_customized()))
 
 if __name__ == "__main__":
     smac_maps.map_param_registry["3m"]["limit"] = 7
@@ -36,9 +41,8 @@ if __name__ == "__main__":
         "arguments": sys.argv[1:],
         "limit": StarCraft2Env(map_name="3m").get_env_info()["episode_limit"],
         "n_agents": get_map_params("MMM2")["n_agents"],
-        "is_replaced": OwnCopy is StarCraft2Env and issubclass(OwnCopy, MultiAgentEnv),
-        "has_old_names": isinstance({}, collections.Mapping),
-        "teams": len({tuple(state) for state in states}),
+        "is_customized": [is_customized(), *(each for _, each in states)],
+        "teams": len({tuple(state) for state, _ in states}),
     }))
 """
 # As a program with its own copy of SMAC's env launches the game.
@@ -69,8 +73,7 @@ def test_a_program_and_its_workers_get_our_classes(tmp_path):
         "arguments": ["--x=1"],
         "limit": 7,
         "n_agents": 10,
-        "is_replaced": True,
-        "has_old_names": True,
+        "is_customized": [True] * 4,
         "teams": 3,  # Though all three workers had one seed.
     }
     assert "simulator" in result.stderr
@@ -83,6 +86,14 @@ def test_a_program_that_launches_the_game_finds_the_simulator_and_is_told_of_the
     result = run_on_simulator(tmp_path, "main.py")
     assert "SMAC's 2s3z" in result.stdout, result.stderr
     assert "--replace" in result.stderr
+
+
+def test_a_python_that_the_program_starts_still_runs_its_own_sitecustomize(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('own')")
+    program = "import subprocess, sys; subprocess.run([sys.executable, '-c', ''])"
+    (tmp_path / "main.py").write_text(program)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(tmp_path)]))
+    assert run_on_simulator(tmp_path, "main.py").stdout.split() == ["own", "own"]
 
 
 def test_a_file_to_replace_that_is_not_there_is_named(tmp_path):

@@ -245,7 +245,7 @@ class Collector:
 
     def restore(self, state: Arrays) -> bool:
         """Takes what `state` gave. Returns whether the episodes go on from where they were."""
-        if not state or len(state["first"]) != self.env.num_envs:
+        if len(state.get("first", ())) != self.env.num_envs:
             return False
         self.start()
         observation = self.env.resume(section("games", state))

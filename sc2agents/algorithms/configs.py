@@ -210,9 +210,12 @@ class PolicyConfig(ParallelConfig):
             reasons["label_noise"] = "moves the clicks of PySC2's functions, and there are none"
         is_continuous = isinstance(interface, GymInterface) and bool(interface.controls)
         if is_continuous:
-            reasons["barrier_coef"] = "is for discrete actions, and these are continuous"
-        if not (self.ent_coef or self.ent_floor) and (is_continuous or not self.barrier_coef):
-            reasons["ent_decay"] = "has no effect while ent_coef, ent_floor and barrier_coef are 0"
+            reason = "is for discrete actions, and these are continuous"
+            reasons |= dict.fromkeys(("barrier_coef", "ent_floor"), reason)
+        elif not self.ent_coef:
+            reasons["ent_floor"] = "has no effect while ent_coef is 0"
+        if not self.ent_coef and (is_continuous or not self.barrier_coef):
+            reasons["ent_decay"] = "has no effect while ent_coef and barrier_coef are 0"
         return reasons
 
 

@@ -40,6 +40,8 @@ from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import Arrays, Nested, prefixed, take
 from sc2agents.spec.interface import GymInterface, Interface
 
+_FLOOR_GAIN = 20  # Below `ent_floor`, the entropy's weight grows by up to this many `ent_coef`.
+
 
 class PolicyOutput(NamedTuple):
     """What the current weights make of a batch. Tensors are [batch], or a team's [batch, agent]."""
@@ -177,8 +179,9 @@ class ActorCritic(DataParallel):
         entropy = losses.weighted_sum(output.entropy, weights)
         loss = policy_loss + config.vf_coef * value_loss
         loss -= config.ent_coef * self._entropy_scale * entropy
-        if config.ent_floor:  # In effect, this adds the shortfall to `ent_coef`.
-            loss += tf.square(tf.nn.relu(config.ent_floor * self._entropy_scale - entropy)) / 2
+        if config.ent_floor:
+            shortfall = tf.nn.relu(config.ent_floor * self._entropy_scale - entropy)
+            loss += config.ent_coef * _FLOOR_GAIN * tf.square(shortfall) / (2 * config.ent_floor)
         if config.barrier_coef:  # Unlike the entropy's, its gradient outlasts a saturated softmax.
             barrier = tf.reduce_sum(output.barrier * weights)
             loss += config.barrier_coef * self._entropy_scale * barrier

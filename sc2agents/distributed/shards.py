@@ -156,7 +156,7 @@ class Shards(Generic[Host, Shard]):
         if wanted == self._places:
             return
         for reply in self._ask(dict.fromkeys({*self._places} - {HERE}, _hand_back)).values():
-            self._here |= reply
+            self._here |= cloudpickle.loads(reply)
         self._places = [at if at in self._joined else HERE for at in wanted]
         self._hand_out()
 
@@ -166,7 +166,7 @@ class Shards(Generic[Host, Shard]):
         for number, at in enumerate(self._places):
             if at != HERE:
                 handed[at][number] = self._here.pop(number)
-        self._ask({at: partial(_take_on, shards) for at, shards in handed.items()})
+        self._ask({at: partial(_take_on, cloudpickle.dumps(each)) for at, each in handed.items()})
 
     def _ask(self, requests: dict[int, Request]) -> dict[int, Any]:
         """Runs each request in its place, all at once. A lost worker's reply is left out."""
@@ -237,9 +237,12 @@ def _sit(question: Callable[[Any], Any], host: object, _shards: object) -> Any:
     return question(host)
 
 
-def _take_on(new: dict[int, Any], _host: object, shards: dict[int, Any]) -> None:
-    shards |= new
+# Shards travel by cloudpickle, since they may hold a class that only the user's program has.
 
 
-def _hand_back(_host: object, shards: dict[int, Any]) -> dict[int, Any]:
-    return {number: shards.pop(number) for number in list(shards)}
+def _take_on(pickled: bytes, _host: object, shards: dict[int, Any]) -> None:
+    shards |= cloudpickle.loads(pickled)
+
+
+def _hand_back(_host: object, shards: dict[int, Any]) -> bytes:
+    return bytes(cloudpickle.dumps({number: shards.pop(number) for number in list(shards)}))

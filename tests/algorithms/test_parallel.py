@@ -83,6 +83,16 @@ def test_each_env_keeps_its_seed_and_the_teacher_its_envs():
     np.testing.assert_array_equal(joined.inputs["screen"][:, 5:], whole.inputs["screen"][:, 5:])
 
 
+def test_a_state_of_several_shards_loads_into_one_and_begins_new_episodes():
+    options = {"map": "3m", "network": "mlp", "eager": True} | SMALL
+    with learning(**options) as sharded:
+        sharded.iterate()
+        state = sharded.state()
+    with learning(**options | {"num_shards": 1}) as whole:
+        assert not whole.restore(state)
+        assert_same(whole.get_weights(), state.weights)
+
+
 def test_an_act_of_ones_own_sees_all_envs():
     class Counting(sc2agents.MAPPO):
         seen = 0
@@ -160,8 +170,11 @@ class Own(sc2agents.MAPPO):
         self.cost.assign(self.cost * 2)
         return super().update(rollout)
 
+class OwnConfig(sc2agents.TeamPPOConfig):
+    pass
+
 def learner(cores):
-    config = sc2agents.TeamPPOConfig(num_shards=4, nsteps=16, cores=cores, normalize_reward=True)
+    config = OwnConfig(num_shards=4, nsteps=16, cores=cores, normalize_reward=True)
     return Own(sc2agents.make_env("3m", 8), Torso, config)
 
 results = []

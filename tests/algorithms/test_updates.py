@@ -41,8 +41,8 @@ def test_ppos_first_ratio_is_1(options):
             assert metrics["clipped_share"] == 0
 
 
-@pytest.mark.parametrize(("entropy", "coefficient"), [(0.9, 0.02), (0.5, 0.02), (0.2, 0.32)])
-def test_the_entropys_shortfall_from_its_floor_adds_to_its_coefficient(entropy, coefficient):
+@pytest.mark.parametrize(("entropy", "coefficient"), [(0.9, 0.02), (0.5, 0.02), (0.25, 0.02 * 11)])
+def test_the_entropys_weight_grows_below_its_floor(entropy, coefficient):
     with learning(env=probe("Match"), ent_coef=0.02, ent_floor=0.5) as a2c:
         batch = tf.nest.map_structure(tf.constant, flatten_batch(a2c.make_batch(a2c.collect()[0])))
     output = a2c.forward(batch)

@@ -221,7 +221,7 @@ def test_seeds_end_with_a_table_and_its_file(tmp_path, capsys):
     rows = {row["statistic"]: row for row in read_csv(tmp_path / "summary.csv")}
     scores, mean = [float(rows[f"seed {seed}"]["score"]) for seed in (1, 2, 3)], rows["mean"]
     assert float(mean["score"]) == pytest.approx(np.mean(scores), abs=0.01)
-    assert min(scores) <= float(mean["low"]) <= float(mean["high"]) <= max(scores)
+    assert float(mean["low"]) <= min(scores) <= max(scores) <= float(mean["high"])
     assert "interquartile mean" in rows
     assert "95% bootstrap interval" in capsys.readouterr().out
 

@@ -45,7 +45,9 @@ class TeamAlgorithm(DataParallel):
     def agent(self, seed: int = 0, greedy: bool = False, explaining: bool = False) -> Agent:
         """Returns a player for the whole team. It is always greedy, as in SMAC's test episodes."""
         appraise = self.network.as_graph(self.appraise, xla=False)
-        return ExplainingTeamAgent(self.network, self.greedy_actions, appraise, self.measure)
+        agent = ExplainingTeamAgent(self.network, self.greedy_actions, appraise, self.measure)
+        agent.step_mul = self.env.options.step_mul if isinstance(self.env, TaskEnv) else None
+        return agent
 
     @abstractmethod
     def appraise(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:

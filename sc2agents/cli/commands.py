@@ -59,7 +59,8 @@ TRAIN = Command(
         "seeds": Flag(str, "Runs several seeds, as in 0,1,2, each into a folder of its own."),
         "preset": Flag(
             str,
-            "Options over the task's own and under typed flags. [sc2le|pymarl|record|FILE.toml]",
+            "Options over the task's own and under typed flags. "
+            "[sc2le|pymarl|pymarl2|record|FILE.toml]",
         ),
     }
     | {name: _flag_of(option) for name, option in ALL_OPTIONS.items()}

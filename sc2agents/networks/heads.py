@@ -177,7 +177,7 @@ class PolicyAgent:
     """Plays by a policy's current weights."""
 
     def __init__(self, policy: Policy, seed: int, greedy: bool) -> None:
-        self._network = policy.network
+        self._network, self.interface = policy.network, policy.network.interface
         self._random = np.random.default_rng(seed)
         self._decide = policy.most_likely if greedy else policy.sample
         self.hidden_state: NDArray[np.float32] | None = None

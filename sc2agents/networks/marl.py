@@ -124,6 +124,8 @@ def compile_greedy(network: Network) -> Compiled:
 class TeamAgent:
     """Plays greedily, as SMAC's test episodes do. `decide` comes from `compile_greedy`."""
 
+    step_mul: int | None = None  # That it was trained with, if that is known.
+
     def __init__(self, network: Network, decide: Compiled) -> None:
         self._network = network
         self._decide = decide

@@ -241,7 +241,7 @@ class QAgent:
     """Plays epsilon-greedily by a Q-network's current weights."""
 
     def __init__(self, network: QNetwork, seed: int, epsilon: float) -> None:
-        self._network = network
+        self._network, self.interface = network, network.network.interface
         self._random = np.random.default_rng(seed)
         self._epsilon = epsilon
 

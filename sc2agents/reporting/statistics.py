@@ -36,10 +36,10 @@ def interquartile_mean_across(*tasks: ArrayLike, axis: int = -1) -> Any:
 def bootstrap_interval(
     values: ArrayLike, statistic: Callable[..., Any] = np.mean, confidence: float = 0.95
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Returns the percentile bootstrap's (low, high) for `statistic`, over the first axis.
+    """Returns the (low, high) of `statistic` over the first axis. The same values give the same.
 
-    The resampling is seeded, so the same values give the same interval. It never reaches past the
-    values, and so is too narrow for a handful of them.
+    It is Student's t interval with the bootstrap's standard error. The bootstrap's own percentiles
+    never reach past the values, and so hold the true mean of three only three times in four.
     """
     samples = np.asarray(values, np.float64)
     if len(samples) == 1:
@@ -53,13 +53,17 @@ def stratified_interval(
     """As `bootstrap_interval`, for `statistic(*samples)`. Each is resampled within itself."""
     from scipy import stats
 
-    result = stats.bootstrap(
-        samples,
+    arrays = [np.asarray(each, np.float64) for each in samples]
+    resampled = stats.bootstrap(
+        arrays,
         statistic,
         n_resamples=2000,
         batch=50,
-        confidence_level=confidence,
         method="percentile",
         rng=np.random.default_rng(0),
     )
-    return result.confidence_interval.low, result.confidence_interval.high
+    count = sum(map(len, arrays))
+    freedom = count - len(arrays)
+    error = resampled.standard_error * np.sqrt(count / freedom)  # Bessel's correction.
+    centre, reach = statistic(*arrays, axis=0), error * stats.t.ppf((1 + confidence) / 2, freedom)
+    return centre - reach, centre + reach

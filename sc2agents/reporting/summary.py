@@ -34,7 +34,8 @@ def summarize_seeds(evaluations: dict[int, dict[str, Any]], parent: Path) -> Non
             for seed, value in zip(evaluations, values, strict=True):
                 rows.append([f"seed {seed}{suffix}", f"{value:.2f}", "", "", *games[seed]])
             for name, statistic in _STATISTICS.items() if can_pool else ():
-                ends = bootstrap_interval(values, statistic)
+                ends = np.array(bootstrap_interval(values, statistic))
+                ends = ends.clip(0, 1) if key == "win_rate" else ends
                 interval = [f"{end:.2f}" if len(values) > 1 else "" for end in ends]
                 rows.append([name + suffix, f"{statistic(values):.2f}", *interval, *games[seed]])
 

@@ -27,7 +27,7 @@ STATISTICS: dict[str, Callable[..., Any]] = {
     "iqm": interquartile_mean,
 }
 _HEADINGS = {"win_rate": "win rate (%)", "score": "score", "scaled_score": "scaled score (%)"}
-_ENOUGH_SEEDS = 5
+_UNEQUAL_LENGTHS = "the methods trained for different lengths"
 
 Results = dict[str, float]  # A run's, by metric.
 Seeds = dict[str, list[float]]  # On one task: each method's values, one for each seed.
@@ -67,6 +67,7 @@ def compare(folders: Sequence[str], metric: str | None = None, statistic: str = 
     statistic = choose("statistic", statistic, STATISTICS)
     results = read_runs(folders, lambda run: _read_results(run, metric))
     study = study_of(results)
+    unequal = study.unequal_lengths()
 
     maps = []
     poolable: dict[tuple[str, str], dict[Played, Seeds]] = {}
@@ -74,8 +75,9 @@ def compare(folders: Sequence[str], metric: str | None = None, statistic: str = 
         is_team = all("win_rate" in results[run] for runs in methods.values() for run in runs)
         measured = metric or ("win_rate" if is_team else "score")
         seeds = {name: [results[run][measured] for run in runs] for name, runs in methods.items()}
+        lengths = [_UNEQUAL_LENGTHS] * (study.name_of(played) in unequal)
         cells = {
-            name: _over_seeds(values, statistic, study.remarks(played, name))
+            name: _over_seeds(values, measured, statistic, study.remarks(played, name) + lengths)
             for name, values in seeds.items()
         }
         maps.append(Row(study.name_of(played), played, measured, statistic, cells))
@@ -84,8 +86,8 @@ def compare(folders: Sequence[str], metric: str | None = None, statistic: str = 
     across = [_across_maps(tasks, measured) for (_, measured), tasks in pooled.items()]
     across = [row for row in across if row.cells]
 
-    notes = _explanation(statistic, maps, across)
-    if unequal := study.unequal_lengths():
+    notes = _explanation(statistic, across)
+    if unequal:
         notes.append(f"The methods trained for different lengths on {', '.join(unequal)}.")
     if len({played.where for played in study.runs}) > 1:
         notes.append("These runs played different games or rules, which are not pooled.")
@@ -113,10 +115,16 @@ def _read_results(run: Run, metric: str | None) -> tuple[Run, Results]:
     return scored, results
 
 
-def _over_seeds(values: list[float], statistic: str, remarks: list[str]) -> Cell:
-    low, high = bootstrap_interval(values, STATISTICS[statistic])
-    interval = (float(low), float(high)) if len(values) > 1 else None
+def _over_seeds(values: list[float], metric: str, statistic: str, remarks: list[str]) -> Cell:
+    ends = bootstrap_interval(values, STATISTICS[statistic])
+    interval = _possible(ends, metric) if len(values) > 1 else None
     return Cell(float(STATISTICS[statistic](values)), interval, len(values), remarks)
+
+
+def _possible(ends: tuple[Any, Any], metric: str) -> tuple[float, float]:
+    """Keeps a win rate's interval between 0 and 1."""
+    low, high = np.clip(ends, 0, 1) if metric == "win_rate" else ends
+    return float(low), float(high)
 
 
 def _across_maps(tasks: dict[Played, Seeds], metric: str) -> Row:
@@ -129,8 +137,7 @@ def _across_maps(tasks: dict[Played, Seeds], metric: str) -> Row:
         samples = [seeds.get(method, []) for seeds in tasks.values()]
         fewest, interval = min(map(len, samples)), None
         if fewest > 1:
-            low, high = stratified_interval(samples, interquartile_mean_across)
-            interval = float(low), float(high)
+            interval = _possible(stratified_interval(samples, interquartile_mean_across), metric)
         if fewest:
             value = float(interquartile_mean_across(*samples))
             cells[method] = Cell(value, interval, sum(map(len, samples)))
@@ -149,13 +156,11 @@ def _scaled(played: Played, seeds: Seeds) -> Seeds:
     }
 
 
-def _explanation(statistic: str, maps: list[Row], across: list[Row]) -> list[str]:
+def _explanation(statistic: str, across: list[Row]) -> list[str]:
     notes = [
         f"Each cell has the {statistic.replace('iqm', 'interquartile mean')} over seeds of the "
         "closing evaluation, [its 95% bootstrap interval] and (the number of runs)."
     ]
-    if any(1 < cell.runs < _ENOUGH_SEEDS for row in maps for cell in row.cells.values()):
-        notes.append(f"With fewer than {_ENOUGH_SEEDS} seeds such an interval is too narrow.")
     if across:
         notes.append(
             "IQM is the interquartile mean of a method's runs across the maps, if it ran on all of "

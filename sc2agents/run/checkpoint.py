@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import count, pairwise
 from pathlib import Path
 from typing import Self
@@ -20,7 +20,7 @@ from sc2agents.files import typed_path, write_json
 from sc2agents.migrations import RUN_FORMAT, upgrade_run
 from sc2agents.options import Values
 from sc2agents.run.config import Experiment, family_of
-from sc2agents.spec.interface import AnyInterface, interface_from_json
+from sc2agents.spec.interface import AnyInterface, Interface, interface_from_json
 from sc2agents.spec.smac_maps import TEAM_MAPS
 from sc2agents.version import VERSION
 
@@ -84,6 +84,16 @@ class Checkpoint:
             raise UsageError(
                 f"This checkpoint was trained on {trained_on}, and does not fit {task.family}."
             )
+
+    def interface_on(self, task: Task) -> AnyInterface:
+        """Returns its interface, with room for another scenario's units, and that one's clock."""
+        trained = self.interface
+        if not isinstance(trained, Interface) or task.to_json() == self.experiment.task.to_json():
+            return trained
+        own = task.interface(self.experiment.env)
+        assert isinstance(own, Interface)
+        rows = max(trained.max_units, own.max_units)
+        return replace(trained, max_units=rows, episode_loops=own.episode_loops)
 
     def inherited_options(self, asked: Values) -> Values:
         """Returns the options that a run takes over with the weights, and refuses a clash."""

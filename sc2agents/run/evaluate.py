@@ -360,8 +360,9 @@ def record_learner(algorithm: "Algorithm", env: TaskEnv, name: str, to: str | Pa
 
 def record_run(run_dir: Path) -> Path:
     """Records one episode of a run's best checkpoint, and returns the recording's path."""
-    folder, match, to = RunFolder(run_dir), _Match(1, 0, EnvOptions()), RunOptions.replay_dir
+    folder, to = RunFolder(run_dir), RunOptions.replay_dir
     loaded = folder.load("best", "a recording or a run")
+    match = _Match(1, 0, EnvOptions(backend="sim" if loaded.game == SIMULATOR else "auto"))
     task = loaded.experiment.task
     if task.game_map is None:
         raise UsageError(f"{run_dir} learned a Gymnasium env. Film it with eval --save_replay.")

@@ -1,8 +1,10 @@
 """Who can play: checkpoints, scripts, random play, a user's policy and PySC2's agents."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -79,7 +81,7 @@ def trained_player(
                 f"Leave {option} out."
             )
 
-    interface = checkpoint.interface
+    interface = checkpoint.interface_on(task)
     if isinstance(task, TeamTask):  # Its teams may be of another size.
         interface = task.interface(asked, interface)
 
@@ -102,7 +104,8 @@ def named_player(typed: Any, task: MapTask, view: Values, device: str = "auto") 
         return Player("ONNX policy", task, exported.interface, lambda *_, **__: exported)
     if not isinstance(typed, str | type):
         agent = typed if hasattr(typed, "act") else _Policy(getattr(typed, "predict", typed))
-        return Player("policy", task, make_interface(game_map, **view), lambda *_, **__: agent)
+        interface = make_interface(game_map, **_pace_of(agent) | view)
+        return Player("policy", task, interface, lambda *_, **__: agent)
 
     path = class_path(typed)
     is_ours = "." not in path and ":" not in path
@@ -129,6 +132,15 @@ def named_player(typed: Any, task: MapTask, view: Values, device: str = "auto") 
     return Player(name, task, interface, at_random, is_pysc2_agent=not is_ours)
 
 
+def _pace_of(agent: object) -> Values:
+    """Returns how often one of our algorithms' agents acts. No shape would show a mistake there."""
+    trained = getattr(agent, "interface", None)
+    if not isinstance(trained, Interface):
+        return {}
+    orders = {"actions": "orders", "order_steps": trained.order_steps} if trained.orders else {}
+    return {"step_mul": trained.step_mul, **orders}
+
+
 def _exported_agent(typed: Any, task: Task, view: Values) -> OnnxAgent | None:
     """Returns the agent if `typed` is an `OnnxAgent` or its file, and fits the task."""
     is_file = isinstance(typed, str | Path) and str(typed).strip().lower().endswith(".onnx")
@@ -144,14 +156,24 @@ def _exported_agent(typed: Any, task: Task, view: Values) -> OnnxAgent | None:
 
 
 class _Policy:
-    """A function from a batch of observations to a batch of actions, as an agent."""
+    """A function from a batch of observations to a batch of actions, as an agent.
+
+    One that takes `state` and `episode_start`, as Stable-Baselines3's `predict` does, gets them.
+    """
 
     def __init__(self, function: object) -> None:
         if not callable(function):
             raise UsageError(f"agent must be a name, a class or a function, not {function!r}.")
         self._function = function
+        self._is_recurrent, self._state = False, None
+        with suppress(ValueError):  # A compiled function may have no signature.
+            self._is_recurrent = {"state", "episode_start"} <= signature(function).parameters.keys()
 
     def act(self, observation: Nested, first: NDArray[np.bool_]) -> NDArray[Any]:
+        if self._is_recurrent:
+            state = None if first.all() else self._state
+            actions, self._state = self._function(observation, state=state, episode_start=first)
+            return np.asarray(actions)
         result = self._function(observation)
         return np.asarray(result[0] if isinstance(result, tuple) else result)
 
@@ -191,7 +213,8 @@ def named_team(typed: Any, task: TeamTask, seed: int, view: Values, device: str)
             raise UsageError(f"An exported policy plays one size of team, not {task.name}'s.")
         return team_of_agent("ONNX policy", exported, exported.description["step_mul"])
     if hasattr(typed, "act"):
-        return team_of_agent("policy", typed)
+        pace = None if "step_mul" in view else getattr(typed, "step_mul", None)
+        return team_of_agent("policy", typed, pace)
     if callable(typed):
         name = getattr(typed, "__name__", type(typed).__name__)
         return TeamPlayer(name, lambda team: typed(team.seen()))

@@ -117,7 +117,8 @@ def _check_folder(folder: RunFolder, experiment: Experiment, latest: Checkpoint 
 
 def _build_env(experiment: Experiment, start: Checkpoint | None, resume: bool) -> TaskEnv:
     """Returns the envs, unopened, once it is clear that the run fits this machine."""
-    env, run = experiment.make_env(start.interface if start else None), experiment.run
+    trained = start.interface_on(experiment.task) if start else None
+    env, run = experiment.make_env(trained), experiment.run
     env.watched = env.game_map is not None and (run.render or run.log == "tensorboard")
     if resume and start and start.state.counters.updates:
         # Envs that cannot go on where they were meet new episodes, not their first ones again.
@@ -151,9 +152,11 @@ def _learn(
         if latest:
             algorithm.restore(latest.state)
             algorithm.counters.best_score = None  # If it is lost, the next evaluation replaces it.
-            with suppress(UsageError):  # The best can be newer than the one that we resume from.
-                best = Checkpoint.load(folder.best)
-                algorithm.counters.best_score = best.state.counters.best_score
+            # A run that evaluates only at its end keeps its last weights, when it is extended too.
+            if run.eval_every <= max(run.timesteps, algorithm.counters.steps):
+                with suppress(UsageError):  # The best can be newer than the one we resume from.
+                    best = Checkpoint.load(folder.best)
+                    algorithm.counters.best_score = best.state.counters.best_score
         algorithm.start()
         saving.save(algorithm)  # Before the config, so that a folder with one can always resume.
         folder.write_config(experiment, env.game, describe_setting(experiment, algorithm))

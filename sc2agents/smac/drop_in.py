@@ -182,7 +182,7 @@ class StarCraft2Env(TeamView):
     def _begin_episode(self) -> None:
         self._is_playing = False
         if self._is_reseeded or not self._is_running:
-            self._battles.start([self._seed])
+            self._battles.start([self._game_seed()])
         else:
             try:
                 self._battles.restart()
@@ -258,7 +258,7 @@ class StarCraft2Env(TeamView):
 
     def full_restart(self) -> None:
         """Begins a new game from the seed. The real game is launched again."""
-        self._battles.start([self._seed])
+        self._battles.start([self._game_seed()])
         self._note_new_episode()
         self._spectator.begin_episode()
         self.force_restarts += 1
@@ -325,6 +325,9 @@ class StarCraft2Env(TeamView):
         """Returns the seed. With a new one, as EPyMARL gives it, the next reset starts anew."""
         if seed is not None:
             self._seed, self._is_reseeded = check_range("seed", seed, 0, MAX_SEED), True
+        return self._seed
+
+    def _game_seed(self) -> int | None:
         return self._seed
 
     def render(self, mode: str = "human") -> np.ndarray[Any, Any] | None:

@@ -5,9 +5,7 @@ ends here, in a program's worker processes too.
 """
 
 import itertools
-import multiprocessing
 import sys
-import zlib
 from types import ModuleType
 from typing import Any
 
@@ -16,9 +14,8 @@ from pysc2.maps.lib import Map
 from sc2agents import smac
 from sc2agents.envs.sc2.installation import allow_unparsed_flags
 from sc2agents.envs.teams import distributions
-from sc2agents.errors import check_range, warn
+from sc2agents.errors import warn
 from sc2agents.smac.getters import Direction
-from sc2agents.spec.seeds import MAX_SEED
 from sc2agents.spec.smac_maps import SMAC_FOLDER, SMAC_MAPS, SMACV2_FIELD, SMACV2_MAPS
 
 Registry = dict[str, dict[str, Any]]
@@ -37,15 +34,15 @@ class StarCraft2Env(smac.StarCraft2Env):
 
 
 class StarCraftCapabilityEnvWrapper(smac.StarCraftCapabilityEnvWrapper):
-    """Gives each env other teams, as SMACv2's class does, even where all have the same seed."""
+    """Gives each env other teams, even where those of one process have the same seed."""
 
-    def __init__(self, *arguments: Any, seed: int | None = None, **keywords: Any) -> None:
-        if seed is not None:
-            seed = check_range("seed", seed, 0, MAX_SEED)
-            identity = f"{seed} {multiprocessing.current_process().name} {next(_envs_made)}"
-            seed = zlib.crc32(identity.encode()) % MAX_SEED
-        super().__init__(*arguments, seed=seed, **keywords)
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        vars(self)["_number"] = next(_envs_made)
+        super().__init__(*arguments, **keywords)
         _follow_registry(self)
+
+    def _name_among_envs(self) -> str:
+        return f"{super()._name_among_envs()} {self._number}"
 
 
 def _follow_registry(env: smac.StarCraft2Env) -> None:

@@ -1,5 +1,7 @@
 """SMACv2's `StarCraftCapabilityEnvWrapper`."""
 
+import multiprocessing
+import zlib
 from collections.abc import Mapping
 from inspect import getattr_static, isfunction
 from pathlib import Path
@@ -15,6 +17,7 @@ from sc2agents.envs.teams.options import checked_flag
 from sc2agents.errors import LOGGER, UsageError
 from sc2agents.sim.scenarios import load_team_scenario
 from sc2agents.smac.drop_in import StarCraft2Env
+from sc2agents.spec.seeds import MAX_SEED
 
 _DIRECTIONS = ("north", "south", "east", "west")
 _PLACE = ("relative_x", "relative_y")
@@ -79,6 +82,15 @@ class StarCraftCapabilityEnvWrapper(StarCraft2Env):
     def env_key_to_distribution_map(self) -> dict[str, Distribution]:
         """The distributions, by their keys in `capability_config`. A change counts at a reset."""
         return self._lineups.distributions[0]
+
+    def _game_seed(self) -> int | None:
+        """PyMARL gives all workers one seed. SMACv2 draws other teams in each, and so do we."""
+        if self._seed is None or not (name := self._name_among_envs()):
+            return self._seed
+        return zlib.crc32(f"{self._seed} {name}".encode()) % MAX_SEED
+
+    def _name_among_envs(self) -> str:
+        return multiprocessing.current_process().name if multiprocessing.parent_process() else ""
 
     def reset(self, episode_config: Mapping[str, Any] | None = None) -> tuple[list[Any], Any]:
         """Begins an episode that is drawn, or else given as the distributions generate one."""

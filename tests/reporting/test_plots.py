@@ -48,12 +48,14 @@ def test_against_minutes_seeds_are_interpolated_over_the_time_that_all_cover(tmp
     assert line == [[2, 0.25], [3, 0.625]]
 
 
-def test_the_means_band_is_its_bootstrap_interval_and_not_the_range(tmp_path):
-    # A resample of these eight holds the 80 three times or more in 6.7% of cases, four in 1.1%.
+def test_the_means_band_is_its_interval_and_not_the_range(tmp_path):
+    # The standard error of these eight is 10, and t is 2.365.
     for seed, score in enumerate([0] * 7 + [80]):
         run(tmp_path / f"seed-{seed}", log_of((10, score), (20, score)), seed=seed)
     (axes,) = draw_curves([str(tmp_path)], statistic="mean").axes
-    assert line_and_band(axes) == ([[10, 10], [20, 10]], {(10, 0), (10, 30), (20, 0), (20, 30)})
+    line, band = line_and_band(axes)
+    assert line == [[10, 10], [20, 10]]
+    assert sorted({y for _, y in band}) == pytest.approx([10 - 23.65, 10 + 23.65], abs=1)
     assert [text.get_text() for text in axes.texts] == [
         "best SC2LE agent, real game: 26",
         "best known, real game: 28",

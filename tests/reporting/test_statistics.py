@@ -28,19 +28,17 @@ def test_the_interquartile_mean_follows_its_axis():
     assert interquartile_mean(table.T).tolist() == [3, 1]
 
 
-def test_the_interval_is_that_of_the_resamples_exact_distribution():
-    # A resample of four holds 0 to 4 eights, with chances 1, 4, 6, 4 and 1 in 16.
-    assert bootstrap_interval([0, 0, 8, 8]) == (0, 8)
-    assert bootstrap_interval([0, 0, 8, 8], confidence=0.8) == (2, 6)
-    assert bootstrap_interval([0, 0, 8, 8], confidence=0.2) == (4, 4)
+def test_a_means_interval_is_students():
+    # The standard error is 2 / sqrt(3), and t is 4.303 for two degrees of freedom.
+    assert bootstrap_interval([8, 10, 12]) == pytest.approx((10 - 4.97, 10 + 4.97), abs=0.2)
     assert bootstrap_interval([3]) == (3, 3)
 
 
-def test_the_interval_is_of_the_statistic_given():
-    # A resample holds the outlier three times or more in 6.7% of cases, and twice or more in 26%.
-    values = [0] * 7 + [80]
-    assert bootstrap_interval(values, confidence=0.8) == (0, 20)
-    assert bootstrap_interval(values, interquartile_mean, confidence=0.8) == (0, 0)
+@pytest.mark.parametrize("statistic", [np.mean, np.median, interquartile_mean])
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+def test_the_interval_holds_the_truth_about_95_times_in_100_however_few_the_seeds(statistic, seeds):
+    low, high = bootstrap_interval(np.random.default_rng(0).normal(size=(seeds, 400)), statistic)
+    assert 0.92 < np.mean((low < 0) & (high > 0)) < 0.99
 
 
 def test_many_values_give_the_normal_interval_for_each_column_and_always_the_same():

@@ -1,3 +1,5 @@
+import pytest
+
 from sc2agents.reporting.summary import summarize_seeds
 from tests.helpers import read_csv
 
@@ -8,7 +10,9 @@ def test_a_teams_summary_has_its_win_rates_beside_its_returns(tmp_path, capsys):
         {1: run | {"mean": 10, "win_rate": 0.25}, 2: run | {"mean": 20, "win_rate": 0.75}}, tmp_path
     )
     rows = {row["statistic"]: row for row in read_csv(tmp_path / "summary.csv")}
-    assert [rows["mean"][key] for key in ("score", "low", "high")] == ["15.00", "10.00", "20.00"]
+    mean, low, high = (float(rows["mean"][key]) for key in ("score", "low", "high"))
+    assert [mean, low, high] == pytest.approx([15, 15 - 12.7 * 5, 15 + 12.7 * 5], abs=2)
+    assert (rows["mean win rate"]["low"], rows["mean win rate"]["high"]) == ("0.00", "1.00")
     assert (rows["seed 2 win rate"]["score"], rows["mean win rate"]["score"]) == ("0.75", "0.50")
     assert "with communication" in capsys.readouterr().out
 

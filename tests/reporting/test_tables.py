@@ -15,28 +15,28 @@ def cells(markdown):
 
 
 def test_a_table_of_win_rates_by_hand(tmp_path, capsys):
-    # Two seeds' resamples hold one of them twice in a quarter of cases: the interval is the range.
+    # Two seeds leave a win rate wide open, since t is 12.7.
     seeds(tmp_path / "a", [0.2, 0.4], map="3m", algorithm="qmix", timesteps=1)
     seeds(tmp_path / "b", [0.5, 1.0], map="2s_vs_1sc", algorithm="qmix", win_reward=20.0)
     seeds(tmp_path / "c", [0.9], map="3m", algorithm="mappo", timesteps=2)
     assert main(["compare", str(tmp_path), "--out", str(tmp_path / "table.CSV")]) == 0
     printed, about = capsys.readouterr().out, ["simulator, rules 1", "win rate (%)"]
-    # The middle two of 20, 40, 50 and 100. Resampled, they are 20 and 50 to 40 and 100.
+    # The IQM is of the middle two of 20, 40, 50 and 100.
     assert cells(printed) == [
         ["Map", "Game", "Metric", "qmix", "mappo"],
-        ["3m", *about, "30.0 [20.0, 40.0] (2)", "90.0 (1)"],
-        ["2s_vs_1sc", *about, "75.0 [50.0, 100.0] (2)", "-"],
-        ["IQM of 2 maps", *about, "45.0 [35.0, 70.0] (4)", "-"],
+        ["3m", *about, "30.0 [0.0, 100.0] (2)", "90.0 (1)"],
+        ["2s_vs_1sc", *about, "75.0 [0.0, 100.0] (2)", "-"],
+        ["IQM of 2 maps", *about, "45.0 [0.0, 100.0] (4)", "-"],
     ]
     assert "On 2s_vs_1sc: qmix learned from a shaped reward (win_reward=20)." in printed
-    assert "too narrow" in printed
     assert "different lengths on 3m." in printed
     rows = read_csv(tmp_path / "table.CSV")
     assert [(row["value"], row["low"], row["high"]) for row in rows[:2]] == [
-        ("0.3", "0.2", "0.4"),
+        ("0.3", "0", "1"),
         ("0.9", "", ""),
     ]
     assert [row["game"] for row in rows] == ["simulator"] * 4
+    assert "different lengths" in rows[0]["notes"]
     assert "win_reward=20" in rows[2]["notes"]
 
 

@@ -2,9 +2,10 @@ import gymnasium
 import pytest
 
 from sc2agents import UsageError, evaluate, load_agent
-from sc2agents.run.checkpoint import Checkpoint, pretrained_path
+from sc2agents.envs.loading import load_map_task
+from sc2agents.run.checkpoint import Checkpoint, load_pretrained, pretrained_path
 from sc2agents.sim.scenarios import load_scenario
-from tests.helpers import MAPS, resolved, slow_but
+from tests.helpers import MAPS, resolved, slow_but, write_scenario
 
 EPISODES_AND_LEAST_SCORE = {
     "MoveToBeacon": (8, 24),
@@ -66,3 +67,11 @@ def test_an_agent_plays_a_pysc2_loop():
     ) as env:
         run_loop.run_loop([agent], env, max_frames=60)
     assert agent.reward > 25
+
+
+def test_a_checkpoint_sees_all_the_units_of_a_larger_variation(tmp_path):
+    crowded = write_scenario(tmp_path, "CollectMineralShards", "[units]\nshards = 60")
+    task = load_map_task(crowded)
+    checkpoint = load_pretrained(task)
+    assert checkpoint.interface.max_units < 62 <= checkpoint.interface_on(task).max_units
+    assert evaluate(map=crowded, agent="pretrained", episodes=2).mean > 150

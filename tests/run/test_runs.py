@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sc2agents import GameError, UsageError, evaluate, load_agent, train
 from sc2agents.run.checkpoint import Checkpoint
 from sc2agents.sim import RULES_VERSION
-from tests.helpers import ROOT, assert_same, folder_contents, probe, read_csv
+from tests.helpers import ROOT, assert_same, folder_contents, learning, probe, read_csv
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +159,32 @@ def test_a_scenario_file_trains_and_only_a_variation_has_a_teacher(name, tmp_pat
     )
     assert evaluate(run_dir=tmp_path, episodes=1).map == f"{name}.toml"
     assert load_agent(tmp_path).env_options["map"] == str(ROOT / "maps" / f"{name}.toml")
+
+
+def test_a_run_that_evaluates_only_at_its_end_keeps_its_last_weights_when_extended(copied_run):
+    best = Checkpoint.load(copied_run / "best.npz")
+    best.state.counters.best_score = 1000.0  # By luck.
+    best.save(copied_run / "best.npz")
+    train(run_dir=copied_run, resume=True, timesteps=21_000, episodes=1)
+    assert Checkpoint.load(copied_run / "best.npz").state.counters.steps >= 21_000
+
+
+def test_a_recurrent_policy_of_another_library_gets_its_state_back():
+    seen = []
+
+    def predict(observations, state=None, episode_start=None):
+        seen.append((state, episode_start[0]))
+        return np.zeros((len(episode_start), 5), int), (state or 0) + 1
+
+    evaluate(map="MoveToBeacon", agent=predict, episodes=1, step_mul=640)
+    assert seen == [(None, True), (1, False), (2, False)]
+
+
+@pytest.mark.parametrize(("name", "network"), [("MoveToBeacon", "fullyconv-fast"), ("3m", "mlp")])
+def test_an_algorithms_agent_is_scored_at_the_pace_that_it_learned_at(name, network):
+    with learning(map=name, network=network, step_mul=64, num_envs=2, eager=True) as learner:
+        own, told, faster = (
+            evaluate(map=name, agent=learner.agent(), episodes=1, **view).lengths
+            for view in ({}, {"step_mul": 64}, {"step_mul": 32})
+        )
+    assert own == told != faster

@@ -1,6 +1,7 @@
 """SMACv2: what is drawn, its values worked by hand, and the ways to play it."""
 
 import copy
+import multiprocessing
 import pickle
 from collections import Counter
 from contextlib import closing
@@ -413,3 +414,21 @@ def test_a_team_of_sets_plays_another_size_but_not_another_race():
     assert larger.win_rate > 0.5
     with pytest.raises(UsageError, match="other units"):
         sc2agents.evaluate(run_dir=checkpoint, map="zerg_5_vs_5")
+
+
+def _send_first_state(results):
+    env = Wrapper("terran_5_vs_5")
+    env.seed(1)
+    results.put(env.reset()[1].tobytes())
+
+
+@pytest.mark.slow
+def test_worker_processes_draw_different_teams_from_one_seed():
+    context = multiprocessing.get_context("spawn")
+    results = context.Queue()
+    workers = [context.Process(target=_send_first_state, args=(results,)) for _ in range(2)]
+    for worker in workers:
+        worker.start()
+    assert results.get(timeout=120) != results.get(timeout=120)
+    for worker in workers:
+        worker.join()

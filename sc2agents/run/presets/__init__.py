@@ -4,6 +4,7 @@ Every run reads exactly one of the files here, which its task picks. Those in `n
 `--preset`, which lies over that one, as a user's own file does.
 """
 
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,6 +31,9 @@ _DECIDING = (
     "opponent", "difficulty",
 )  # fmt: skip
 _DEEPEST = 8
+_HEADER = re.compile(r"^[ \t]*\[([^\[\]\n]+)\][ \t]*(?:#.*)?\r?$", re.MULTILINE)
+
+TablePath = tuple[str, ...]  # Such as ("sim", "ppo").
 
 
 class Preset(NamedTuple):
@@ -38,13 +42,27 @@ class Preset(NamedTuple):
     file: str
     values: Values
     tables: dict[str, "Preset"]
+    headers: tuple[TablePath, ...] = ()  # A file's, from the top.
 
-    def layers(self, fitting: set[str], path: str = "") -> Iterator[tuple[Values, str]]:
-        """Yields the values that apply to a run, each with its origin. Later ones win."""
-        yield self.values, f"{self.file} [{path}]" if path else self.file
+    def layers(self, fitting: set[str]) -> list[tuple[Values, str]]:
+        """Returns the values that apply to a run, each with its origin. Later ones win."""
+        found = sorted(self._fitting(fitting, ()), key=lambda each: self._place_of(each[0]))
+        return [
+            (values, f"{self.file} [{'.'.join(path)}]" if path else self.file)
+            for path, values in found
+        ]
+
+    def _fitting(self, fitting: set[str], path: TablePath) -> Iterator[tuple[TablePath, Values]]:
+        yield path, self.values
         for name, table in self.tables.items():
             if name in fitting:
-                yield from table.layers(fitting, f"{path}.{name}" if path else name)
+                yield from table._fitting(fitting, (*path, name))
+
+    def _place_of(self, path: TablePath) -> int:
+        """Returns the number of the header that a table stands under, since TOML forgets it."""
+        while path and path not in self.headers:
+            path = path[:-1]
+        return self.headers.index(path) if path else -1
 
     def for_run(self, fitting: set[str]) -> Values:
         """Returns the values that apply to a run with these tables."""
@@ -77,9 +95,14 @@ def _read(path: Path, algorithm: str | type | None) -> Preset:
         content = tomllib.loads(text)
         preset = _parse(path.name, content, algorithm or content.get("algorithm"), depth=0)
         _check_tables(preset)
+        headers = tuple(map(_table_path, _HEADER.findall(text)))
     except (ValueError, RecursionError) as error:  # UsageError is one, as is TOML's own.
         raise UsageError(f"In the preset {path}: {error}") from None
-    return preset
+    return preset._replace(headers=headers)
+
+
+def _table_path(header: str) -> TablePath:
+    return tuple(choose("table", name.strip(" \t\"'"), TABLES) for name in header.split("."))
 
 
 def _parse(file: str, content: Values, algorithm: str | type | None, depth: int) -> Preset:

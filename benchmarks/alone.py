@@ -33,7 +33,11 @@ MAPS = {
 SCENARIOS = {
     f"{name}-11": Trial(f"--map maps/{name}.toml", 11) for name in ("kiting", "maze", "defence")
 }
-PIXELS = {"pixels-11": Trial(f"{SHARDS} --algorithm ppo --network fullyconv-fast --minutes 20", 11)}
+ON_PIXELS = f"{SHARDS} --algorithm ppo --network fullyconv-fast"
+PIXELS = {
+    "pixel-orders-11": Trial(f"{ON_PIXELS} --actions orders", 11),
+    "pixels-11": Trial(ON_PIXELS, 11),
+}
 TRIALS = MAPS | SCENARIOS | PIXELS
 
 
@@ -68,7 +72,8 @@ def write_tables(results: Results) -> None:
         if result := results.get(name):
             played = result.get("backends", {})
             same = "" if not played else "equal" if played["sim"] == played["sc2"] else str(played)
-            label = result["map"] + (", on pixels" if name in PIXELS else "")
+            label = result["map"] + ", on pixels" * (name in PIXELS)
+            label += " with orders" * ("--actions orders" in trial.flags)
             figures = result["peak_megabytes"], result["rules_version"]
             rows.append([label, *_row(trial, result), *figures, same])
     print(

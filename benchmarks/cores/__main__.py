@@ -14,15 +14,19 @@ from typing import Any
 from benchmarks.records import ROOT, Results, write_table
 
 RUNS = {
-    "polar": {"map": "CollectMineralShards", "teacher": "none", "stagger": False},
+    "polar": {"map": "CollectMineralShards", "teacher": "none"},
     "mappo": {"map": "2s3z"},
     "qmix": {"map": "2s3z", "algorithm": "qmix"},
     "a2c": {"map": "CollectMineralShards", "algorithm": "a2c"},
 }
+GOAL = "150"
+RACES = {f"race-{seed}": RUNS["polar"] | {"seed": seed} for seed in (11, 12, 13)}
 
 
-def _side_by_side(options: dict[str, Any], checkout: Path, *core_sets: set[int]) -> list[Any]:
-    command = [sys.executable, Path(__file__).with_name("probe.py"), json.dumps(options)]
+def _side_by_side(
+    options: dict[str, Any], checkout: Path, *core_sets: set[int], goal: str = ""
+) -> list[Any]:
+    command = [sys.executable, Path(__file__).with_name("probe.py"), json.dumps(options), goal]
     probes = [
         subprocess.Popen(
             ["taskset", "-c", ",".join(map(str, cores)), *command],
@@ -44,6 +48,12 @@ def measure(options: dict[str, Any], other: Path | None) -> dict[str, Any]:
     if other:
         result["other"] = _side_by_side(options, other, {first, second})[0]
     return result
+
+
+def race(options: dict[str, Any], other: Path | None) -> dict[str, Any]:
+    cores = set(sorted(os.sched_getaffinity(0))[:2])
+    checkouts = {"ours": ROOT} | ({"other": other} if other else {})
+    return {name: _side_by_side(options, at, cores, goal=GOAL)[0] for name, at in checkouts.items()}
 
 
 def estimated_speed_up(shared: dict[str, float], cores: int) -> float:
@@ -96,15 +106,26 @@ def write_tables(results: Results) -> None:
     print(write_table("scaling.md", "cores", header, speeds))
     header = ["Run", "Alone", "Exchanging", "Waiting", "2 cores", "8 cores", "64 cores"]
     print(write_table("scaling.md", "shares", header, shares))
+    rows = [
+        [options["seed"], *(_race_cell(result.get(each)) for each in ("ours", "other"))]
+        for name, options in RACES.items()
+        if (result := results.get(name))
+    ]
+    print(write_table("scaling.md", "race", ["Seed", "Now", "Release 0.2.0"], rows))
+
+
+def _race_cell(result: dict[str, float] | None) -> str:
+    return f"{result['seconds']:.0f} s, {result['steps'] / 1e6:.1f} million steps" if result else ""
 
 
 def main(arguments: list[str]) -> None:
     other = Path(arguments.pop(0)).resolve() if arguments and Path(arguments[0]).is_dir() else None
-    if set(arguments) - set(RUNS):
-        sys.exit(f"Give a checkout's folder, and any of: {', '.join(RUNS)}.")
+    trials = RUNS | RACES
+    if set(arguments) - set(trials):
+        sys.exit(f"Give a checkout's folder, and any of: {', '.join(trials)}.")
     results = Results("cores")
-    for name in arguments or [name for name in RUNS if not results.get(name)]:
-        results.keep(name, measure(RUNS[name], other))
+    for name in arguments or [name for name in trials if not results.get(name)]:
+        results.keep(name, (race if name in RACES else measure)(trials[name], other))
     write_tables(results)
 
 

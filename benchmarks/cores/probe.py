@@ -1,6 +1,7 @@
 """Times one run of `train` of the checkout on `PYTHONPATH`, and prints JSON.
 
 It runs as a file, so that it can time another release. Its argument is `train`'s keywords as JSON.
+With a score as a second argument, it gives the seconds of training until the learner's is that.
 """
 
 import contextlib
@@ -77,21 +78,36 @@ class Clock:
             raise FinishedError
 
 
-def main() -> None:
-    clock = Clock()
-    with contextlib.suppress(ImportError):
-        time_shards(clock.spent)
-    # Next to no learning, so that all runs meet the same games, and nothing but training.
-    plain = {"lr": 1e-9, "seed": 1, "timesteps": 10**9, "eval_every": 10**9, "save_every": 10**6}
-    options = plain | {"backend": "sim", "log": "stdout"} | json.loads(sys.argv[1])
+class Race:
+    """Ends a run when the mean score of its latest episodes reaches `goal`."""
+
+    def __init__(self, goal: float) -> None:
+        self.result, self._goal = {}, goal
+
+    def __call__(self, algorithm, metrics) -> None:
+        if metrics.get("learner_score", 0) >= self._goal:
+            self.result = {"seconds": algorithm.counters.seconds, "steps": algorithm.counters.steps}
+            raise FinishedError
+
+
+def main(keywords: str, goal: str = "") -> None:
+    options = {"backend": "sim", "log": "stdout", "save_every": 10**6}
+    if goal:
+        clock = Race(float(goal))
+    else:
+        clock = Clock()
+        with contextlib.suppress(ImportError):
+            time_shards(clock.spent)
+        # Next to no learning, so that all runs meet the same games, and nothing but training.
+        options |= {"lr": 1e-9, "seed": 1, "timesteps": 10**9, "eval_every": 10**9}
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.suppress(FinishedError),
         contextlib.redirect_stdout(io.StringIO()),
     ):
-        sc2agents.train(run_dir=folder, callbacks=[clock], **options)
+        sc2agents.train(run_dir=folder, callbacks=[clock], **options | json.loads(keywords))
     print(json.dumps(clock.result))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,10 +1,11 @@
-"""QMIX beside JaxMARL's, like for like: `taskset -c 0 python -m benchmarks.teams.speed`.
+"""QMIX and IPPO beside JaxMARL's, like for like: `taskset -c 0 python -m benchmarks.teams.speed`.
 
-Both play 16 games for 128 steps between updates, have a GRU of 64 and a mixer of 32, replay 4,096
-steps in each gradient step, and 16 for each that they play.
+Both QMIXs play 16 games for 128 steps between updates, have a GRU of 64 and a mixer of 32, replay
+4,096 steps in each gradient step, and 16 for each that they play. Both IPPOs play 128 games for 16
+steps, have a GRU of 64 and a layer in each head, and take 4 epochs of 4 minibatches.
 
 It needs a checkout of FLAIROx/JaxMARL at c793d09 in `SC2AGENTS_JAXMARL`, and a Python with its
-Q-learning's needs in `SC2AGENTS_JAXMARL_PYTHON`.
+baselines' needs in `SC2AGENTS_JAXMARL_PYTHON`.
 """
 
 import os
@@ -27,7 +28,7 @@ def _learner(map_name: str, **options: int):
     return experiment.make_algorithm(experiment.make_env())
 
 
-def ours(map_name: str) -> dict[str, float]:
+def our_qmix(map_name: str) -> dict[str, float]:
     with _learner(map_name, episodes_per_update=10**6) as player:
         counters = player.learn(10_000).counters
         length = counters.steps / (counters.episodes + player.env.num_envs / 2)
@@ -45,10 +46,23 @@ def ours(map_name: str) -> dict[str, float]:
     return {"ours": round(rate), "our_batch_steps": round(played * REPLAY_RATIO * length)}
 
 
-def theirs(map_name: str) -> dict[str, float]:
-    script = Path(__file__).with_name("qmix_peer.py")
-    command = [os.environ[PEER_VARIABLE], script, os.environ["SC2AGENTS_JAXMARL"], map_name]
-    environment = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
+def our_ippo(map_name: str) -> dict[str, float]:
+    from benchmarks.teams.peer_network import AsTheirs
+
+    sizes = {"num_envs": 128, "nsteps": 16, "epochs": 4, "minibatches": 4, "num_shards": 1}
+    options = {"map": map_name, "algorithm": "ippo", "network": AsTheirs, "backend": "sim"}
+    experiment = resolve(options | sizes | {"seed": 1})[0]
+    with experiment.make_algorithm(experiment.make_env()) as ippo:
+        counters = ippo.learn(4096).counters
+        steps, seconds = counters.steps, counters.seconds
+        ippo.learn(minutes=(seconds + SECONDS / 2) / 60)
+    return {"ours": round((counters.steps - steps) / (counters.seconds - seconds))}
+
+
+def theirs(algorithm: str, map_name: str) -> dict[str, float]:
+    script, checkout = Path(__file__).with_name("jaxmarl_peer.py"), os.environ["SC2AGENTS_JAXMARL"]
+    command = [os.environ[PEER_VARIABLE], script, checkout, algorithm, map_name]
+    environment = {name: value for name, value in os.environ.items() if "XLA_FLAGS" not in name}
     printed = subprocess.run(
         command, stdout=subprocess.PIPE, text=True, check=True, env=environment
     )
@@ -57,12 +71,15 @@ def theirs(map_name: str) -> dict[str, float]:
 
 def main() -> None:
     results, rows = Results("team-speed"), []
-    for name in MAPS:
-        if not results.get(name):
-            results.keep(name, ours(name) | theirs(name))
-        kept = results.get(name)
-        rows.append([name, kept["ours"], kept["jaxmarl"], f"{kept['ours'] / kept['jaxmarl']:.2f}"])
-    print(write_table("results.md", "team-speed", ["Map", "Ours", "JaxMARL", "Ratio"], rows))
+    for algorithm, ours in {"qmix": our_qmix, "ippo": our_ippo}.items():
+        for map_name in MAPS:
+            name = f"{algorithm}-{map_name}"
+            if not results.get(name):
+                results.keep(name, ours(map_name) | theirs(algorithm, map_name))
+            rates = [results.get(name)[each] for each in ("ours", "jaxmarl")]
+            rows.append([f"`{algorithm}`", map_name, *rates, f"{rates[0] / rates[1]:.2f}"])
+    header = ["Algorithm", "Map", "Ours", "JaxMARL", "Ratio"]
+    print(write_table("results.md", "team-speed", header, rows))
 
 
 if __name__ == "__main__":

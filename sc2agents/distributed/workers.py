@@ -7,6 +7,7 @@ reply for each request that is sent into it. `ray_cluster` runs the same jobs as
 import contextlib
 import multiprocessing
 import os
+import pickle
 import signal
 import socket
 import struct
@@ -189,7 +190,7 @@ class LocalWorkers:
             raise GameError("These workers are closed.")
         self._deadlines[index] = time.monotonic() + (timeout or self._timeout)
         with contextlib.suppress(OSError):  # Waiting for its reply says what became of it.
-            self._pipes[index].send(request)
+            _send(self._pipes[index], request)
 
     def reply(self, index: int) -> Any:
         return self._read(self._first_to_answer([index]))
@@ -251,6 +252,11 @@ class LocalWorkers:
         self.close()
 
 
+def _send(pipe: Connection, message: Any) -> None:
+    """As `pipe.send`, whose older protocol copies each array once more at either end."""
+    pipe.send_bytes(pickle.dumps(message, protocol=5))
+
+
 def _limit_blocking(pipe: Connection, seconds: float) -> None:
     """A worker can also stall halfway through a long message."""
     if os.name == "posix":
@@ -276,7 +282,7 @@ def _serve(pipe: Connection, start_job: JobMaker) -> None:
         request = None
         while True:
             status, result = answer(job, request)
-            pipe.send((status, result))
+            _send(pipe, (status, result))
             if status != "ok":
                 return
             request = pipe.recv()

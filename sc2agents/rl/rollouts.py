@@ -94,7 +94,7 @@ class RolloutBuffer:
 
 def merge_time(array: NDArray[Any] | tf.Tensor) -> NDArray[Any] | tf.Tensor:
     """Reshapes an array or tensor from [time, env, ...] to [time * env, ...]."""
-    reshape = tf.reshape if tf.is_tensor(array) else np.reshape
+    reshape = np.reshape if isinstance(array, np.ndarray) else tf.reshape
     return reshape(array, (array.shape[0] * array.shape[1], *array.shape[2:]))
 
 

@@ -253,8 +253,6 @@ def test_polars_preset_follows_from_what_a_task_is_and_not_from_its_name(
 
 
 def test_a_presets_later_table_wins_even_if_its_parent_came_first(tmp_path):
-    text = (
-        "[BuildMarines]\nlr = 0.1\n[sim]\nlr = 0.2\n [BuildMarines . SIM] # X.\r\nlr = 0.3\n"
-    )
+    text = "[BuildMarines]\nlr = 0.1\n[sim]\nlr = 0.2\n [BuildMarines . SIM] # X.\r\nlr = 0.3\n"
     (tmp_path / "mine.toml").write_text(text, newline="")
     assert resolved(map="BuildMarines", preset=tmp_path / "mine.toml").config.lr == 0.3

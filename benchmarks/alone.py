@@ -1,7 +1,6 @@
 """Learning with no teacher: `python -m benchmarks.alone [NAME ...]`.
 
-Runs what has no result yet, or what is named, and rewrites the docs' tables. The presets were tuned
-on seed 1 alone.
+Runs what has no result yet, or what is named, and rewrites the docs' tables.
 """
 
 import sys

@@ -1,7 +1,7 @@
 """Win rates of teams: `python -m benchmarks.teams.wins [NAME ...]`, such as `3m-11`.
 
-Runs what has no result yet, or what is named, and rewrites the docs' tables. The presets were tuned
-on seed 1 alone. `--ship MAP ...` copies the first seed's teams into the package.
+Runs what has no result yet, or what is named, and rewrites the docs' tables.
+`--ship MAP ...` copies the first seed's teams into the package.
 """
 
 import shutil

@@ -36,6 +36,8 @@ class StarCraft2Env(smac.StarCraft2Env):
 class StarCraftCapabilityEnvWrapper(smac.StarCraftCapabilityEnvWrapper):
     """Gives each env other teams, even where those of one process have the same seed."""
 
+    _number: int
+
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         vars(self)["_number"] = next(_envs_made)
         super().__init__(*arguments, **keywords)

@@ -52,7 +52,8 @@ def test_only_learning_code_imports_tensorflow():
     users = {
         package
         for path, package, name in imports()
-        if name[0] in ("tensorflow", "keras") and path.name != "doctor.py"
+        if name[0] in ("tensorflow", "keras")
+        and path.name not in ("doctor.py", "tensorflow_calls.py")  # Only `networks` uses the last.
     }
     assert users == {"rl", "networks", "algorithms", "run"}
 

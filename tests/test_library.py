@@ -223,7 +223,7 @@ def test_seeds_end_with_a_table_and_its_file(tmp_path, capsys):
     assert float(mean["score"]) == pytest.approx(np.mean(scores), abs=0.01)
     assert float(mean["low"]) <= min(scores) <= max(scores) <= float(mean["high"])
     assert "interquartile mean" in rows
-    assert "95% bootstrap interval" in capsys.readouterr().out
+    assert "95% t interval" in capsys.readouterr().out
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from sc2agents.options import Options, option, options_of
 from sc2agents.spec.interface import GymInterface, Interface, TeamInterface
 from sc2agents.spec.seeds import MAX_SEED
 
+SHAPING = ("wound_reward", "worth_reward", "win_reward", "death_penalty")  # These add to a reward.
 # Each call for a shard costs as much as some 100 envs of `polar` do, so shards have to be large.
 _ENVS_FOR_TWO_SHARDS, _ENVS_IN_A_SHARD, _AGENTS_IN_A_SHARD = 32, 256, 512
 _IMAGE_SHARDS, _IMAGES_IN_A_SHARD = 4, 128  # Of a Gymnasium env, only the batches are cut.

@@ -14,7 +14,7 @@ from sc2agents.errors import UsageError, choose, warn
 from sc2agents.files import write_output
 from sc2agents.reporting.curves import Curves, read_progress
 from sc2agents.reporting.runs import Run, Study, read_runs, study_of
-from sc2agents.reporting.statistics import bootstrap_interval
+from sc2agents.reporting.statistics import INTERVAL_NAME, bootstrap_interval
 from sc2agents.spec.minigames import PUBLISHED
 
 if TYPE_CHECKING:  # Matplotlib is slow to import.
@@ -34,7 +34,7 @@ Y_AXES = {
 }
 BANDS = {
     "median": "Median over seeds, and quartiles.",
-    "mean": "Mean over seeds, and its 95% bootstrap interval.",
+    "mean": f"Mean over seeds, and its {INTERVAL_NAME}.",
 }
 
 _STYLE = {
@@ -62,7 +62,9 @@ class Band(NamedTuple):
     high: Floats
 
 
-def band_of(series: Sequence[tuple[Floats, Floats]], statistic: str) -> Band | None:
+def band_of(
+    series: Sequence[tuple[Floats, Floats]], statistic: str, is_rate: bool = False
+) -> Band | None:
     """Pools seeds' (x, y) over the range that all of them cover. None if there is no such range.
 
     Where they share their x, as tests at fixed steps do, the points are just those. Otherwise each
@@ -76,7 +78,7 @@ def band_of(series: Sequence[tuple[Floats, Floats]], statistic: str) -> Band | N
         grid = np.linspace(start, end, _MOST_POINTS)
     values = np.array([np.interp(grid, *each) for each in series])
     if statistic == "mean":
-        return Band(grid, values.mean(axis=0), *bootstrap_interval(values))
+        return Band(grid, values.mean(axis=0), *bootstrap_interval(values, is_rate=is_rate))
     return Band(grid, *np.percentile(values, [50, 25, 75], axis=0))
 
 
@@ -145,7 +147,8 @@ def _draw_band(
 ) -> bool:
     """Returns whether there was anything to draw: every seed must have values."""
     series = [(each[x][~np.isnan(each[y])], each[y][~np.isnan(each[y])]) for each in seeds]
-    band = band_of(series, statistic) if all(len(values) for _, values in series) else None
+    has_values = all(len(values) for _, values in series)
+    band = band_of(series, statistic, y.endswith("win_rate")) if has_values else None
     if band is None:
         return False
     is_a_point, shade = len(band.x) == 1, {"color": style["color"], "alpha": 0.2}

@@ -7,9 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple, TypeVar
 
+from sc2agents.algorithms.configs import CONFIGS, SHAPING, Config
+from sc2agents.envs.interfaces import EnvOptions
 from sc2agents.errors import UsageError, warn
 from sc2agents.files import UNREADABLE, reading, typed_path
 from sc2agents.migrations import upgrade_run
+from sc2agents.options import options_of
 from sc2agents.reporting.curves import logs_in
 from sc2agents.sim import SIMULATOR
 
@@ -26,7 +29,6 @@ _NOT_OF_LEARNING = (
     "render", "save_every", "save_replay", "replay_every", "replay_dir", "game_timeout",
     "ray_address", "run_dir", "resume", "eager", "cores",
 )  # fmt: skip
-_SHAPING = ("wound_reward", "worth_reward", "win_reward", "death_penalty")
 # Methods that differ in these were not set quite the same problem.
 _CONDITIONS = ("step_mul", "action_repeat", "opponent", "race", "difficulty", "vary_rules")
 _MOST_NAMED = 3  # Besides the main options, unless more are needed to tell two methods apart.
@@ -135,6 +137,9 @@ def _read_config(folder: Path, label: str) -> Run:
     def parse(stored: Any) -> Run:
         config = upgrade_run(stored)
         options = {name: _plain(value) for name, value in config["options"].items()}
+        known = options_of(EnvOptions, CONFIGS.get(options["algorithm"], Config))
+        later = (entry for name, entry in known.items() if name not in options)
+        options |= {entry.name: entry.default for entry in later}  # As things were before them.
         name, file = str(options.get("env") or options["map"]), ""
         if name.lower().endswith(".toml"):
             name = PureWindowsPath(name).name  # This splits the paths of any system.
@@ -168,7 +173,7 @@ class Study(NamedTuple):
         """Returns what a reader must know of a method on a task, to follow the method's name."""
         runs, remarks = self.runs[played][method], []
         options, rivals = runs[0].options, [each[0] for each in self.runs[played].values()]
-        if shaping := _describe(options, [name for name in _SHAPING if options.get(name)]):
+        if shaping := _describe(options, [name for name in SHAPING if options.get(name)]):
             remarks.append(f"learned from a shaped reward ({', '.join(shaping)})")
         unlike = [name for name in _differing(rivals, _CONDITIONS) if options.get(name)]
         if conditions := _describe(options, unlike):
@@ -233,7 +238,7 @@ def _options_to_name(family: list[Run]) -> tuple[list[str], int]:
     They are the first few, and any more that are needed to tell runs apart.
     """
     names = dict.fromkeys(
-        [*_MAIN_OPTIONS, *_SHAPING, *(key for run in family for key in run.options)]
+        [*_MAIN_OPTIONS, *SHAPING, *(key for run in family for key in run.options)]
     )
     learning = [name for name in names if name not in _NOT_OF_LEARNING]
     tasks = _split(family, lambda run: run.played)
@@ -250,7 +255,7 @@ def _options_to_name(family: list[Run]) -> tuple[list[str], int]:
 
 
 def _differing(runs: Sequence[Run], names: Iterable[str]) -> list[str]:
-    """A run that lacks an option, as an older one may, does not differ by that alone."""
+    """Returns the options whose values differ, among the runs whose algorithm has them."""
     return [
         name
         for name in names

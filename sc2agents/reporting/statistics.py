@@ -9,6 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+INTERVAL_NAME = "95% t interval"
+
+Interval = tuple[NDArray[np.float64], NDArray[np.float64]]  # Low and high.
+
 
 def interquartile_mean(values: ArrayLike, axis: int = 0) -> Any:
     """Returns the mean of the middle half along `axis`. Under four values all count."""
@@ -34,22 +38,23 @@ def interquartile_mean_across(*tasks: ArrayLike, axis: int = -1) -> Any:
 
 
 def bootstrap_interval(
-    values: ArrayLike, statistic: Callable[..., Any] = np.mean, confidence: float = 0.95
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Returns the (low, high) of `statistic` over the first axis. The same values give the same.
+    values: ArrayLike, statistic: Callable[..., Any] = np.mean, is_rate: bool = False
+) -> Interval:
+    """Returns the 95% interval of `statistic` over the first axis. The same values give the same.
 
     It is Student's t interval with the bootstrap's standard error. The bootstrap's own percentiles
-    never reach past the values, and so hold the true mean of three only three times in four.
+    never reach past the values, and so hold the true mean of three only three times in four. A
+    rate's interval stays between 0 and 1.
     """
     samples = np.asarray(values, np.float64)
     if len(samples) == 1:
         return samples[0], samples[0]
-    return stratified_interval([samples], statistic, confidence)
+    return stratified_interval([samples], statistic, is_rate)
 
 
 def stratified_interval(
-    samples: Sequence[ArrayLike], statistic: Callable[..., Any], confidence: float = 0.95
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    samples: Sequence[ArrayLike], statistic: Callable[..., Any], is_rate: bool = False
+) -> Interval:
     """As `bootstrap_interval`, for `statistic(*samples)`. Each is resampled within itself."""
     from scipy import stats
 
@@ -65,5 +70,6 @@ def stratified_interval(
     count = sum(map(len, arrays))
     freedom = count - len(arrays)
     error = resampled.standard_error * np.sqrt(count / freedom)  # Bessel's correction.
-    centre, reach = statistic(*arrays, axis=0), error * stats.t.ppf((1 + confidence) / 2, freedom)
-    return centre - reach, centre + reach
+    centre, reach = statistic(*arrays, axis=0), error * stats.t.ppf(0.975, freedom)
+    low, high = centre - reach, centre + reach
+    return (low.clip(0, 1), high.clip(0, 1)) if is_rate else (low, high)

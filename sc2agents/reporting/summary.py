@@ -9,7 +9,7 @@ import numpy as np
 
 from sc2agents.errors import warn
 from sc2agents.files import write_output
-from sc2agents.reporting.statistics import bootstrap_interval, interquartile_mean
+from sc2agents.reporting.statistics import INTERVAL_NAME, bootstrap_interval, interquartile_mean
 
 _STATISTICS: dict[str, Any] = {
     "mean": np.mean,
@@ -28,23 +28,22 @@ def summarize_seeds(evaluations: dict[int, dict[str, Any]], parent: Path) -> Non
         warn("These seeds were scored on different games or rules, so they are not pooled.")
 
     rows: list[list[Any]] = []
-    for key, suffix in (("mean", ""), ("win_rate", " win rate")):
+    for key, suffix, form in (("mean", "", ".2f"), ("win_rate", " win rate", ".4f")):
         if key in first:
             values = [each[key] for each in evaluations.values()]
             for seed, value in zip(evaluations, values, strict=True):
-                rows.append([f"seed {seed}{suffix}", f"{value:.2f}", "", "", *games[seed]])
+                rows.append([f"seed {seed}{suffix}", f"{value:{form}}", "", "", *games[seed]])
             for name, statistic in _STATISTICS.items() if can_pool else ():
-                ends = np.array(bootstrap_interval(values, statistic))
-                ends = ends.clip(0, 1) if key == "win_rate" else ends
-                interval = [f"{end:.2f}" if len(values) > 1 else "" for end in ends]
-                rows.append([name + suffix, f"{statistic(values):.2f}", *interval, *games[seed]])
+                ends = bootstrap_interval(values, statistic, is_rate=key == "win_rate")
+                interval = [f"{end:{form}}" if len(values) > 1 else "" for end in ends]
+                rows.append([name + suffix, f"{statistic(values):{form}}", *interval, *games[seed]])
 
     how = f"learned {'with' if first['learned_from_script'] else 'without'} a teacher"
     how += ", with communication" if first.get("communicates") else ""
     where = ", ".join(dict.fromkeys(game for game, _ in games.values()))
     print(f"\n{first['map']} ({where}), {how}. This is in {path}:")
     for name, score, low, high, *_ in rows:
-        print(f"  {name:<28}{score:>10}" + (low and f"   95% bootstrap interval {low} to {high}"))
+        print(f"  {name:<28}{score:>10}" + (low and f"   {INTERVAL_NAME} {low} to {high}"))
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([_COLUMNS, *rows])
     write_output(path, text.getvalue().encode(), "run_dir")

@@ -13,6 +13,7 @@ import numpy as np
 from sc2agents.errors import UsageError, choose, warn
 from sc2agents.reporting.runs import Played, Run, read_json, read_runs, study_of
 from sc2agents.reporting.statistics import (
+    INTERVAL_NAME,
     bootstrap_interval,
     interquartile_mean,
     interquartile_mean_across,
@@ -116,15 +117,9 @@ def _read_results(run: Run, metric: str | None) -> tuple[Run, Results]:
 
 
 def _over_seeds(values: list[float], metric: str, statistic: str, remarks: list[str]) -> Cell:
-    ends = bootstrap_interval(values, STATISTICS[statistic])
-    interval = _possible(ends, metric) if len(values) > 1 else None
+    low, high = bootstrap_interval(values, STATISTICS[statistic], metric == "win_rate")
+    interval = (float(low), float(high)) if len(values) > 1 else None
     return Cell(float(STATISTICS[statistic](values)), interval, len(values), remarks)
-
-
-def _possible(ends: tuple[Any, Any], metric: str) -> tuple[float, float]:
-    """Keeps a win rate's interval between 0 and 1."""
-    low, high = np.clip(ends, 0, 1) if metric == "win_rate" else ends
-    return float(low), float(high)
 
 
 def _across_maps(tasks: dict[Played, Seeds], metric: str) -> Row:
@@ -137,7 +132,9 @@ def _across_maps(tasks: dict[Played, Seeds], metric: str) -> Row:
         samples = [seeds.get(method, []) for seeds in tasks.values()]
         fewest, interval = min(map(len, samples)), None
         if fewest > 1:
-            interval = _possible(stratified_interval(samples, interquartile_mean_across), metric)
+            is_rate = metric == "win_rate"
+            low, high = stratified_interval(samples, interquartile_mean_across, is_rate)
+            interval = float(low), float(high)
         if fewest:
             value = float(interquartile_mean_across(*samples))
             cells[method] = Cell(value, interval, sum(map(len, samples)))
@@ -159,12 +156,13 @@ def _scaled(played: Played, seeds: Seeds) -> Seeds:
 def _explanation(statistic: str, across: list[Row]) -> list[str]:
     notes = [
         f"Each cell has the {statistic.replace('iqm', 'interquartile mean')} over seeds of the "
-        "closing evaluation, [its 95% bootstrap interval] and (the number of runs)."
+        f"closing evaluation, [its {INTERVAL_NAME}, from a bootstrap standard error] and (the "
+        "number of runs)."
     ]
     if across:
         notes.append(
             "IQM is the interquartile mean of a method's runs across the maps, if it ran on all of "
-            "them, with a stratified bootstrap interval."
+            "them. Its standard error is from a stratified bootstrap."
         )
     if any(row.metric == "scaled_score" for row in across):
         notes.append(

@@ -90,7 +90,6 @@ class Saving(Callback):
         is_best = score is not None and (best is None or score >= best)
         if is_best:
             counters.best_score = score
-            self._folder.evaluation.unlink(missing_ok=True)  # It is of the best one until now.
             weights = State(algorithm.get_weights(), replace(counters))
             self._checkpoint(algorithm, weights).save(self._folder.best)
         if is_best or counters.seconds - self._saved_at >= self._experiment.run.save_every:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from sc2agents.algorithms.configs import SHAPING
 from sc2agents.envs.make import TaskEnv
 from sc2agents.errors import GameError, UsageError
 from sc2agents.evaluation.playing import play_episodes
@@ -32,8 +33,6 @@ from sc2agents.version import VERSION
 
 if TYPE_CHECKING:
     from sc2agents.algorithms.base import Algorithm
-
-_SHAPING = ("wound_reward", "worth_reward", "win_reward", "death_penalty")
 
 
 @dataclass(frozen=True)
@@ -159,6 +158,7 @@ def _learn(
                     algorithm.counters.best_score = best.state.counters.best_score
         algorithm.start()
         saving.save(algorithm)  # Before the config, so that a folder with one can always resume.
+        folder.evaluation.unlink(missing_ok=True)  # An extended run has not finished.
         folder.write_config(experiment, env.game, describe_setting(experiment, algorithm))
         with stop_requests() as stop:
             in_order = [  # Later ones read the score that the evaluation adds to the metrics.
@@ -219,7 +219,7 @@ def describe_setting(experiment: Experiment, algorithm: "Algorithm") -> dict[str
         setting["talks"] = "its agents communicate, so execution is not decentralised"
     if isinstance(network.interface, TeamInterface) and experiment.env.opponent:
         setting["enemies"] = "its earlier checkpoints in training, and the map's own in evaluation"
-    rewards = {name: getattr(experiment.config, name, 0) for name in _SHAPING}
+    rewards = {name: getattr(experiment.config, name, 0) for name in SHAPING}
     if shaping := [f"{name} {reward:g}" for name, reward in rewards.items() if reward]:
         setting["shaping"] = f"{', '.join(shaping)}, in learning only"
     return setting

@@ -39,6 +39,11 @@ def counts(found):
             "a2c, mlp",
             {"taught by the script": 2, "taught by my.Bot": 1, "no teacher": 2},
         ),
+        (  # An older run lacks an option, and learned as its default says.
+            [{}, {"ent_floor": 0.0, "seed": 1}, {"ent_floor": 1.5}],
+            "a2c, mlp, no teacher",
+            {"a2c, ent_floor=0": 2, "a2c, ent_floor=1.5": 1},
+        ),
         (
             [{"preset": ""}, {"preset": "sc2le", "lr": 0.1}],
             "a2c, mlp, no teacher",

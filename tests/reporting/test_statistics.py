@@ -32,6 +32,7 @@ def test_a_means_interval_is_students():
     # The standard error is 2 / sqrt(3), and t is 4.303 for two degrees of freedom.
     assert bootstrap_interval([8, 10, 12]) == pytest.approx((10 - 4.97, 10 + 4.97), abs=0.2)
     assert bootstrap_interval([3]) == (3, 3)
+    assert bootstrap_interval([0.1, 0.5, 0.9], is_rate=True) == (0, 1)
 
 
 @pytest.mark.parametrize("statistic", [np.mean, np.median, interquartile_mean])

@@ -12,8 +12,9 @@ def test_a_teams_summary_has_its_win_rates_beside_its_returns(tmp_path, capsys):
     rows = {row["statistic"]: row for row in read_csv(tmp_path / "summary.csv")}
     mean, low, high = (float(rows["mean"][key]) for key in ("score", "low", "high"))
     assert [mean, low, high] == pytest.approx([15, 15 - 12.7 * 5, 15 + 12.7 * 5], abs=2)
-    assert (rows["mean win rate"]["low"], rows["mean win rate"]["high"]) == ("0.00", "1.00")
-    assert (rows["seed 2 win rate"]["score"], rows["mean win rate"]["score"]) == ("0.75", "0.50")
+    wins = rows["mean win rate"]
+    assert (wins["score"], wins["low"], wins["high"]) == ("0.5000", "0.0000", "1.0000")
+    assert rows["seed 2 win rate"]["score"] == "0.7500"
     assert "with communication" in capsys.readouterr().out
 
 

@@ -112,6 +112,23 @@ def test_a_kill_at_any_point_of_a_save_leaves_a_checkpoint(folder, tmp_path, mon
         assert copy.load("latest").state.counters.steps == 1024
 
 
+def test_a_run_that_evaluates_only_at_its_end_keeps_its_last_weights_when_extended(folder):
+    best = Checkpoint.load(folder.best)
+    best.state.counters.best_score = 1000.0  # By luck.
+    best.save(folder.best)
+    train(run_dir=folder.path, resume=True, timesteps=2048)
+    assert Checkpoint.load(folder.best).state.counters.steps == 2048
+
+
+def test_an_extended_run_that_is_cut_short_has_no_closing_evaluation(folder):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(run_dir=folder.path, resume=True, timesteps=4096, callbacks=[interrupt])
+    assert (folder.best.exists(), folder.evaluation.exists()) == (True, False)
+
+
 def test_a_full_disk_is_named_and_loses_nothing(folder, monkeypatch):
     def run_out_of_space(file, **_):
         file.write(b"PK")

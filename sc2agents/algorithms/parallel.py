@@ -32,7 +32,7 @@ from sc2agents.algorithms.state import Counters
 from sc2agents.algorithms.teachers import Teacher
 from sc2agents.compat.allocator import keeping_freed_memory
 from sc2agents.distributed import ray_cluster
-from sc2agents.distributed.shards import Exam, Shards
+from sc2agents.distributed.shards import Shards, WorkerCheck
 from sc2agents.distributed.workers import TIMEOUT, LocalWorkers, WorkerGroup
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.vector import Described
@@ -110,7 +110,7 @@ class DataParallel(Algorithm):
     @property
     def is_starting_workers(self) -> bool:
         """Whether more processes are about to join."""
-        return bool(self._shards and self._shards.has_applicants)
+        return bool(self._shards and self._shards.has_pending_workers)
 
     @property
     def shards(self) -> Shards[Self, Collector | None]:
@@ -217,9 +217,11 @@ class DataParallel(Algorithm):
         variables = self._loss_variables(batches[0]).read()
         attributes = self._plain_attributes()
         parts = [_Part(variables, attributes, each) for each in batches]
-        if self.shards.has_applicants:
-            exam = Exam(partial(_sit_exam, parts[0]), partial(_agrees, self, parts[0]))
-            self.shards.admit(exam, wait=self._awaits_workers)
+        if self.shards.has_pending_workers:
+            check = WorkerCheck(
+                partial(_gradients_to_check, parts[0]), partial(_agrees, self, parts[0])
+            )
+            self.shards.add_ready_workers(check, wait=self._awaits_workers)
         gradients, metrics = zip(*self.shards.map(_gradients, parts), strict=True)
         shares = [count / (sum(counts) or 1) for count in counts]
         mean = {name: _weighted([each[name] for each in metrics], shares) for name in metrics[0]}
@@ -260,7 +262,7 @@ class DataParallel(Algorithm):
         minutes: float = 0,
     ) -> Self:
         """As `Algorithm.learn`. The workers last as long as this call."""
-        return super().learn(timesteps, [_Hiring(timesteps), *callbacks], minutes=minutes)
+        return super().learn(timesteps, [_WorkerStarter(timesteps), *callbacks], minutes=minutes)
 
     @property
     def _ray_address(self) -> str:
@@ -300,8 +302,8 @@ class DataParallel(Algorithm):
                 unopened = env.but() if isinstance(env, TaskEnv) else Described(env)
                 copy = partial(type(self), unopened, self.network_maker, self.config, self.teacher)
                 settings = {name: os.environ[name] for name in _SETTINGS & os.environ.keys()}
-                opened.callback(shards.dismiss)
-                shards.hire(start, partial(_host, copy), count, settings)
+                opened.callback(shards.stop_workers)
+                shards.start_workers(start, partial(_host, copy), count, settings)
             yield
 
     def set_env(self, env: EnvLike) -> None:
@@ -333,7 +335,7 @@ class DataParallel(Algorithm):
         return sum(sizes) == self.env.num_envs and all(self.shards.map(_restore_envs, states))
 
 
-class _Hiring(Callback):
+class _WorkerStarter(Callback):
     """Gives the learner its workers, as soon as the run is known to be worth them."""
 
     def __init__(self, timesteps: float) -> None:
@@ -345,18 +347,18 @@ class _Hiring(Callback):
         self._seconds_before = algorithm.counters.seconds
         steps = self._timesteps - algorithm.counters.steps if self._timesteps else math.inf
         if algorithm._awaits_workers or steps >= _LONG_RUN_STEPS:
-            self._hire(algorithm)
+            self._start_workers(algorithm)
 
     def on_update(self, algorithm: Algorithm, metrics: Metrics) -> None:
         assert isinstance(algorithm, DataParallel)
         if algorithm.counters.seconds - self._seconds_before >= _LONG_RUN_SECONDS:
-            self._hire(algorithm)
+            self._start_workers(algorithm)
 
     def on_end(self, algorithm: Algorithm) -> None:
         if self._workers:
             self._workers.close()
 
-    def _hire(self, algorithm: DataParallel) -> None:
+    def _start_workers(self, algorithm: DataParallel) -> None:
         if self._workers is None and algorithm.num_shards > 1:
             self._workers = ExitStack()
             self._workers.enter_context(algorithm._with_workers())
@@ -408,7 +410,7 @@ def _restore_envs(_host: DataParallel, collector: Collector | None, state: Array
     return collector.restore(state)
 
 
-def _sit_exam(part: _Part, host: DataParallel) -> NDArray[np.float32]:
+def _gradients_to_check(part: _Part, host: DataParallel) -> NDArray[np.float32]:
     vars(host).update(part.attributes)
     if collector := host._make_shard(0):
         host.play(collector)  # So that no other process has to wait while it compiles.

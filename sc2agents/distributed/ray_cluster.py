@@ -13,6 +13,7 @@ import socket
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -71,7 +72,7 @@ def loopback_only(variables: dict[str, str]) -> Iterator[None]:
             # It sends one usage report even when they are turned off.
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{dead_end.getsockname()[1]}/",
-            "no_proxy": "*",
+            "no_proxy": f"127.0.0.1,{urllib.request.getproxies().get('no', 'localhost')}",
             # It learns its own address by opening a socket to a public DNS server.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),

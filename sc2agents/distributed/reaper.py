@@ -32,6 +32,11 @@ def guard(pid: int, scratch_folder: str | None = None) -> None:
         _tell_reaper()
 
 
+def is_guarded(pid: int) -> bool:
+    """Whether this id still belongs to a process that we started."""
+    return pid in _guarded
+
+
 def release(pid: int) -> None:
     """Stops guarding a process that has ended, before its id can go to another."""
     with _lock:

@@ -33,11 +33,11 @@ Request = Callable[[Any, dict[int, Any]], Any]  # Of a process's host, and its s
 HERE = -1  # In place of a worker's number.
 
 
-class Exam(NamedTuple):
-    """What a worker has to get right before it joins. It compiles what it will need meanwhile."""
+class WorkerCheck(NamedTuple):
+    """A result that a worker must match before it joins. Computing it also compiles its graphs."""
 
-    question: Callable[[Any], Any]  # Of the host.
-    is_right: Callable[[Any], bool]
+    compute: Callable[[Any], Any]  # Of the host.
+    matches: Callable[[Any], bool]
 
 
 class Shards(Generic[Host, Shard]):
@@ -52,8 +52,8 @@ class Shards(Generic[Host, Shard]):
         self._places = [HERE] * len(shards)
         self._workers: WorkerGroup | None = None
         self._starting: set[int] = set()
-        self._examined: set[int] = set()
-        self._exams: dict[int, Exam] = {}
+        self._checking: set[int] = set()
+        self._checks: dict[int, WorkerCheck] = {}
         self._joined: set[int] = set()
         self._losses = Counter[int]()
 
@@ -63,9 +63,9 @@ class Shards(Generic[Host, Shard]):
         return len(set(self._places))
 
     @property
-    def has_applicants(self) -> bool:
+    def has_pending_workers(self) -> bool:
         """Whether any worker has yet to join."""
-        return bool(self._starting or self._examined)
+        return bool(self._starting or self._checking)
 
     def map(
         self, function: Callable[[Host, Shard, Any], Any], arguments: Sequence[Any]
@@ -91,7 +91,7 @@ class Shards(Generic[Host, Shard]):
 
     # Workers come and go.
 
-    def hire(
+    def start_workers(
         self,
         start: Callable[[list[JobMaker]], WorkerGroup],
         host: Callable[[], AbstractContextManager[Host]],
@@ -105,28 +105,30 @@ class Shards(Generic[Host, Shard]):
         try:
             self._job = partial(_serve, cloudpickle.dumps(host), environment)
         except Exception as error:  # Pickling runs the code of whatever it meets.
-            self._turn_away(f"The algorithm cannot be copied to a worker: {error}")
+            self._warn_of_unused_worker(f"The algorithm cannot be copied to a worker: {error}")
             return
         self._workers = start([self._job] * count)
         self._starting = set(range(count))
 
-    def admit(self, exam: Exam, wait: bool = False) -> None:
-        """Examines the workers that have started, and once all are through gives them shards."""
+    def add_ready_workers(self, check: WorkerCheck, wait: bool = False) -> None:
+        """Checks the workers that have started, and once all are through gives them shards."""
         assert self._workers
         for worker, _ in self._replies_of(self._starting, wait):
-            self._workers.send(worker, partial(_sit, exam.question), START_SECONDS)
-            self._examined.add(worker)
-            self._exams[worker] = exam
-        for worker, answer in self._replies_of(self._examined, wait):
-            if self._exams.pop(worker).is_right(answer):
+            self._workers.send(worker, partial(_run_check, check.compute), START_SECONDS)
+            self._checking.add(worker)
+            self._checks[worker] = check
+        for worker, answer in self._replies_of(self._checking, wait):
+            if self._checks.pop(worker).matches(answer):
                 self._joined.add(worker)
             else:
-                self._turn_away(f"Worker {worker}'s copy of the algorithm gets other results.")
+                self._warn_of_unused_worker(
+                    f"Worker {worker}'s copy of the algorithm gets other results."
+                )
                 self._workers.send(worker, None)
-        if not self.has_applicants:
+        if not self.has_pending_workers:
             self._share_out([HERE, *sorted(self._joined)])
 
-    def dismiss(self) -> None:
+    def stop_workers(self) -> None:
         """Takes all shards back, and ends the workers."""
         if self._workers:
             try:
@@ -134,18 +136,18 @@ class Shards(Generic[Host, Shard]):
             finally:
                 self._abandon_workers()
 
-    def _replies_of(self, applicants: set[int], wait: bool) -> Iterator[tuple[int, Any]]:
-        """Takes out of `applicants` those that have replied, and yields all but the failed."""
+    def _replies_of(self, pending: set[int], wait: bool) -> Iterator[tuple[int, Any]]:
+        """Takes out of `pending` those that have replied, and yields all but the failed."""
         assert self._workers
-        for worker in sorted(applicants):
+        for worker in sorted(pending):
             if wait or self._workers.has_replied(worker):
-                applicants.remove(worker)
+                pending.remove(worker)
                 try:
                     yield worker, self._workers.reply(worker)
                 except (WorkerLostError, UsageError) as error:
-                    self._turn_away(str(error))
+                    self._warn_of_unused_worker(str(error))
 
-    def _turn_away(self, reason: str) -> None:
+    def _warn_of_unused_worker(self, reason: str) -> None:
         warn(f"{reason}\nThe run goes on with fewer cores, to the same result.")
 
     def _share_out(self, places: list[int]) -> None:
@@ -210,7 +212,7 @@ class Shards(Generic[Host, Shard]):
         if workers:
             workers.kill()
         self._renew_shards_of(self._joined)
-        self._starting, self._examined, self._joined = set(), set(), set()
+        self._starting, self._checking, self._joined = set(), set(), set()
 
 
 def _serve(pickled_host: bytes, environment: dict[str, str]) -> Job:
@@ -233,8 +235,8 @@ def _call(
     return {number: function(host, shards[number], arguments[number]) for number in numbers}
 
 
-def _sit(question: Callable[[Any], Any], host: object, _shards: object) -> Any:
-    return question(host)
+def _run_check(compute: Callable[[Any], Any], host: object, _shards: object) -> Any:
+    return compute(host)
 
 
 # Shards travel by cloudpickle, since they may hold a class that only the user's program has.

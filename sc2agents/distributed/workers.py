@@ -233,6 +233,7 @@ class LocalWorkers:
         except (EOFError, OSError):  # On Windows a dead pipe is a plain OSError.
             runner.join(1)
             code = getattr(runner, "exitcode", None)
+            _kill(runner)  # With what it had started, before its id can go to another process.
             raise WorkerLostError(index, f"died with exit code {code}.") from None
         except Exception as error:  # Unpickling garbage can raise anything.
             raise WorkerLostError(index, f"sent a reply that cannot be read: {error!r}.") from None
@@ -262,6 +263,7 @@ def _limit_blocking(pipe: Connection, seconds: float) -> None:
     if os.name == "posix":
         limit = struct.pack("ll", int(seconds) + 1, 0)
         with socket.socket(fileno=os.dup(pipe.fileno())) as end:
+            end.setblocking(True)  # Whatever `socket.setdefaulttimeout` says.
             for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
                 end.setsockopt(socket.SOL_SOCKET, option, limit)
 
@@ -290,7 +292,7 @@ def _serve(pipe: Connection, start_job: JobMaker) -> None:
 
 def _kill(runner: Runner) -> None:
     """A thread cannot be ended. It goes by itself once it finds its pipe closed."""
-    if isinstance(runner, BaseProcess) and runner.pid:
+    if isinstance(runner, BaseProcess) and runner.pid and reaper.is_guarded(runner.pid):
         reaper.kill_group(runner.pid)
         if runner.is_alive():  # It may not lead a group yet.
             psutil.Process(runner.pid).kill()

@@ -6,6 +6,7 @@ plain one of `baselines`, for a learner of your own.
 
 import math
 import pickle
+import site
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -265,10 +266,10 @@ def found_from_home() -> dict[str, str]:
     """Returns variables that name what a local cluster's workers cannot find in their own HOME."""
     from sc2agents.sim.jit import CACHE_FOLDER
 
-    folder = game_folder()
-    return {"NUMBA_CACHE_DIR": str(CACHE_FOLDER.parent)} | (
-        {"SC2PATH": str(folder)} if folder else {}
-    )
+    variables = {"NUMBA_CACHE_DIR": str(CACHE_FOLDER.parent), "PYTHONUSERBASE": site.getuserbase()}
+    if folder := game_folder():
+        variables["SC2PATH"] = str(folder)
+    return variables
 
 
 _ALIGNMENT = 64

@@ -36,7 +36,7 @@ def main(map_name="MoveToBeacon", timesteps=60_000):
     config = sc2agents.PPOConfig(lr=5e-3, gamma=0.9, nsteps=16, normalize_reward=True)
     with sc2agents.PPO(env, MyNetwork, config) as ppo:
         ppo.learn(timesteps, callbacks=[sc2agents.ProgressBar()])
-    scores = sc2agents.evaluate(map=map_name, agent=ppo.agent(), backend="sim", resolution=16)
+    scores = sc2agents.evaluate(map=map_name, agent=ppo.agent(), backend="sim")
     print(f"{scores}, with no teacher.")
     return scores
 

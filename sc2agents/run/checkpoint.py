@@ -20,7 +20,13 @@ from sc2agents.files import typed_path, write_json
 from sc2agents.migrations import RUN_FORMAT, upgrade_run
 from sc2agents.options import Values
 from sc2agents.run.config import Experiment, family_of
-from sc2agents.spec.interface import AnyInterface, Interface, interface_from_json
+from sc2agents.spec.interface import (
+    AnyInterface,
+    GymInterface,
+    Interface,
+    TeamInterface,
+    interface_from_json,
+)
 from sc2agents.spec.smac_maps import TEAM_MAPS
 from sc2agents.version import VERSION
 
@@ -86,11 +92,13 @@ class Checkpoint:
             )
 
     def interface_on(self, task: Task) -> AnyInterface:
-        """Returns its interface, with room for another scenario's units, and that one's clock."""
-        trained = self.interface
-        if not isinstance(trained, Interface) or task.to_json() == self.experiment.task.to_json():
+        """Returns its interface, fitted to the units and the clock of a task of its family."""
+        trained, options = self.interface, self.experiment.env
+        if isinstance(trained, TeamInterface):
+            return task.interface(options, trained)
+        if isinstance(trained, GymInterface) or task.to_json() == self.experiment.task.to_json():
             return trained
-        own = task.interface(self.experiment.env)
+        own = task.interface(options)
         assert isinstance(own, Interface)
         rows = max(trained.max_units, own.max_units)
         return replace(trained, max_units=rows, episode_loops=own.episode_loops)

@@ -82,8 +82,6 @@ def trained_player(
             )
 
     interface = checkpoint.interface_on(task)
-    if isinstance(task, TeamTask):  # Its teams may be of another size.
-        interface = task.interface(asked, interface)
 
     @cache
     def algorithm() -> "Algorithm":
@@ -104,7 +102,7 @@ def named_player(typed: Any, task: MapTask, view: Values, device: str = "auto") 
         return Player("ONNX policy", task, exported.interface, lambda *_, **__: exported)
     if not isinstance(typed, str | type):
         agent = typed if hasattr(typed, "act") else _Policy(getattr(typed, "predict", typed))
-        interface = make_interface(game_map, **_pace_of(agent) | view)
+        interface = make_interface(game_map, **_view_of(agent) | view)
         return Player("policy", task, interface, lambda *_, **__: agent)
 
     path = class_path(typed)
@@ -132,13 +130,14 @@ def named_player(typed: Any, task: MapTask, view: Values, device: str = "auto") 
     return Player(name, task, interface, at_random, is_pysc2_agent=not is_ours)
 
 
-def _pace_of(agent: object) -> Values:
-    """Returns how often one of our algorithms' agents acts. No shape would show a mistake there."""
+def _view_of(agent: object) -> Values:
+    """Returns the options of the interface that one of our algorithms' agents learned with."""
     trained = getattr(agent, "interface", None)
     if not isinstance(trained, Interface):
         return {}
-    orders = {"actions": "orders", "order_steps": trained.order_steps} if trained.orders else {}
-    return {"step_mul": trained.step_mul, **orders}
+    options = env_options(trained)
+    del options["max_units"]  # That is for the map to say.
+    return options
 
 
 def _exported_agent(typed: Any, task: Task, view: Values) -> OnnxAgent | None:
@@ -217,7 +216,7 @@ def named_team(typed: Any, task: TeamTask, seed: int, view: Values, device: str)
         return team_of_agent("policy", typed, pace)
     if callable(typed):
         name = getattr(typed, "__name__", type(typed).__name__)
-        return TeamPlayer(name, lambda team: typed(team.seen()))
+        return TeamPlayer(name, lambda team: typed(team.last_step()))
     name = choose("agent for a team", typed, _NAMES)
     if name == PRETRAINED:
         return trained_team(name, load_pretrained(task), task, view, device)

@@ -307,7 +307,8 @@ def _refuse_unused(
         if name in unused and (name not in usual or value != usual[name]):
             raise UsageError(_refusal(name, unused[name], name in flags))
 
-    interface = experiment.make_env(start.interface if start else None).interface
+    trained = start.interface_on(experiment.task) if start else None
+    interface = experiment.make_env(trained).interface
     for name, reason in experiment.config.unused(experiment.setup(interface)).items():
         if own.get(name, usual[name]) != usual[name]:
             raise UsageError(_refusal(name, reason, name in flags))

@@ -42,9 +42,15 @@ def _offer_simulator_as_game() -> None:
     The folder is a lasting one, since PyMARL ends by `os._exit`, which would leave a temporary one.
     """
     installation = zlib.crc32(str(module_command("")).encode())
-    folder = user_cache_path("sc2agents", ensure_exists=True) / f"game-{installation:08x}"
-    with FileLock(folder.with_suffix(".lock")):
-        os.environ["SC2PATH"] = str(install_sim(folder))
+    folder = user_cache_path("sc2agents") / f"game-{installation:08x}"
+    try:
+        with FileLock(folder.with_suffix(".lock")):
+            os.environ["SC2PATH"] = str(install_sim(folder))
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write to {folder.parent}: {error.strerror}. Set XDG_CACHE_HOME to a folder "
+            "of your own."
+        ) from None
 
 
 def main() -> None:

@@ -47,6 +47,22 @@ class BatchedEnv:
             raise UsageError(f"{name} cannot change once the env is made. Make a new one.")
         super().__setattr__(name, value)
 
+    def __getattr__(self, name: str) -> Any:
+        if name not in SETTINGS:
+            raise AttributeError(f"BatchedEnv has no {name}.")
+        team = self._battles.teams[0]
+        return team.episode_limit if name == "episode_limit" else getattr(team.options, name)
+
+    @property
+    def max_reward(self) -> float:
+        """Rewards are scaled so that this much comes to `reward_scale_rate`, as in SMAC."""
+        return self._battles.teams[0].max_reward
+
+    @max_reward.setter
+    def max_reward(self, value: float) -> None:
+        for team in self._battles.teams:
+            team.max_reward = check_range("max_reward", value, 1e-9, 1e12)
+
     def get_env_info(self, opponent: bool = False) -> dict[str, int]:
         """Returns SMAC's sizes for the agents' team, or for the `opponent`."""
         team = self._opponent() if opponent else self._battles.teams[0]
@@ -66,7 +82,7 @@ class BatchedEnv:
         else:
             self._battles.start(derive_seeds(seed, Purpose.TRAINING, self.num_envs))
         self._seed = None
-        return self._battles.teams[0].seen(self._copy)
+        return self._battles.teams[0].last_step(self._copy)
 
     def step(self, actions: Any, opponent_actions: Any = None) -> TeamStep:
         """Steps with actions of [env, agent]. If one is not available, no env is stepped."""
@@ -79,12 +95,12 @@ class BatchedEnv:
         elif len(teams) == 2:
             raise UsageError("With both_sides, step needs opponent_actions too.")
         self._battles.step()
-        return teams[0].seen(self._copy)
+        return teams[0].last_step(self._copy)
 
     @property
     def opponent(self) -> TeamStep:
         """What the enemy team sees, with `both_sides`."""
-        return self._opponent().seen(self._copy)
+        return self._opponent().last_step(self._copy)
 
     def _opponent(self) -> Team:
         if len(self._battles.teams) == 1:

@@ -1,6 +1,7 @@
 """SMAC's `StarCraft2Env`."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import asdict, fields
 from itertools import takewhile
@@ -14,6 +15,7 @@ from sc2agents.envs.teams.options import SETTINGS, TeamOptions, checked_flag, te
 from sc2agents.errors import GameError, UsageError, check_range, choose, warn
 from sc2agents.sim.enums import Outcome
 from sc2agents.sim.scenarios import load_team_scenario
+from sc2agents.sim.scenarios.reading import shown
 from sc2agents.sim.teams import playing
 from sc2agents.smac.getters import TeamView, Units, is_overridden
 from sc2agents.smac.heuristic import Heuristic
@@ -21,7 +23,7 @@ from sc2agents.smac.spectator import Spectator
 from sc2agents.spec.seeds import MAX_SEED
 
 _DIFFICULTIES = (*"123456789", "A")  # The protocol numbers them from 1.
-_SIMULATED_VERSIONS = (None, "latest", "4.10", "4.10.0")
+_SIMULATED_VERSIONS = ("latest", "4.10", "4.10.0")
 _SETTING_ALIASES = {"_step_mul": "step_mul", "_move_amount": "move_amount"}  # SMAC's names.
 _FIXED = frozenset({
     "map_name", "difficulty", "game_version", "debug", "window_size", "n_agents", "n_enemies",
@@ -133,10 +135,11 @@ class StarCraft2Env(TeamView):
             version=game_version,
             window_size=(window_size_x, window_size_y),
         )
-        if isinstance(self._battles, SimulatedBattles) and game_version not in _SIMULATED_VERSIONS:
+        version = str(game_version or "latest").strip().lower()
+        if isinstance(self._battles, SimulatedBattles) and version not in _SIMULATED_VERSIONS:
             raise UsageError(
                 f"game_version {game_version!r} needs the real game, since the simulator follows "
-                '4.10. Leave it out, or give backend="sc2".'
+                '"4.10", which YAML needs in quotes. Leave it out, or give backend="sc2".'
             )
         if isinstance(self._battles, SimulatedBattles) and self.difficulty != "7":
             raise UsageError(
@@ -170,6 +173,8 @@ class StarCraft2Env(TeamView):
             if (setting := _SETTING_ALIASES.get(name, name)) in SETTINGS:
                 self._battles.change(setting, value)
                 self._note_ranges()
+                if self.opponent:
+                    self.opponent.episode_limit = self._team.episode_limit
             elif name in _FIXED and value != getattr(self, name):
                 raise UsageError(f"{name} cannot change once the env is made. Make a new one.")
         super().__setattr__(name, value)
@@ -206,7 +211,7 @@ class StarCraft2Env(TeamView):
         self._remember_units()
 
     def _remember_units(self) -> None:
-        """Before the battle moves on."""
+        """Copies the units, for `previous_ally_units` and `previous_enemy_units`."""
         vars(self).update(
             _fighters_before=self._fighters.tobytes(), _units_before={}, _units_now={}
         )
@@ -357,14 +362,17 @@ def _take(view: TeamView, actions: Any, checked: bool) -> None:
             raise AssertionError(f"Agent {agent} cannot perform action {action}")  # As in SMAC.
     team.arrays.actions[0] = team.arrays.orders[0] = chosen
     if team.is_v2 or not team.options.action_mask:
-        playing.hold_fire(team.arrays)
+        playing.drop_unreachable_targets(team.arrays)
 
 
 def _whole_numbers(actions: Any) -> list[int]:
     """Reads a row or a column: a list, an array, or a tensor on any device."""
-    rows = actions.tolist() if hasattr(actions, "tolist") else actions
-    entries = (each.item() if hasattr(each, "item") else each for each in rows)
-    return [int(each[0] if isinstance(each, list) and len(each) == 1 else each) for each in entries]
+    entries = actions.tolist() if hasattr(actions, "tolist") else actions
+    with suppress(TypeError, ValueError):
+        if not isinstance(entries, Mapping):
+            plain = [each.tolist() if hasattr(each, "tolist") else each for each in entries]
+            return [*map(int, np.ravel(plain).tolist())]
+    raise UsageError(f"Give a list with each agent's action as a number, not {shown(entries)}.")
 
 
 def _without_idle_arguments(arguments: dict[str, Any]) -> dict[str, Any]:

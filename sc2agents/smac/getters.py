@@ -88,10 +88,10 @@ class TeamView(MultiAgentEnv):
         vars(self).update({f"{name}_id": own_ids.get(name, 0) for name in _UNIT_TYPES})
 
     def _note_usual_ranges(self) -> None:
-        """Whenever the agents' types or the options may have changed."""
-        recruits = self._team.arrays.recruits[0, self._fighters["kind"][: self._team.n_agents]]
-        self._usual_sight: list[float] = recruits["sight_range"].tolist()
-        self._usual_range: list[float] = recruits["shooting_range"].tolist()
+        """Caches each agent's default sight and shooting range."""
+        templates = self._team.arrays.templates[0, self._fighters["kind"][: self._team.n_agents]]
+        self._usual_sight: list[float] = templates["sight_range"].tolist()
+        self._usual_range: list[float] = templates["shooting_range"].tolist()
 
     @property
     def max_reward(self) -> float:

@@ -25,9 +25,9 @@ _MAP_TYPES = {
 
 def get_map_params(map_name: str | Path) -> dict[str, Any]:
     """Returns a map's entry in SMAC's registry, such as its `n_agents`, `limit` and `map_type`."""
-    if map_name in SMACV2_MAPS:  # The registry has one size of team for these.
-        map_name = f"{str(map_name).removeprefix('10gen_')}_10_vs_10"
     scenario = load_team_scenario(map_name)
+    if scenario.name in SMACV2_MAPS:  # The registry has one size of team for these.
+        scenario = load_team_scenario(f"{scenario.name.removeprefix('10gen_')}_10_vs_10")
     return map_params_of(Team(scenario, team_options(scenario), PLAYER, num_envs=1))
 
 

@@ -141,7 +141,7 @@ def _copy_overridden_ranges(original: Team, copy: Team) -> None:
     """The others follow from the agents' types, which may differ between episodes."""
     theirs, own = (team.arrays.fighters[0, : team.n_agents] for team in (original, copy))
     for name in ("sight_range", "shooting_range"):
-        is_overridden = theirs[name] != original.arrays.recruits[name][0, theirs["kind"]]
+        is_overridden = theirs[name] != original.arrays.templates[name][0, theirs["kind"]]
         own[name][is_overridden] = theirs[name][is_overridden]
     copy.observe_again()
 

@@ -47,8 +47,13 @@ class StarCraftCapabilityEnvWrapper(smac.StarCraftCapabilityEnvWrapper):
         return f"{super()._name_among_envs()} {self._number}"
 
 
+def _get_map_params(map_name: str) -> dict[str, Any]:
+    """Returns the registry's entry, or else what we make of that name or file."""
+    return _registry.get(map_name) or smac.get_map_params(map_name)
+
+
 def _follow_registry(env: smac.StarCraft2Env) -> None:
-    if params := _registry.get(str(env.map_name)):
+    if params := _registry.get(str(env.map_name)) or _registry.get(env._team.scenario.name):
         env.episode_limit = params["limit"]
 
 
@@ -86,7 +91,7 @@ def _install(package: str, map_files: dict[str, str], classes: dict[str, Any]) -
     allow_unparsed_flags()
     if not _registry:
         _registry.update({name: smac.get_map_params(name) for name in (*SMAC_MAPS, *SMACV2_MAPS)})
-    base, lookup = {"MultiAgentEnv": smac.MultiAgentEnv}, {"get_map_params": _registry.__getitem__}
+    base, lookup = {"MultiAgentEnv": smac.MultiAgentEnv}, {"get_map_params": _get_map_params}
     constants = {"Direction": Direction, "actions": _ABILITIES}
     maps = {name: type(name, (SMACMap,), {"filename": file}) for name, file in map_files.items()}
     registry = {"map_param_registry": _registry, "get_smac_map_registry": lambda: _registry}

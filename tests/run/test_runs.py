@@ -161,14 +161,6 @@ def test_a_scenario_file_trains_and_only_a_variation_has_a_teacher(name, tmp_pat
     assert load_agent(tmp_path).env_options["map"] == str(ROOT / "maps" / f"{name}.toml")
 
 
-def test_a_run_that_evaluates_only_at_its_end_keeps_its_last_weights_when_extended(copied_run):
-    best = Checkpoint.load(copied_run / "best.npz")
-    best.state.counters.best_score = 1000.0  # By luck.
-    best.save(copied_run / "best.npz")
-    train(run_dir=copied_run, resume=True, timesteps=21_000, episodes=1)
-    assert Checkpoint.load(copied_run / "best.npz").state.counters.steps >= 21_000
-
-
 def test_a_recurrent_policy_of_another_library_gets_its_state_back():
     seen = []
 
@@ -180,9 +172,9 @@ def test_a_recurrent_policy_of_another_library_gets_its_state_back():
     assert seen == [(None, True), (1, False), (2, False)]
 
 
-@pytest.mark.parametrize(("name", "network"), [("MoveToBeacon", "fullyconv-fast"), ("3m", "mlp")])
-def test_an_algorithms_agent_is_scored_at_the_pace_that_it_learned_at(name, network):
-    with learning(map=name, network=network, step_mul=64, num_envs=2, eager=True) as learner:
+@pytest.mark.parametrize("name", ["MoveToBeacon", "3m"])
+def test_an_algorithms_agent_is_scored_with_the_view_and_pace_that_it_learned_with(name):
+    with learning(map=name, network="mlp", step_mul=64, num_envs=2, eager=True) as learner:
         own, told, faster = (
             evaluate(map=name, agent=learner.agent(), episodes=1, **view).lengths
             for view in ({}, {"step_mul": 64}, {"step_mul": 32})

@@ -99,6 +99,31 @@ def test_attributes_take_effect_in_mid_episode(tmp_path):
     assert batch.step(np.ones((2, 3), int)).truncated.all()
 
 
+def test_a_batch_reads_back_its_settings_and_is_scaled_by_its_max_reward():
+    def first_rewards(batch):
+        batch.reset()
+        steps = (batch.step(np.full((1, 3), EAST)).reward for _ in range(7))
+        return sum(steps)
+
+    usual, halved = (BatchedEnv("3m", 1, reward_only_positive=False) for _ in range(2))
+    halved.max_reward *= 2
+    assert (halved.reward_win, halved.episode_limit) == (200, 60)
+    assert 2 * first_rewards(halved) == pytest.approx(before := first_rewards(usual))
+    assert before < 0
+
+
+def test_the_opponent_has_the_new_episode_limit():
+    env = started(both_sides=True)
+    env.episode_limit = 200
+    assert env.opponent.get_env_info()["episode_limit"] == 200
+
+
+@pytest.mark.parametrize("actions", [None, {0: 1, 1: 1, 2: 1}, [[1, 1], [1], [1]], ["stop"] * 3])
+def test_actions_that_are_no_numbers_are_refused(actions):
+    with pytest.raises(UsageError, match="each agent's action as a number"):
+        started().step(actions)
+
+
 def test_the_window_size_is_the_pictures():
     assert started(window_size_x=320, window_size_y=200).render("rgb_array").shape == (200, 320, 3)
 

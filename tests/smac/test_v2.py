@@ -127,6 +127,9 @@ def test_all_teams_are_equally_likely_and_fixed_ones_come_in_turn():
         lives.append(env.enemies[0].health)
     assert lives == [125, 45, 125]
     assert env.max_reward == 125 + 10 + 200  # The first episode's.
+    batch = BatchedEnv("10gen_terran", 3, capability_config=config(1, 1, team_gen=fixed))
+    own_types = batch.reset().obs[:, 0, -3:].argmax(axis=1)
+    assert own_types[0] == own_types[2] != own_types[1]
 
 
 def test_an_observation_has_each_types_own_ranges_and_the_agents_place():

@@ -66,7 +66,7 @@ def test_an_unavailable_action_is_named_and_steps_nothing():
     env = BatchedEnv("3m", 2, copy=False)
     step = env.reset()
     before = step.state.copy()
-    with pytest.raises(UsageError, match="Agent 2 of game 1 cannot take action 8"):
+    with pytest.raises(UsageError, match="Agent 2 of env 1 cannot take action 8"):
         env.step([[4, 4, 4], [4, 4, 8]])
     assert np.array_equal(step.state, before)
 

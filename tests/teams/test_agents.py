@@ -119,7 +119,7 @@ def test_the_env_plays_smacs_episodes_and_remembers_only_this_episodes_actions()
     observation, played, episodes = env.reset(), [], 0
     batched.reset()
     batched._battles.start(env.seeds)
-    step = batched._battles.teams[0].seen()
+    step = batched._battles.teams[0].last_step()
     while episodes < 2:
         assert (observation["observation"] == step.obs).all()
         assert observation["recent_actions"][0, 0].tolist() == [*played[::-1], -1, -1, -1, -1][:4]

@@ -158,7 +158,7 @@ class SimulatedBattles(Battles):
         self.restart()
         # SMAC reads the ground once, with the buildings that stand there at first.
         for team in self.teams:
-            team.learn_ground(state["blocked"][0] == 0, heights)
+            team.set_terrain(state["blocked"][0] == 0, heights)
             playing.observe_again(team.arrays)
 
     def restart(self) -> None:

@@ -21,13 +21,14 @@ _GIVEN_TO_ALL = ("dist_type", "env_key", "n_units", "n_enemies")
 class Distribution(ABC):
     """Draws a part of each episode. `config` is its entry in `capability_config`, with the sizes.
 
-    Each env has an instance of its own. Before each `generate` it sets `rng`, from its seed, and
-    `episode`, the number that it has begun so far.
+    Each env has an instance of its own. Before each `generate` it sets `rng`, from its seed,
+    `episode`, the number that it has begun so far, and `env_index`, its place in its batch.
     """
 
     env_key: str  # The key of `capability_config` that it is for, if it suits only one.
     rng: np.random.Generator
     episode = 0
+    env_index = 0
 
     def __init__(self, config: Config) -> None:
         self.config, self.rng = config, np.random.default_rng()
@@ -168,8 +169,9 @@ class FixedDistribution(Distribution):
             raise UsageError(f"{section.name('items')} lists no team. Add one.")
 
     def generate(self) -> dict[str, Any]:
-        count = len(self.teams)
-        index = self.episode % count if self.test_mode else self.rng.integers(count)
+        # An evaluation may play only one episode in each env, so each starts at another team.
+        count, turn = len(self.teams), self.env_index + self.episode
+        index = turn % count if self.test_mode else self.rng.integers(count)
         self.episode += 1
         team = self.rng.permutation(self.teams[index]).tolist()
         return _teams(team, team)

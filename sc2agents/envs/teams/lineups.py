@@ -85,42 +85,42 @@ class Lineups:
         elif type(teams) is WeightedTeamsDistribution or type(teams) is AllTeamsDistribution:
             self._kinds_of([*teams.units, *teams.exceptions])
 
-    def draw(self, games: NDArray[np.intp]) -> None:
+    def draw(self, envs: NDArray[np.intp]) -> None:
         """Draws the next episode of those envs."""
-        if len(games) == 0:
+        if len(envs) == 0:
             return
         arrays, (width, height) = self._team.arrays, self._team.scenario.size
-        arrays.enemy_masks[games] = False
+        arrays.enemy_masks[envs] = False
         if self.given is not None or "start_positions" not in self._configs:
-            arrays.lineups["x"][games] = width * (0.25 + 0.5 * self._is_enemy)
-            arrays.lineups["y"][games] = height / 2
+            arrays.lineups["x"][envs] = width * (0.25 + 0.5 * self._is_enemy)
+            arrays.lineups["y"][envs] = height / 2
         if self.given is not None:
-            self._write(games, "episode_config", self.given, _ENTRIES["team_gen"])
+            self._write(envs, "episode_config", self.given, _ENTRIES["team_gen"])
             return
-        keys = arrays.reports["key"][games]
+        keys = arrays.reports["key"][envs]
         for name, first in self.distributions[0].items():
             if not _is_compiled(first):
-                for game in games:
-                    self._generate(game, name)
+                for env in envs:
+                    self._generate(env, name)
             elif isinstance(first, WeightedTeamsDistribution):
                 kinds = self._kinds_of(first.units)[first.draw(keys), self._is_enemy]
-                arrays.lineups["kind"][games] = kinds
+                arrays.lineups["kind"][envs] = kinds
             else:
                 assert isinstance(first, CompiledDistribution)
                 places = first.draw(keys)
-                arrays.lineups["x"][games] = places[..., 0]
-                arrays.lineups["y"][games] = places[..., 1]
+                arrays.lineups["x"][envs] = places[..., 0]
+                arrays.lineups["y"][envs] = places[..., 1]
 
-    def _generate(self, game: int, name: str) -> None:
-        distribution, report = self.distributions[game][name], self._team.arrays.reports[game]
+    def _generate(self, env: int, name: str) -> None:
+        distribution, report = self.distributions[env][name], self._team.arrays.reports[env]
         if isinstance(getattr(distribution, "rng", None), np.random.Generator | None):
             distribution.rng = np.random.default_rng([int(report["key"]), *name.encode()])
         if isinstance(distribution, Distribution):
-            distribution.episode = int(report["episodes"])
+            distribution.episode, distribution.env_index = int(report["episodes"]), int(env)
         what = f"The result of {type(distribution).__name__}.generate()"
-        self._write(game, what, distribution.generate(), _ENTRIES[name])
+        self._write(env, what, distribution.generate(), _ENTRIES[name])
 
-    def _write(self, games: Any, what: str, config: Any, required: tuple[str, ...]) -> None:
+    def _write(self, envs: Any, what: str, config: Any, required: tuple[str, ...]) -> None:
         """Takes an episode's config, in SMACv2's form."""
         if not (isinstance(config, Mapping) and all(key in config for key in required)):
             raise UsageError(
@@ -130,15 +130,15 @@ class Lineups:
         for typed, entry in config.items():
             key = choose(f"key in {what[0].lower()}{what[1:]}", typed, chain(*_ENTRIES.values()))
             if key == "team_gen":
-                arrays.lineups["kind"][games] = self._read_teams(what, entry)
+                arrays.lineups["kind"][envs] = self._read_teams(what, entry)
             elif key == "enemy_mask":
                 shape = team.n_agents, team.n_enemies
-                arrays.enemy_masks[games] = _read_item(what, key, entry, shape)
+                arrays.enemy_masks[envs] = _read_item(what, key, entry, shape)
             else:
                 is_placed = self._is_enemy == (key == "enemy_start_positions")
                 places = _read_item(what, key, entry, (int(is_placed.sum()), 2))
-                arrays.lineups["x"][games, is_placed] = places[:, 0]
-                arrays.lineups["y"][games, is_placed] = places[:, 1]
+                arrays.lineups["x"][envs, is_placed] = places[:, 0]
+                arrays.lineups["y"][envs, is_placed] = places[:, 1]
 
     def _read_teams(self, what: str, entry: Any) -> NDArray[np.int64]:
         """Returns the kind of each agent, and then of each enemy."""

@@ -87,7 +87,7 @@ class BattleOnGame(Battles):
                 self._join()
             except RequestError as error:
                 raise LaunchError(f"The game refused to play the map: {error}") from None
-            self._enlist()
+            self._assign_units()
 
     def _join(self) -> None:
         """Creates a new game in the running process."""
@@ -115,7 +115,7 @@ class BattleOnGame(Battles):
             walkable = np.unpackbits(pathing).reshape(cells)
         else:  # Older games send a byte for each blocked cell, from the top.
             walkable = pathing.reshape(cells)[::-1] == 0
-        self.teams[0].learn_ground(walkable, heights.reshape(cells))
+        self.teams[0].set_terrain(walkable, heights.reshape(cells))
 
     def restart(self) -> None:
         """As SMAC does, it kills the survivors and plays on, until the game grows too old."""
@@ -131,7 +131,7 @@ class BattleOnGame(Battles):
                 kill = debug.DebugKillUnit(tag=fighters["tag"][fighters["health"] > 0].tolist())
                 self.controller.debug([debug.DebugCommand(kill_unit=kill)])
                 self.controller.step(2)
-            self._enlist()
+            self._assign_units()
 
     def _observe(self) -> None:
         response = self.controller.observe()
@@ -139,7 +139,7 @@ class BattleOnGame(Battles):
         self._observation = response.observation
         self._outcome = results.get(PLAYER, Outcome.PLAYING.value)
 
-    def _enlist(self) -> None:
+    def _assign_units(self) -> None:
         team, type_ids = self.teams[0], self.scenario.types["type_id"].tolist()
         roster = self._create_units() if self.lineups else team.rosters[0]
         allies, enemies = self._await_units((team.n_agents, team.n_enemies))
@@ -147,9 +147,9 @@ class BattleOnGame(Battles):
         ranks = {type_ids[kind]: roster.index(kind) for kind in roster}
         ranks = {} if self.scenario.base else ranks
         allies.sort(key=lambda u: (ranks.get(u.unit_type, u.unit_type), u.pos.x, u.pos.y))
-        fighters, recruits = team.arrays.fighters[0], team.arrays.recruits
-        fighters[: team.n_agents] = recruits[0, roster]
-        fighters[team.n_agents :] = recruits[1, [type_ids.index(u.unit_type) for u in enemies]]
+        fighters, templates = team.arrays.fighters[0], team.arrays.templates
+        fighters[: team.n_agents] = templates[0, roster]
+        fighters[team.n_agents :] = templates[1, [type_ids.index(u.unit_type) for u in enemies]]
         fighters["tag"] = [unit.tag for unit in allies + enemies]
         self._read(begins=True)
 
@@ -173,7 +173,7 @@ class BattleOnGame(Battles):
             commands.append(debug.DebugCommand(create_unit=order))
         controller.debug(commands)
         controller.step(1)
-        ranks = team.arrays.recruits["rank"][0]
+        ranks = team.arrays.templates["rank"][0]
         return sorted(lineup["kind"][: team.n_agents].tolist(), key=ranks.item)
 
     def _await_units(self, sizes: tuple[int, int]) -> tuple[list[Any], list[Any]]:
@@ -201,7 +201,7 @@ class BattleOnGame(Battles):
                 fighter["health"], fighter["shields"] = unit.health, unit.shield
                 fighter["readiness"] = unit.energy if fighter["heals"] else unit.weapon_cooldown
         score = 0.0 if self.scenario.base else float(self._observation.score.score)
-        playing.judge(arrays, 0, begins, self._outcome, score)
+        playing.score_and_observe(arrays, 0, begins, self._outcome, score)
 
     def step(self) -> None:
         arrays = self.teams[0].arrays

@@ -210,13 +210,16 @@ class Team:
             raise UsageError(
                 f"Observations would take over {_MOST_BYTES >> 30} GB. Lower num_envs."
             )
-        arrays, recruits = self.arrays, np.stack([self._recruits(0), self._recruits(1)])
-        if not np.array_equal(recruits, arrays.recruits):  # Else keep any overridden ranges.
+        arrays, templates = (
+            self.arrays,
+            np.stack([self._unit_templates(0), self._unit_templates(1)]),
+        )
+        if not np.array_equal(templates, arrays.templates):  # Else keep any overridden ranges.
             own, names = arrays.fighters[:, :agents], ["sight_range", "shooting_range"]
-            own[names] = recruits[names][0, own["kind"]]
+            own[names] = templates[names][0, own["kind"]]
         self.arrays = arrays._replace(
             side=table_of(Side, [self._side()]),
-            recruits=recruits,
+            templates=templates,
             orders=arrays.orders if options.action_mask else arrays.orders.copy(),
             obs=np.zeros((num_envs, agents, self.obs_size), np.float32),
             state=np.zeros((num_envs, state_size), np.float32),
@@ -250,7 +253,7 @@ class Team:
         fighters["kind"][:, :agents] = self.rosters[0] or self.kinds[0][0]
         return TeamArrays(
             side=None,
-            recruits=np.zeros(0, dtype_of(Fighter)),
+            templates=np.zeros(0, dtype_of(Fighter)),
             lineups=np.zeros((num_envs, fighters.shape[1] * self.is_v2), dtype_of(Start)),
             enemy_masks=np.zeros((num_envs, agents, self.n_enemies * self.is_v2), bool),
             walkable=np.zeros(cells, np.float32),
@@ -306,25 +309,27 @@ class Team:
             }
         return side
 
-    def _recruits(self, side: int) -> NDArray[np.void]:
+    def _unit_templates(self, side: int) -> NDArray[np.void]:
         types, kinds = self.scenario.types, self.kinds[side][:]
         if side and self._task.reverse_enemy_types:
             kinds.reverse()
-        recruits = np.zeros(len(types), dtype_of(Fighter))
-        recruits["kind"] = range(len(types))
-        recruits["last_action"] = recruits["spotter"] = NONE
-        recruits["rank"] = np.argsort(np.argsort([*map(str.casefold, self.scenario.type_names)]))
-        recruits["sight_range"][kinds] = [*map(self._sight_range, kinds)]
-        recruits["shooting_range"][kinds] = [*map(self._shooting_range, kinds)]
-        recruits["health"] = recruits["full_health"] = types["health"]
-        recruits["full_shields"], recruits["moves"] = types["shields"], types["speed"] > 0
-        recruits["heals"], recruits["type_bit"][kinds] = _are_healers(types), range(len(kinds))
+        templates = np.zeros(len(types), dtype_of(Fighter))
+        templates["kind"] = range(len(types))
+        templates["last_action"] = templates["spotter"] = NONE
+        templates["rank"] = np.argsort(np.argsort([*map(str.casefold, self.scenario.type_names)]))
+        templates["sight_range"][kinds] = [*map(self._sight_range, kinds)]
+        templates["shooting_range"][kinds] = [*map(self._shooting_range, kinds)]
+        templates["health"] = templates["full_health"] = types["health"]
+        templates["full_shields"], templates["moves"] = types["shields"], types["speed"] > 0
+        templates["heals"], templates["type_bit"][kinds] = _are_healers(types), range(len(kinds))
         names = map(self.type_name, range(len(types)))
         cooldowns = [_COOLDOWNS.get(name, _COOLDOWNS["Marine"]) for name in names]
-        recruits["full_readiness"] = np.where(recruits["heals"], types["energy"].clip(1), cooldowns)
-        return recruits
+        templates["full_readiness"] = np.where(
+            templates["heals"], types["energy"].clip(1), cooldowns
+        )
+        return templates
 
-    def learn_ground(self, walkable: NDArray[Any], height_bytes: NDArray[Any]) -> None:
+    def set_terrain(self, walkable: NDArray[Any], height_bytes: NDArray[Any]) -> None:
         """Takes the map's pathing grid and heights. Both are [y, x], as the protocol sends them."""
         if self.scenario.base:  # SMAC reads the heights upside down, and its teams learned so.
             height_bytes = height_bytes[::-1]
@@ -338,17 +343,17 @@ class Team:
         if actions.shape != arrays.actions.shape or actions.dtype.kind not in "iu":
             raise UsageError(
                 f"{what} must be whole numbers of the shape {arrays.actions.shape}, "
-                f"[game, agent], not {actions.dtype} of the shape {actions.shape}."
+                f"[env, agent], not {actions.dtype} of the shape {actions.shape}."
             )
         arrays.actions[:] = arrays.orders[:] = actions
         if (index := playing.first_unavailable(arrays)) != NONE:
-            game, agent = divmod(index, self.n_agents)
+            env, agent = divmod(index, self.n_agents)
             raise UsageError(
-                f"{what}: Agent {agent} of game {game} cannot take action {actions[game, agent]}. "
-                f"Choose one of {np.flatnonzero(arrays.avail_actions[game, agent]).tolist()}."
+                f"{what}: Agent {agent} of env {env} cannot take action {actions[env, agent]}. "
+                f"Choose one of {np.flatnonzero(arrays.avail_actions[env, agent]).tolist()}."
             )
         if not self.options.action_mask:
-            playing.hold_fire(arrays)
+            playing.drop_unreachable_targets(arrays)
         self.history[..., 1:], self.history[..., 0] = self.history[..., :-1], actions
 
     @property
@@ -371,7 +376,7 @@ class Team:
             "state": arrays.state[rows].copy(),
         }
 
-    def seen(self, copy: bool = True) -> TeamStep:
+    def last_step(self, copy: bool = True) -> TeamStep:
         """Returns the last step as `BatchedEnv` gives it."""
         arrays, reports = self.arrays, self.arrays.reports
         step: tuple[Any, ...] = arrays.obs, self.state, arrays.avail_actions

@@ -123,7 +123,7 @@ def _write_enemies(team: TeamArrays, game: int, agent: int, mask: Any, row: Any,
         if _write_place(side, unit, fighters[index], row, start):
             row[start] = mask[side.first_target + enemy]
             if not (side.is_v2 and team.enemy_masks[game, agent, enemy]):
-                _write_looks(fighters[index], vitals, type_bits, row, start + 4)
+                _write_health_and_type(fighters[index], vitals, type_bits, row, start + 4)
     return int(at + (len(fighters) - agents) * size)
 
 
@@ -137,7 +137,9 @@ def _write_allies(side: Side, fighters: Any, agent: int, row: Any, at: int) -> i
         ally = fighters[index]
         if _write_place(side, fighters[agent], ally, row, at):
             row[at] = 1
-            _write_looks(ally, vitals, type_bits * side.observe_teammate_types, row, at + 4)
+            _write_health_and_type(
+                ally, vitals, type_bits * side.observe_teammate_types, row, at + 4
+            )
             if side.obs_last_action and ally.last_action != NONE:
                 row[at + 4 + vitals + type_bits + ally.last_action] = 1
         at += 4 + vitals + type_bits + side.obs_last_action * side.n_actions
@@ -147,7 +149,7 @@ def _write_allies(side: Side, fighters: Any, agent: int, row: Any, at: int) -> i
 @kernel
 def _write_self(side: Side, unit: Fighter, row: Any, at: int) -> None:
     vitals = side.obs_own_health * (1 + side.shield_bits_ally)
-    _write_looks(unit, vitals, 0, row, at)
+    _write_health_and_type(unit, vitals, 0, row, at)
     at += vitals
     if side.obs_own_pos:
         row[at], row[at + 1] = unit.x / side.map_x, unit.y / side.map_y
@@ -173,7 +175,7 @@ def _write_place(side: Side, unit: Fighter, other: Fighter, row: Any, at: int) -
 
 
 @kernel
-def _write_looks(unit: Fighter, vitals: int, type_bits: int, row: Any, at: int) -> None:
+def _write_health_and_type(unit: Fighter, vitals: int, type_bits: int, row: Any, at: int) -> None:
     """`vitals` is 0, 1 for life, or 2 for life and shields."""
     if vitals:
         row[at] = unit.health_share

@@ -44,17 +44,19 @@ def play(
         for side in range(sides):
             team = teams[side]
             if restarts:
-                _enlist(game, team, team.fighters[index])
+                _assign_units(game, team, team.fighters[index])
             for fighter in team.fighters[index]:
                 _read(game, team.side[0], fighter)
             score = _score_for(game, team.side[0], team.fighters[index])
-            _judge(team, index, restarts, _outcome_for(game, team.side[0]), score)
+            _score_and_observe(team, index, restarts, _outcome_for(game, team.side[0]), score)
 
 
 @entry_point
-def judge(team: TeamArrays, index: int, begins: bool, declared: int, score: float) -> None:
-    """For fighters that were filled in elsewhere."""
-    _judge(team, index, begins, declared, score)
+def score_and_observe(
+    team: TeamArrays, index: int, begins: bool, declared: int, score: float
+) -> None:
+    """Scores the step and writes the observations, for units that were read from the real game."""
+    _score_and_observe(team, index, begins, declared, score)
 
 
 @entry_point
@@ -66,7 +68,7 @@ def observe_again(team: TeamArrays) -> None:
 
 @entry_point
 def first_unavailable(team: TeamArrays) -> int:
-    """The flat index of such an action, in a game that has not ended, or NONE."""
+    """Returns the flat index of the first unavailable action in a running game, or NONE."""
     games, agents, actions = team.avail_actions.shape
     for game in range(games):
         if team.reports[game].decided or team.reports[game].timed_out:
@@ -79,7 +81,7 @@ def first_unavailable(team: TeamArrays) -> int:
 
 
 @entry_point
-def hold_fire(team: TeamArrays) -> None:
+def drop_unreachable_targets(team: TeamArrays) -> None:
     """Turns each order to attack or heal a unit that is out of reach into none, as SMACv2 does."""
     side = team.side[0]
     for game in range(len(team.orders)):
@@ -100,7 +102,9 @@ def _named_by(side: Side, fighter: Fighter, action: int) -> int:
 
 
 @kernel
-def _judge(team: TeamArrays, index: int, begins: bool, declared: int, score: float) -> None:
+def _score_and_observe(
+    team: TeamArrays, index: int, begins: bool, declared: int, score: float
+) -> None:
     if begins:
         begin_episode(team, index, score)
     else:
@@ -151,7 +155,7 @@ def _turn(side: Side, x: float, y: float) -> tuple[float, float]:
 
 
 @kernel
-def _enlist(game: Game, team: TeamArrays, fighters: Any) -> None:
+def _assign_units(game: Game, team: TeamArrays, fighters: Any) -> None:
     """As SMAC does: agents by type, x and y, and enemies as the game happens to list them."""
     side = team.side[0]
     for fighter in fighters:  # In case a unit found no room.
@@ -162,13 +166,13 @@ def _enlist(game: Game, team: TeamArrays, fighters: Any) -> None:
         if unit.owner == NEUTRAL:
             continue
         is_enemy = unit.owner != side.owner
-        recruit, place = team.recruits[1 * is_enemy, unit.kind], enemies if is_enemy else agents
+        template, place = team.templates[1 * is_enemy, unit.kind], enemies if is_enemy else agents
         x, y = _turn(side, unit.x, unit.y)
-        order = recruit.rank, np.float32(x), np.float32(y)
+        order = template.rank, np.float32(x), np.float32(y)
         while not is_enemy and place and order < _order_of(fighters[place - 1]):
             fighters[place] = fighters[place - 1]
             place -= 1
-        fighters[place] = recruit
+        fighters[place] = template
         fighter = fighters[place]
         fighter.tag, fighter.x, fighter.y = roster.tag_of(game, unit.slot), x, y
         agents, enemies = agents + (not is_enemy), enemies + is_enemy

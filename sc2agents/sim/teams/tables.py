@@ -46,8 +46,8 @@ class Fighter:
     shields_share: Float32
     last_action: Int16
     gaze: Int16  # The last turn that an agent took, counted from `FIRST_TURN`.
-    spotted_at: int  # The step in which an enemy was seen
-    spotter: Int16  # by this agent, or NONE.
+    spotted_at: int  # The step in which an enemy was spotted.
+    spotter: Int16  # The agent that spotted it, or NONE.
     hidden: bool  # By fog, from the whole team.
     # These follow from its type.
     sight_range: float
@@ -126,8 +126,8 @@ class Report:
     episodes: int  # Those that have begun.
     max_reward: float
     battle_reward: float  # SMAC's `reward_battle`: unscaled, and without the ending's.
-    score: float  # What the scenario file's rewards and triggers have paid in this episode,
-    score_gain: float  # and in this step.
+    score: float  # What the scenario file's rewards and triggers have paid in this episode.
+    score_gain: float  # What they have paid in this step.
     outcome: int
     decided: bool  # It was won, lost or tied.
     timed_out: bool
@@ -137,16 +137,18 @@ class Report:
 
 
 class TeamArrays(NamedTuple):
+    """All that the kernels read and write for one side of a batch of battles."""
+
     side: Any  # [1] of `Side`.
-    recruits: Any  # [ally or enemy, kind] of `Fighter`, with what follows from the type.
-    lineups: Any  # [game, agents and then enemies] of `Start`. Empty unless teams are drawn,
-    enemy_masks: Any  # and so is this, [game, agent, enemy]: whose health and type are withheld.
-    walkable: Any  # [y, x], as the team sees the map,
-    heights: Any  # and so is this.
-    fighters: Any  # [game, agents and then enemies].
-    reports: Any  # [game].
-    actions: Any  # [game, agent]: as they are shown in observations,
-    orders: Any  # and as they are carried out. `heuristic_ai` and `hold_fire` tell them apart.
+    templates: Any  # [ally or enemy, kind] of `Fighter`, with what follows from the type.
+    lineups: Any  # [game, agents and then enemies] of `Start`. Empty unless teams are drawn.
+    enemy_masks: Any  # [game, agent, enemy]: whose health and type are withheld. Likewise empty.
+    walkable: Any  # [y, x], as the team sees the map.
+    heights: Any  # [y, x], as the team sees the map.
+    fighters: Any  # [game, agents and then enemies] of `Fighter`.
+    reports: Any  # [game] of `Report`.
+    actions: Any  # [game, agent], as observations show them.
+    orders: Any  # [game, agent]: the actions as they are carried out, as by `heuristic_ai`.
     obs: Any  # [game, agent, feature].
     state: Any  # [game, feature].
     avail_actions: Any  # [game, agent, action].

@@ -98,6 +98,13 @@ def test_functions_layers_and_unit_types_follow_from_the_file(wall):
     assert wide.minimap_layers == ("player_relative", "camera", "visibility_map")
 
 
+def test_the_unit_list_has_room_for_spawns_without_end():
+    spawn = '{ spawn = "Zergling", owner = "enemy", at = [5, 5], count = 2 }'
+    endless = f'triggers = [{{ on = "kill", who = "enemy", do = {spawn} }}]'
+    scenario = task(f"size = [20, 15]\ntime_limit = 9\ngroups = [{MARINE}]\n{endless}")
+    assert scenario.needs.max_units == scenario.capacity == 384
+
+
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_plays_in_gymnasium_and_is_evaluated(path):
     with gymnasium.make("sc2agents/Scenario-v0", map=path) as env:

@@ -28,7 +28,6 @@ _FUNCTIONS = {
 }
 _FAR_FUNCTIONS = {Command.ATTACK: "Attack_minimap", Command.MOVE: "Move_minimap"}
 _ROWS_OF_AN_ECONOMY = 256
-_WAVES_IN_VIEW = 4  # Of a spawn that has no limit, the unit list has room for this many.
 
 
 def products(types: NDArray[np.void]) -> list[int]:
@@ -80,22 +79,19 @@ class Cast:
                 return commands, produces
             kinds |= new
 
-    def _count(self, most_firings: float) -> float:
-        return float(
-            sum(
-                spawn["count"] * (most_firings if math.isinf(firings) else firings)
-                for spawn, firings in self._spawns
-                if spawn["count"]
-            )
-        )
+    @property
+    def _most_spawned(self) -> float:
+        """The most spawned units that can be alive at once. It may be infinite."""
+        counts = (spawn["count"] * firings for spawn, firings in self._spawns if spawn["count"])
+        return float(sum(counts))
 
     @property
     def capacity(self) -> int:
-        return MAX_UNITS if self.produces else int(min(self._count(math.inf), MAX_UNITS))
+        return MAX_UNITS if self.produces else int(min(self._most_spawned, MAX_UNITS))
 
     def needs(self, terrain: Terrain, camera_moves: bool) -> MiniGame:
         kinds = sorted(self._others | self.kinds[PLAYER])
-        rows = self._count(_WAVES_IN_VIEW) + _ROWS_OF_AN_ECONOMY * self.produces
+        rows = self._most_spawned + _ROWS_OF_AN_ECONOMY * self.produces
         far = ("visibility_map",) * terrain.fog + ("pathable",) * terrain.has_walls
         return MiniGame(
             functions=function_ids(*self._functions(camera_moves)),

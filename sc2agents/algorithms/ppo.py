@@ -127,11 +127,11 @@ class ActorCritic(DataParallel):
 
     def advantages_and_returns(self, rollout: Rollout) -> tuple[Floats, Floats]:
         """Returns GAE's advantages and the critic's targets, both [time, env]."""
-        values, next_values = rollout.extras["values"], rollout.extras.get("next_values")
+        values = rollout.extras["values"]
         advantages = generalized_advantages(
             rollout.rewards,
             values,
-            self.next_values(rollout, values) if next_values is None else next_values,
+            rollout.extras["next_values"],
             rollout.terminated,
             rollout.truncated,
             rollout.discounts(self.config.gamma),  # An order can take several of the game's steps.

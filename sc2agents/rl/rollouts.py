@@ -53,8 +53,7 @@ class Rollout:
         num_envs = next_values.shape[1]
         last_steps = np.full(num_envs, -1), np.arange(num_envs)
         next_values[-1] = values_after(last_steps, take(self.inputs, -1))
-        # A team's flags may have been repeated for each agent.
-        times, envs = np.nonzero(np.atleast_3d(self.truncated)[..., 0])
+        times, envs = np.nonzero(self.truncated)
         for start in range(0, len(times), num_envs):
             rows = np.minimum(start + np.arange(num_envs), len(times) - 1)
             steps = times[rows], envs[rows]

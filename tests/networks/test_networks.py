@@ -54,7 +54,8 @@ class Pointing:
         nothing = np.zeros((2, 16), np.float32)
         never = nothing > 0
         played = stack(inputs), first, stack(actions), nothing, first[1:], never, ~never
-        self.learner.update(Rollout(*played, stack(extras), {}, labels, labelled=~never))
+        extras = stack(extras) | {"next_values": nothing}
+        self.learner.update(Rollout(*played, extras, {}, labels, labelled=~never))
         return (actions[1] == labels[1]).all(axis=1).mean()
 
     def hits_after_training(self):

@@ -103,6 +103,7 @@ def test_mappos_advantages_bootstrap_a_time_limit_and_not_a_defeat_and_count_the
         ~lost, np.ones((1, 2), bool), {"values": zeros + 4, "log_probs": zeros},
         take(env.reset(), [1]),
     )  # fmt: skip
+    rollout.extras["next_values"] = mappo.next_values(rollout, zeros + 4)
     batch = mappo.make_batch(rollout)
     assert batch["advantages"].tolist() == [[[1 - 4] * 2, [1 + 2 - 4] * 2]]
     assert batch["on_policy"].tolist() == [[[True, True], [True, False]]]

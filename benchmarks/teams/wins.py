@@ -34,10 +34,8 @@ REAL_QMIX = {
 SMALL_V2 = [name for name in REAL_QMIX if name.endswith("5_vs_5")]
 
 V1 = {name: f"--map {name}" for name in SMAC_MAPS}
-SHORTENED = {"25m": "4e5", "bane_vs_bane": "3e5"}  # Their steps are among the slowest.
-V1 |= {name: f"--map {name} --timesteps {steps}" for name, steps in SHORTENED.items()}
 V1 |= {f"{name}-qmix": f"--map {name} --algorithm qmix" for name in ("2m_vs_1z", "2s_vs_1sc")}
-V2 = {name: f"--map {name}" + " --minutes 6" * (name not in SMALL_V2) for name in REAL_QMIX}
+V2 = {name: f"--map {name}" + " --timesteps 3e6" * (name not in SMALL_V2) for name in REAL_QMIX}
 TRIALS = {
     f"{name}-{seed}": Trial(f"{flags} {SCORING}", seed)
     for seed in SEEDS

@@ -30,10 +30,12 @@ from sc2agents.envs.teams.vec_env import TeamVecEnv
 from sc2agents.envs.vector import GYMNASIUM, DummyVecEnv, VecEnv, in_turn
 from sc2agents.errors import UsageError
 from sc2agents.options import Values
+from sc2agents.sim.enums import PLAYER
 from sc2agents.sim.scenarios import Scenario
 from sc2agents.spec.interface import AnyInterface, GymInterface, Interface, TeamInterface
 from sc2agents.threads import threads_for
 
+_LARGE_TEAM = 16
 _FOR_ONE_AGENT = (
     "resolution", "functions", "layers", "actions", "order_steps", "stagger", "vary_rules",
 )  # fmt: skip
@@ -307,8 +309,13 @@ class TeamTask(Task):
 
     @property
     def preset_tables(self) -> set[str]:
-        tables = {self.game_map.base or "scenario"}
-        return tables | {"drawn-teams"} if self.game_map.draws_teams else tables
+        assert self.game_map.team
+        fits = {
+            self.game_map.base or "scenario": True,
+            "drawn-teams": self.game_map.draws_teams,
+            "large-teams": self.game_map.team.sizes[PLAYER] >= _LARGE_TEAM,
+        }
+        return {name for name in fits if fits[name]}
 
     def with_players(self, players: Mapping[str, str]) -> "TeamTask":
         maps.with_players(self.game_map, players)  # Self-play is one of the `EnvOptions`.

@@ -21,9 +21,10 @@ from sc2agents.spec.smac_maps import TEAM_MAPS
 
 FOLDER = Path(__file__).parent
 TABLES = (
-    *MINI_GAMES, *TEAM_MAPS, "scenario", "economy", "drawn-teams", "real-map", "vectors", "images",
-    "continuous", "ale", "wrapped-game", *ALGORITHMS, *NETWORKS, "with-teacher", "without-teacher",
-    "own-teacher", "sim", "sc2", "orders", "fine-tuning", "own-network",
+    *MINI_GAMES, *TEAM_MAPS, "scenario", "economy", "drawn-teams", "large-teams", "real-map",
+    "vectors", "images", "continuous", "ale", "wrapped-game", *ALGORITHMS, *NETWORKS,
+    "with-teacher", "without-teacher", "own-teacher", "sim", "sc2", "orders", "fine-tuning",
+    "own-network",
 )  # fmt: skip
 # These decide which tables fit, so no table can set them.
 _DECIDING = (

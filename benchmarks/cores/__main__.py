@@ -115,7 +115,9 @@ def write_tables(results: Results) -> None:
 
 
 def _race_cell(result: dict[str, float] | None) -> str:
-    return f"{result['seconds']:.0f} s, {result['steps'] / 1e6:.1f} million steps" if result else ""
+    if not result:
+        return "" if result is None else "Not within its run"
+    return f"{result['seconds']:.0f} s, {result['steps'] / 1e6:.1f} million steps"
 
 
 def main(arguments: list[str]) -> None:

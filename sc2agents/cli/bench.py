@@ -81,7 +81,10 @@ def backends(seconds: float) -> Measurements:
 
 
 def scaling(seconds: float) -> Measurements:
-    """The settings take turns, so they meet the same part of the episode and the same noise."""
+    """Measures how speed and memory scale with envs and threads.
+
+    The settings take turns, so they meet the same part of the episode and the same noise.
+    """
     scenario = load_scenario("DefeatRoaches")
     interface = make_interface(scenario)
     settings = (_NUM_ENVS, 1), (10 * _NUM_ENVS, 1), (10 * _NUM_ENVS, 2)

@@ -162,7 +162,7 @@ WATCH = Command(
     {
         "out": Flag(str, "A .html, .gif or .mp4 to write, without opening it."),
         "width": Flag(int, "Pixels across each recording in a video; 640 by default."),
-        "seconds": Flag(float, "The most that a video lasts; it skips steps to fit. A GIF has 48."),
+        "seconds": Flag(float, "A video's greatest length; it skips steps to fit. For a GIF, 48."),
     },
     _watch,
     "FILE...",

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib import metadata
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from sc2agents.cli.flags import Command
 from sc2agents.envs.interfaces import make_interface
@@ -86,8 +86,10 @@ def examine() -> Iterator[Finding]:
 
 
 def _libraries() -> Iterator[Finding]:
-    installed = {
-        re.sub(r"[-_.]+", "-", each.name.lower()): each.version for each in metadata.distributions()
+    named = [each for each in metadata.distributions() if each.name]
+    # Of two copies, Python imports the first.
+    installed: dict[str, str] = {
+        canonicalize_name(each.name): each.version for each in reversed(named)
     }
     ours = next((name for name in ("sc2agents", "sc2agents-light") if name in installed), None)
     if ours is None:

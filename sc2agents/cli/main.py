@@ -101,8 +101,8 @@ def main(arguments: list[str] | None = None) -> int:
             print(f"sc2agents {VERSION}")
         else:
             command = COMMANDS[name or "train"]
-            operands, flags = command.parse(name or "train", arguments)
             with naming_missing_libraries():
+                operands, flags = command.parse(name or "train", arguments)
                 command.run(*operands, **flags)
     except (UsageError, GameError, MissingLibraryError) as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -118,6 +118,17 @@ def test_a_weight_that_would_be_neither_trained_nor_saved_is_refused():
         a2c.learn(64)
 
 
+def test_a_layer_that_only_the_loss_uses_is_refused():
+    class Forgetful(sc2agents.A2C):
+        def loss(self, batch, output):
+            loss, metrics = super().loss(batch, output)
+            late = self.network.named_dense("late", output.encoding.state, 1)
+            return loss + tf.reduce_mean(late), metrics
+
+    with Forgetful(match(), Plain) as a2c, pytest.raises(UsageError, match="call it once in"):
+        a2c.learn(64)
+
+
 def test_an_auxiliary_head_is_trained_with_the_network():
     class Predicting(sc2agents.A2C):
         def build(self, inputs):
@@ -182,6 +193,36 @@ def test_callbacks_see_metrics_change_the_env_and_stop_a_run(tmp_path):
         a2c.learn(10**6, [Mine(), sc2agents.Logger(tmp_path, tensorboard=False)])
     assert [row["mine"] for row in read_csv(tmp_path / "progress.csv")] == ["2.0", "3.0"]
     assert events == ["start", 1, 3, "end"]
+
+
+def test_a_lone_callback_is_taken_and_a_new_logger_keeps_the_old_rows(tmp_path):
+    for _ in range(2):
+        with sc2agents.A2C(match(), Plain, sc2agents.A2CConfig(eager=True)) as a2c:
+            with pytest.raises(UsageError, match="is no callback"):
+                a2c.learn(64, [sc2agents.ProgressBar])
+            a2c.learn(64, sc2agents.Logger(tmp_path, tensorboard=False))
+    assert (
+        len(read_csv(tmp_path / "progress.csv")) == len(read_csv(tmp_path / "progress-1.csv")) > 0
+    )
+
+
+@pytest.mark.usefixtures("without_xla")
+def test_after_a_curriculum_a_run_is_scored_on_its_own_env(tmp_path):
+    def move_on(algorithm, _metrics):
+        algorithm.set_env(make_env(probe("Ending"), 8))
+
+    options = {"timesteps": 512, "episodes": 1, "log": "stdout", "callbacks": move_on}
+    assert train(env=probe("Match"), run_dir=tmp_path, **options).scores.map == "Match-v0"
+
+
+def test_a_teacher_may_give_one_number_for_each_env():
+    class Second:
+        def act(self, observation, first):
+            return np.arange(len(first)) % 2
+
+    config = sc2agents.A2CConfig(eager=True, num_scripts=3, imitation_weight=1.0)
+    with sc2agents.A2C(match(), Plain, config, Second()) as a2c:
+        assert a2c.collect()[0].actions[0, -3:, 0].tolist() == [1, 0, 1]
 
 
 def test_a_run_finds_its_own_network_again_or_names_the_missing_module(tmp_path, monkeypatch):

@@ -60,6 +60,22 @@ class Callback:
         """Is called however `learn` ends, by an error too."""
 
 
+AnyCallback = Callback | Callable[["Algorithm", Metrics], object]
+Callbacks = AnyCallback | Iterable[AnyCallback]
+
+
+def listed_callbacks(typed: Callbacks) -> list[AnyCallback]:
+    """Returns one callback or several as a list, and refuses anything else."""
+    callbacks = list(typed) if isinstance(typed, Iterable) else [typed]
+    for each in callbacks:
+        if isinstance(each, type) or not (isinstance(each, Callback) or callable(each)):
+            raise UsageError(
+                f"{each!r} is no callback. Give an instance of Callback, such as ProgressBar(), "
+                "or a function of (algorithm, metrics)."
+            )
+    return callbacks
+
+
 class Algorithm(ABC):
     """Learns in `env`, which comes from `make_env` or is any Gymnasium env or vector env.
 
@@ -122,7 +138,7 @@ class Algorithm(ABC):
     def learn(
         self,
         timesteps: float = 0,
-        callbacks: Iterable[Callback | Callable[["Algorithm", Metrics], object]] = (),
+        callbacks: Callbacks = (),
         *,
         minutes: float = 0,
     ) -> Self:
@@ -132,7 +148,7 @@ class Algorithm(ABC):
         """
         timesteps = check_range("timesteps", timesteps, 0, 10**12)
         self.minutes = minutes = check_range("minutes", minutes, 0.0, 1e6)
-        callbacks = list(callbacks)
+        callbacks = listed_callbacks(callbacks)
         self._stopped = False
         self.progress = self.counters.progress(timesteps, minutes)
         if self.progress == 1:
@@ -353,14 +369,14 @@ class Algorithm(ABC):
 
     def gradients_of(self, loss: tf.Tensor, tape: tf.GradientTape) -> list[tf.Tensor]:
         """Returns the gradient for each of `weights`. Refuses a variable that is not ours."""
-        saved = self.network.named_variables | self.training_variables
-        known = {id(getattr(each, "value", each)) for each in saved.values()}
-        strays = [each for each in tape.watched_variables() if id(each) not in known]
+        frozen = self.network.non_trainable_variables
+        known = [*self.weights, *frozen, *self.training_variables.values()]
+        known_ids = {id(getattr(each, "value", each)) for each in known}
+        strays = [each for each in tape.watched_variables() if id(each) not in known_ids]
         if strays:
             raise UsageError(
-                f"The loss uses {strays[0].name}, which would be neither trained nor saved. Make "
-                "it with a Keras layer or add_weight in the network's __init__, or with the "
-                "network's named_layer."
+                f"The loss uses {strays[0].name}, which would not be trained. Make it a layer of "
+                "the network, as by named_layer, and call it once in the algorithm's build(inputs)."
             )
         sources = [weight.value for weight in self.weights]
         gradients = tape.gradient(loss, sources, unconnected_gradients="zero")

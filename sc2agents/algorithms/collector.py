@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sc2agents.algorithms.configs import Config
 from sc2agents.envs.vector import Step, StepInfo, VecEnv
-from sc2agents.errors import warn
+from sc2agents.errors import UsageError, warn
 from sc2agents.networks.graphs import Compiled, Variables
 from sc2agents.rl.normalization import Sums, running_returns, scaled_rewards, sums_of
 from sc2agents.rl.returns import Flags, order_rewards, potential_shaping
@@ -128,7 +128,7 @@ class Collector:
             actions, extras = act(self._inputs, self.observation, self._first)
             taught: Arrays = {}
             if self._teacher and wants_labels:
-                labels = np.asarray(self._teacher.act(self.observation, self._first), actions.dtype)
+                labels = _shaped_like(actions, self._teacher.act(self.observation, self._first))
                 actions = np.where(on_policy[:, None], actions, labels)
                 taught = {"labels": labels, "labelled": np.ones_like(on_policy)}
 
@@ -253,6 +253,15 @@ class Collector:
             return False
         self._observe(observation, state["first"])
         return True
+
+
+def _shaped_like(actions: NDArray[Any], labels: Any) -> NDArray[Any]:
+    """Returns a teacher's `labels` as [env, column]. With one column it may give [env]."""
+    if np.size(labels) != actions.size:
+        raise UsageError(
+            f"The teacher's act must return the shape {actions.shape}, not {np.shape(labels)}."
+        )
+    return np.asarray(labels, actions.dtype).reshape(actions.shape)
 
 
 class RewardScaler:

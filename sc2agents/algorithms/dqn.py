@@ -21,7 +21,7 @@ from sc2agents.algorithms.base import Algorithm, EnvLike, Metrics, linear_epsilo
 from sc2agents.algorithms.configs import DeepQConfig, QConfig
 from sc2agents.algorithms.state import State
 from sc2agents.algorithms.teachers import is_pysc2_agent
-from sc2agents.errors import UsageError
+from sc2agents.errors import UsageError, warn
 from sc2agents.networks.base import Encoding, copy_weights
 from sc2agents.networks.distributions import gather_chosen
 from sc2agents.networks.graphs import Compiled, Tensors, Variables
@@ -235,7 +235,11 @@ class DeepQ(QLearning):
 
     def restore(self, state: State) -> bool:
         episodes_go_on = super().restore(state)
-        self.replay.restore(section("replay", state.training), episodes_go_on)
+        replay = section("replay", state.training)
+        if replay and len(replay["heads"]) != self.env.num_envs:
+            warn(f"The saved replay is of {len(replay['heads'])} envs, so a new one is begun.")
+        else:
+            self.replay.restore(replay, episodes_go_on)
         return episodes_go_on
 
 

@@ -75,7 +75,7 @@ class IPPO(TeamAlgorithm, PPO):
         values = self.network.by_team(self.policy.value(output.encoding))
         return fill_dead_agent_values(values, output.alive)
 
-    def appraise(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+    def explain_step(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
         output = run_agents(self.network, inputs)
         return tf.nn.softmax(output.action_values), self.values(output, inputs["state"])
 

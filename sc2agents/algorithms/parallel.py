@@ -15,7 +15,7 @@ import math
 import multiprocessing
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -25,7 +25,14 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from sc2agents import machine
-from sc2agents.algorithms.base import Algorithm, Callback, EnvLike, Metrics
+from sc2agents.algorithms.base import (
+    Algorithm,
+    Callback,
+    Callbacks,
+    EnvLike,
+    Metrics,
+    listed_callbacks,
+)
 from sc2agents.algorithms.collector import Activity, Collector
 from sc2agents.algorithms.configs import Config, ParallelConfig, WorkerConfig
 from sc2agents.algorithms.state import Counters
@@ -62,7 +69,7 @@ _ACTING = {"act", "read", "play", "make_collector", "make_policy", "epsilon"}
 _ROUNDING = 1e-4  # How far the gradients of two kinds of processor may differ.
 
 
-class _Turn(NamedTuple):
+class _RolloutRequest(NamedTuple):
     """What a shard needs to play a rollout."""
 
     variables: list[NDArray[Any]]
@@ -72,7 +79,7 @@ class _Turn(NamedTuple):
     hidden_state: NDArray[np.float32] | None
 
 
-class _Part(NamedTuple):
+class _GradientRequest(NamedTuple):
     """What a shard needs to compute its gradient."""
 
     variables: list[NDArray[Any]]
@@ -175,8 +182,8 @@ class DataParallel(Algorithm):
         if not self.splits_envs:
             return super().play_all()
         variables, hidden_state = self._acting_variables.read(), self.hidden_state
-        turns = [
-            _Turn(
+        requests = [
+            _RolloutRequest(
                 variables,
                 self._plain_attributes(),
                 self.counters,
@@ -185,7 +192,7 @@ class DataParallel(Algorithm):
             )
             for rows in shares_of(self.env.num_envs, self.num_shards)
         ]
-        rollouts, activities, hidden_states = zip(*self.shards.map(_play, turns), strict=True)
+        rollouts, activities, hidden_states = zip(*self.shards.map(_play, requests), strict=True)
         self.hidden_state = None if hidden_states[0] is None else concatenate(hidden_states)
         activity = Activity.merged(activities)
         seconds = activity.game_seconds / self.processes
@@ -216,7 +223,7 @@ class DataParallel(Algorithm):
         batches, counts = zip(*self.split(batch), strict=True)
         variables = self._loss_variables(batches[0]).read()
         attributes = self._plain_attributes()
-        parts = [_Part(variables, attributes, each) for each in batches]
+        parts = [_GradientRequest(variables, attributes, each) for each in batches]
         if self.shards.has_pending_workers:
             check = WorkerCheck(
                 partial(_gradients_to_check, parts[0]), partial(_agrees, self, parts[0])
@@ -257,12 +264,13 @@ class DataParallel(Algorithm):
     def learn(
         self,
         timesteps: float = 0,
-        callbacks: Iterable[Callback | Callable[[Algorithm, Metrics], object]] = (),
+        callbacks: Callbacks = (),
         *,
         minutes: float = 0,
     ) -> Self:
         """As `Algorithm.learn`. The workers last as long as this call."""
-        return super().learn(timesteps, [_WorkerStarter(timesteps), *callbacks], minutes=minutes)
+        in_order = [_WorkerStarter(timesteps), *listed_callbacks(callbacks)]
+        return super().learn(timesteps, in_order, minutes=minutes)
 
     @property
     def _ray_address(self) -> str:
@@ -376,14 +384,14 @@ def _host(make_copy: Callable[[], DataParallel]) -> Iterator[DataParallel]:
 
 
 def _play(
-    host: DataParallel, collector: Collector | None, turn: _Turn
+    host: DataParallel, collector: Collector | None, request: _RolloutRequest
 ) -> tuple[Rollout, Activity, NDArray[np.float32] | None]:
     """Returns a shard's rollout, what happened in it, and the hidden state after it."""
     assert collector
-    vars(host).update(turn.attributes, counters=turn.counters)
-    host._acting_variables.write(turn.variables)
+    vars(host).update(request.attributes, counters=request.counters)
+    host._acting_variables.write(request.variables)
     learners_own = host.random, host.hidden_state
-    host.random, host.hidden_state = np.random.default_rng(turn.seed), turn.hidden_state
+    host.random, host.hidden_state = np.random.default_rng(request.seed), request.hidden_state
     try:
         return *host.play(collector), host.hidden_state
     finally:
@@ -391,7 +399,7 @@ def _play(
 
 
 def _gradients(
-    host: DataParallel, _collector: Collector | None, part: _Part
+    host: DataParallel, _collector: Collector | None, part: _GradientRequest
 ) -> tuple[NDArray[np.float32], Arrays]:
     """Returns the gradients of one part of a batch as a vector, and its metrics."""
     vars(host).update(part.attributes)
@@ -410,14 +418,14 @@ def _restore_envs(_host: DataParallel, collector: Collector | None, state: Array
     return collector.restore(state)
 
 
-def _gradients_to_check(part: _Part, host: DataParallel) -> NDArray[np.float32]:
+def _gradients_to_check(part: _GradientRequest, host: DataParallel) -> NDArray[np.float32]:
     vars(host).update(part.attributes)
     if collector := host._make_shard(0):
         host.play(collector)  # So that no other process has to wait while it compiles.
     return _gradients(host, None, part)[0]
 
 
-def _agrees(learner: DataParallel, part: _Part, gradients: NDArray[np.float32]) -> bool:
+def _agrees(learner: DataParallel, part: _GradientRequest, gradients: NDArray[np.float32]) -> bool:
     """Whether a worker got the learner's gradients. It may lack an object that was set later."""
     expected, again = (_gradients(learner, None, part)[0] for _ in range(2))
     if not np.array_equal(expected, again):  # The loss draws from TensorFlow's own generator.

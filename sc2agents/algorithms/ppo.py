@@ -106,8 +106,8 @@ class ActorCritic(DataParallel):
             "inputs": self.inputs_of(rollout),
             "actions": rollout.actions,
             "log_probs": rollout.extras["log_probs"],
-            "advantages": advantages,
-            "returns": returns,
+            "advantages": np.asarray(advantages, np.float32),  # A subclass's may be float64.
+            "returns": np.asarray(returns, np.float32),
             "on_policy": rollout.on_policy,
         }
         if rollout.labels is None:

@@ -108,7 +108,7 @@ class IQL(TeamAlgorithm):
 
     # Mixing.
 
-    def appraise(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+    def explain_step(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
         output = run_agents(self.network, inputs)
         values = self.joint_values(self.network, output, output.greedy_actions, inputs["state"])
         return output.action_values, values

@@ -44,13 +44,13 @@ class TeamAlgorithm(DataParallel):
 
     def agent(self, seed: int = 0, greedy: bool = False, explaining: bool = False) -> Agent:
         """Returns a player for the whole team. It is always greedy, as in SMAC's test episodes."""
-        appraise = self.network.as_graph(self.appraise, xla=False)
-        agent = ExplainingTeamAgent(self.network, self.greedy_actions, appraise, self.measure)
+        explain_step = self.network.as_graph(self.explain_step, xla=False)
+        agent = ExplainingTeamAgent(self.network, self.greedy_actions, explain_step, self.measure)
         agent.step_mul = self.env.options.step_mul if isinstance(self.env, TaskEnv) else None
         return agent
 
     @abstractmethod
-    def appraise(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+    def explain_step(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns each action's `measure`, [env, agent, action], and values, [env, agent or 1]."""
 
     @cached_property
@@ -101,6 +101,8 @@ class TeamCollector(Collector):
 
     def rewards_of(self, step: Step) -> NDArray[np.float32]:
         observation, rewards, done, info = step
+        if not (self.config.win_reward or self.config.death_penalty):
+            return rewards
         survivors = living(observation["available"]).sum(axis=1)
         if info.final_observation is not None:
             survivors[done] = living(info.final_observation["available"][done]).sum(axis=1)

@@ -26,10 +26,9 @@ from sc2agents.networks.inputs import (
 from sc2agents.rl.normalization import normalized
 from sc2agents.spec.batches import Arrays, Nested, map_arrays
 from sc2agents.spec.coordinates import CAMERA_WIDTH
-from sc2agents.spec.interface import OWN_KEYS, GymInterface, Interface, TeamInterface
+from sc2agents.spec.interface import OWN_KEYS, AnyInterface, GymInterface, Interface, TeamInterface
 from sc2agents.spec.orders import GROUPS, legal_whats
 
-AnyInterface = Interface | GymInterface | TeamInterface
 Cell = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 RELU_GAIN = math.sqrt(2)

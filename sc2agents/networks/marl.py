@@ -142,11 +142,11 @@ class TeamAgent:
 
 
 class ExplainingTeamAgent(TeamAgent):
-    """Can also tell the viewer what it thought. `appraise` runs, and is compiled, only then."""
+    """Can also tell the viewer what it thought. `explain_step` runs, and is compiled, only then."""
 
-    def __init__(self, network: Network, decide: Compiled, appraise: Compiled, measure: str):
+    def __init__(self, network: Network, decide: Compiled, explain_step: Compiled, measure: str):
         super().__init__(network, decide)
-        self._appraise, self._measure = appraise, measure
+        self._explain, self._measure = explain_step, measure
 
     def act(self, observation: Arrays, first: NDArray[np.bool_]) -> NDArray[np.int32]:
         self._last = observation, first, self.hidden_state
@@ -156,7 +156,7 @@ class ExplainingTeamAgent(TeamAgent):
         """Returns each agent's probabilities or Q-values, and the team's value."""
         observation, first, hidden_state = self._last
         inputs = inputs_for(self._network, observation)
-        weights, values = self._appraise(
+        weights, values = self._explain(
             self._network.with_hidden_state(inputs, first, hidden_state)
         )
         return Thought(self._measure, [], weights[0], float(values[0].mean()))

@@ -63,6 +63,11 @@ class Packed(NamedTuple):
     summary: tf.Tensor  # [env, feature]: all that the state was made from.
     inputs: Tensors
 
+    @property
+    def rows(self) -> int:
+        """The length of each env's unit list, which a larger scenario may have raised."""
+        return int(self.inputs["figures"].shape[1])
+
 
 class PolarNetwork(Network):
     """Points at units, and at places around the doer. The module's docstring has its steps."""
@@ -129,8 +134,8 @@ class PolarNetwork(Network):
     def where_logits(
         self, encoding: Encoding, inputs: Tensors, context: tf.Tensor, who: tf.Tensor
     ) -> tf.Tensor:
-        packed, rows = encoding.extras, self.interface.max_units
-        is_other = tf.not_equal(packed.slots % rows, tf.gather(who - GROUPS, packed.envs))
+        packed = encoding.extras
+        is_other = tf.not_equal(packed.slots % packed.rows, tf.gather(who - GROUPS, packed.envs))
         only_the_doer = tf.cast(is_other, tf.int32), packed.envs, (1, who.shape[0])
         doer = binned_sums(packed.features, *only_the_doer)
         context = tf.concat([context, doer, tf.one_hot(who, GROUPS)], axis=1)
@@ -173,7 +178,7 @@ class PolarNetwork(Network):
 
     def _by_row(self, packed: Packed, values: tf.Tensor) -> tf.Tensor:
         """Unpacks a number for each unit into [env, row]."""
-        shape = packed.summary.shape[0], self.interface.max_units
+        shape = packed.summary.shape[0], packed.rows
         return tf.reshape(
             tf.math.unsorted_segment_sum(values, packed.slots, math.prod(shape)), shape
         )

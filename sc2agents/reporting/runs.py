@@ -138,7 +138,7 @@ def _read_config(folder: Path, label: str) -> Run:
         config = upgrade_run(stored)
         options = {name: _plain(value) for name, value in config["options"].items()}
         known = options_of(EnvOptions, CONFIGS.get(options["algorithm"], Config))
-        later = (entry for name, entry in known.items() if name not in options)
+        later = (entry for name, entry in known.items() if name not in (*options, *_MAIN_OPTIONS))
         options |= {entry.name: entry.default for entry in later}  # As things were before them.
         name, file = str(options.get("env") or options["map"]), ""
         if name.lower().endswith(".toml"):

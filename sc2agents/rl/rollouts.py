@@ -34,7 +34,7 @@ class Rollout:
     labels: NDArray[Any] | None = None  # What the teacher would have done, if it was asked,
     labelled: Flags | None = None  # and the steps for which it had an answer.
     durations: NDArray[np.int64] | None = None  # With orders: the game's steps that each took.
-    shaping: NDArray[np.float32] | None = None  # The part of `rewards` that a potential pays.
+    shaping: NDArray[np.float32] | None = None  # Unscaled. `RewardScaler` adds it to `rewards`.
 
     def discounts(self, gamma: float) -> float | Floats:
         """Returns the discount from each step to the next. `gamma` is per step of the game."""

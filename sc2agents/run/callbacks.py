@@ -17,7 +17,7 @@ from sc2agents.algorithms.state import State
 from sc2agents.envs.make import TaskEnv
 from sc2agents.envs.sc2.installation import game_label
 from sc2agents.errors import GameError, UsageError, warn
-from sc2agents.evaluation.playing import play_episodes
+from sc2agents.evaluation.playing import Spectator, play_episodes
 from sc2agents.run.checkpoint import Checkpoint, RunFolder
 from sc2agents.run.config import Experiment, RunOptions
 from sc2agents.run.evaluate import record_learner
@@ -35,14 +35,22 @@ class Evaluation(Callback):
     The agent plays alone, on the same unseen episodes each time, in the env that `learn` began
     with. For 0, the task's speed decides. Training stops once the score reaches `stop_score`.
     A team plays greedily and adds `eval_win_rate`, and `stop_score` is then a win rate.
+    A `spectator` is given each step of the first env.
     """
 
     # A run by the clock has no known length in steps. So that its seeds still test a team at the
     # same step counts, the nth test comes at n * n times this.
     FIRST_TIMED_TEST = 5_000
 
-    def __init__(self, every: int = 0, episodes: int = 0, stop_score: float | None = None) -> None:
+    def __init__(
+        self,
+        every: int = 0,
+        episodes: int = 0,
+        stop_score: float | None = None,
+        spectator: Spectator | None = None,
+    ) -> None:
         self._every, self._episodes, self._stop_score = every, episodes, stop_score
+        self._spectator = spectator
 
     def on_start(self, algorithm: Algorithm) -> None:
         env = algorithm.env
@@ -50,6 +58,7 @@ class Evaluation(Callback):
             raise UsageError("Evaluation opens envs of its own, so it needs an env from make_env.")
         self._episodes = self._episodes or env.evaluation_budget.episodes
         self._env = env.for_evaluation(self._episodes, algorithm.config.seed, Purpose.CHOOSING_BEST)
+        self._env.watched = self._spectator is not None
         self._per_run = env.evaluation_budget.evaluations
         self._is_timed_team = bool(algorithm.minutes) and env.task.metric == "win_rate"
         self._done = self._due(algorithm)
@@ -67,7 +76,7 @@ class Evaluation(Callback):
             return
         self._done, agent = self._due(algorithm), algorithm.agent(algorithm.config.seed)
         with self._env as env:
-            scores = play_episodes(agent, env, self._episodes, env.name)
+            scores = play_episodes(agent, env, self._episodes, env.name, self._spectator)
         metrics["eval_score"] = scores.mean
         if scores.win_rate is not None:
             metrics["eval_win_rate"] = scores.win_rate
@@ -87,12 +96,11 @@ class Saving(Callback):
     def on_update(self, algorithm: Algorithm, metrics: Metrics) -> None:
         counters, best = algorithm.counters, algorithm.counters.best_score
         score = metrics.get(f"eval_{self._experiment.task.metric}")
-        is_best = score is not None and (best is None or score >= best)
-        if is_best:
+        if score is not None and (best is None or score >= best):
             counters.best_score = score
             weights = State(algorithm.get_weights(), replace(counters))
             self._checkpoint(algorithm, weights).save(self._folder.best)
-        if is_best or counters.seconds - self._saved_at >= self._experiment.run.save_every:
+        if counters.seconds - self._saved_at >= self._experiment.run.save_every:
             self.save(algorithm)
 
     def on_end(self, algorithm: Algorithm) -> None:
@@ -226,7 +234,7 @@ class Health(Callback):
 
 
 class Watching(Callback):
-    """Shows the first env in a window and in TensorBoard's clips, and records episodes."""
+    """Shows training in a window and evaluations in TensorBoard's clips, and records episodes."""
 
     CLIP_STEPS = 60
     CLIP_WIDTH = 240
@@ -236,7 +244,9 @@ class Watching(Callback):
         self, env: TaskEnv, run: RunOptions, name: str, write_clip: Callable[[bytes], None]
     ) -> None:
         self._env, self._run, self._name, self._write_clip = env, run, name, write_clip
-        self._recent = deque[Moment](maxlen=self.CLIP_STEPS if run.log == "tensorboard" else 0)
+        self._recent = deque[Moment](maxlen=self.CLIP_STEPS)
+        has_clips = env.game_map is not None and run.log == "tensorboard"
+        self.spectator: Spectator | None = self._recent.extend if has_clips else None
         self._interface = env.task.interface_to_draw(env.interface)
         self._window, self._clipped_at = None, -math.inf
         if run.render:
@@ -244,7 +254,6 @@ class Watching(Callback):
 
     def on_update(self, algorithm: Algorithm, metrics: Metrics) -> None:
         activity, steps, run = algorithm.activity, algorithm.counters.steps, self._run
-        self._recent.extend(activity.moments)
         if self._window:
             self._window.show(activity.moments)
         every = run.replay_every

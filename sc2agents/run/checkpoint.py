@@ -12,14 +12,14 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from sc2agents.algorithms.state import DamagedError, State
+from sc2agents.algorithms.state import Counters, DamagedError, State
 from sc2agents.envs.task import Task
 from sc2agents.errors import UsageError, choose, warn
 from sc2agents.evaluation.scores import rules_version_of
 from sc2agents.files import typed_path, write_json
 from sc2agents.migrations import RUN_FORMAT, upgrade_run
 from sc2agents.options import Values
-from sc2agents.run.config import Experiment, family_of
+from sc2agents.run.config import Experiment, RunOptions, family_of
 from sc2agents.spec.interface import (
     AnyInterface,
     GymInterface,
@@ -95,7 +95,7 @@ class Checkpoint:
         """Returns its interface, fitted to the units and the clock of a task of its family."""
         trained, options = self.interface, self.experiment.env
         if isinstance(trained, TeamInterface):
-            return task.interface(options, trained)
+            return task.interface(replace(options, opponent=""), trained)
         if isinstance(trained, GymInterface) or task.to_json() == self.experiment.task.to_json():
             return trained
         own = task.interface(options)
@@ -229,6 +229,13 @@ class RunFolder:
             raise UsageError(
                 f"A run in {self.path} would overwrite {taken[0]}. Choose another --run_dir."
             )
+
+    def has_finished(self, run: RunOptions, done: Counters) -> bool:
+        """Whether the run has reached its length or its `stop_score`, and has been scored."""
+        best, goal = done.best_score, run.stop_score
+        is_good_enough = best is not None and goal is not None and best >= goal
+        has_ended = is_good_enough or done.progress(run.timesteps, run.minutes) == 1
+        return has_ended and self.evaluation.exists()
 
     def write_config(self, experiment: Experiment, game: str, setting: dict[str, str]) -> None:
         """Writes `config.json`, which is for people and their programs. We never read it."""

@@ -32,7 +32,8 @@ _SECONDS_BETWEEN_ROWS = 2
 class Logger(Callback):
     """Logs the means of the metrics to `folder`, every two seconds and at each evaluation.
 
-    Logs that are there go on from where the algorithm's counters stand.
+    Logs that are there go on from where the algorithm's counters stand. A new algorithm sets
+    them aside.
     """
 
     def __init__(self, folder: str | Path, tensorboard: bool = True) -> None:
@@ -46,13 +47,16 @@ class Logger(Callback):
         self._stamp = {"game": self._game, "rules_version": rules_version_of(self._game)}
         about = {"t_start": time.time(), "env_id": getattr(algorithm.env, "name", "")} | self._stamp
         self._folder.mkdir(parents=True, exist_ok=True)
-        # Rows that were written after the checkpoint are about to be played again.
         self._progress = Table(self._folder / "progress.csv", _COLUMNS)
-        self._progress.keep_up_to("steps", counters.steps)
         self._monitor = Table(self._folder / "monitor.csv", "rlt", f"#{json.dumps(about)}")
+        if not counters.steps:
+            self._progress.begin()
+            self._monitor.begin()
+        # Rows that were written after the checkpoint are about to be played again.
+        self._progress.keep_up_to("steps", counters.steps)
         self._monitor.keep_up_to("t", round(counters.seconds, 3), counters.episodes)
         if self._tensorboard:
-            with self._sparing_the_run():
+            with self._writing_events():
                 self._events = tf.summary.create_file_writer(str(self._folder / "tensorboard"))
         self._is_first = True
 
@@ -92,7 +96,7 @@ class Logger(Callback):
         means |= {
             f"functions/{name}": count / total for name, count in self._functions.items() if total
         }
-        with self._sparing_the_run():
+        with self._writing_events():
             for name, value in means.items():
                 group = f"scores ({self._game})" if name.endswith(_SCORES) else "training"
                 tf.summary.scalar(name if "/" in name else f"{group}/{name}", value)
@@ -105,12 +109,12 @@ class Logger(Callback):
         """Adds a GIF to TensorBoard's image tab. `tf.summary.image` cannot write one."""
         summary = tf.compat.v1.Summary()
         summary.value.add(tag=f"play ({self._game})").image.encoded_image_string = gif
-        with self._sparing_the_run():
+        with self._writing_events():
             tf.summary.experimental.write_raw_pb(summary.SerializeToString())
 
     @contextmanager
-    def _sparing_the_run(self) -> Iterator[None]:
-        """Also makes our events the ones that `tf.summary` writes."""
+    def _writing_events(self) -> Iterator[None]:
+        """Within this, `tf.summary` writes to our folder. An error there only warns."""
         writer = self._events or tf.summary.create_noop_writer()
         try:
             with writer.as_default(step=self._counters.steps):
@@ -123,7 +127,7 @@ class Logger(Callback):
         self.flush()
         self._progress.close()
         self._monitor.close()
-        with self._sparing_the_run():
+        with self._writing_events():
             if self._events:
                 self._events.close()
 
@@ -144,6 +148,13 @@ class Table:
         """Drops the stored rows whose `column` is above `most`, and any after the first `rows`."""
         self._limits = column, most, rows
         self.flush()
+
+    def begin(self) -> None:
+        """Sets aside a file that has rows, which can only be another run's."""
+        with suppress(OSError):
+            if self._stored_rows():
+                self._path.rename(aside := self._unused_path())
+                warn(f"{self._path} held an earlier run's rows, and is kept as {aside.name}.")
 
     def flush(self) -> None:
         """Writes the waiting rows, or warns once if it cannot."""

@@ -98,9 +98,5 @@ def _state(folder: RunFolder, options: Values, resume: bool) -> tuple[Experiment
         folder.check_unused()
         return resolve(options).experiment, False, False
     latest = folder.load("latest")
-    experiment, done = resolve_resumed(latest, options).experiment, latest.state.counters
-    run = experiment.run
-    best, goal = done.best_score, run.stop_score
-    suffices = best is not None and goal is not None and best >= goal
-    has_ended = suffices or done.progress(run.timesteps, run.minutes) == 1
-    return experiment, has_ended and folder.evaluation.exists(), True
+    experiment = resolve_resumed(latest, options).experiment
+    return experiment, folder.has_finished(experiment.run, latest.state.counters), True

@@ -6,7 +6,7 @@ A checkpoint goes from `callbacks.Saving` through `RunFolder` and `Checkpoint` t
 import errno
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,7 @@ from sc2agents.spec.seeds import Purpose, derive_seeds
 from sc2agents.version import VERSION
 
 if TYPE_CHECKING:
-    from sc2agents.algorithms.base import Algorithm
+    from sc2agents.algorithms.base import Algorithm, Callbacks
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def train(
     run_dir: str | Path | None = None,
     resume: bool = False,
     dry_run: bool = False,
-    callbacks: Iterable[Any] = (),
+    callbacks: "Callbacks" = (),
     **options: Any,
 ) -> Run | None:
     """Trains an agent. `options` are the `train` command's flags, by name, but for `seeds`.
@@ -89,8 +89,8 @@ def train(
 
         opened.enter_context(env.connected())  # To any Ray cluster. The envs open later.
         opened.enter_context(_explaining_failures(folder))
-        _learn(experiment, algorithm, folder, latest, callbacks)
-        scores = _evaluate_best(experiment, algorithm, folder)
+        _learn(experiment, algorithm, env, folder, latest, callbacks)
+        scores = _evaluate_best(experiment, algorithm, env, folder)
     _suggest_next(experiment, folder, algorithm.counters.steps)
     return Run(folder.path, scores)
 
@@ -107,10 +107,11 @@ def _check_folder(folder: RunFolder, experiment: Experiment, latest: Checkpoint 
         folder.check_unused()
         return
     done, run = latest.state.counters, experiment.run
-    if done.progress(run.timesteps, run.minutes) == 1 and folder.evaluation.exists():
+    if folder.has_finished(run, done):
+        limits = "--timesteps or --minutes" + ", and --stop_score" * (run.stop_score is not None)
         raise UsageError(
             f"The run in {folder.path} has finished, after {done.steps:,} steps and "
-            f"{done.seconds / 60:.1f} minutes. To go on, give a greater --timesteps or --minutes."
+            f"{done.seconds / 60:.1f} minutes. To go on, give a greater {limits}."
         )
 
 
@@ -118,7 +119,7 @@ def _build_env(experiment: Experiment, start: Checkpoint | None, resume: bool) -
     """Returns the envs, unopened, once it is clear that the run fits this machine."""
     trained = start.interface_on(experiment.task) if start else None
     env, run = experiment.make_env(trained), experiment.run
-    env.watched = env.game_map is not None and (run.render or run.log == "tensorboard")
+    env.watched = run.render
     if resume and start and start.state.counters.updates:
         # Envs that cannot go on where they were meet new episodes, not their first ones again.
         env.seed = derive_seeds(env.seed, Purpose.TRAINING, 1, start.state.counters.updates)[0]
@@ -133,20 +134,22 @@ def _build_env(experiment: Experiment, start: Checkpoint | None, resume: bool) -
 def _learn(
     experiment: Experiment,
     algorithm: "Algorithm",
+    env: TaskEnv,
     folder: RunFolder,
     latest: Checkpoint | None,
-    own_callbacks: Iterable[Any],
+    own_callbacks: "Callbacks",
 ) -> None:
     """Calls `learn` with our callbacks, which evaluate, log and save, and then closes the envs."""
-    from sc2agents.run import callbacks  # These two need TensorFlow.
+    from sc2agents.algorithms.base import listed_callbacks  # These three need TensorFlow.
+    from sc2agents.run import callbacks
     from sc2agents.run.logs import Logger
 
-    run, env = experiment.run, _env_of(algorithm)
+    run, own_callbacks = experiment.run, listed_callbacks(own_callbacks)
     logger = Logger(folder.path, run.log == "tensorboard")
     saving = callbacks.Saving(experiment, folder, logger.flush)
     watching = callbacks.Watching(env, run, folder.name, logger.write_clip)
     episodes = run.eval_episodes or min(env.evaluation_budget.episodes, run.episodes)
-    evaluation = callbacks.Evaluation(run.eval_every, episodes, run.stop_score)
+    evaluation = callbacks.Evaluation(run.eval_every, episodes, run.stop_score, watching.spectator)
     with closing(watching), algorithm:
         if latest:
             algorithm.restore(latest.state)
@@ -159,7 +162,7 @@ def _learn(
         algorithm.start()
         saving.save(algorithm)  # Before the config, so that a folder with one can always resume.
         folder.evaluation.unlink(missing_ok=True)  # An extended run has not finished.
-        folder.write_config(experiment, env.game, describe_setting(experiment, algorithm))
+        folder.write_config(experiment, algorithm.env.game, describe_setting(experiment, algorithm))
         with stop_requests() as stop:
             in_order = [  # Later ones read the score that the evaluation adds to the metrics.
                 callbacks.Health(),
@@ -179,12 +182,15 @@ def _learn(
         raise KeyboardInterrupt
 
 
-def _evaluate_best(experiment: Experiment, algorithm: "Algorithm", folder: RunFolder) -> Scores:
+def _evaluate_best(
+    experiment: Experiment, algorithm: "Algorithm", env: TaskEnv, folder: RunFolder
+) -> Scores:
     """Scores the best checkpoint on unseen episodes, and writes `evaluation.json`.
 
-    A policy samples its actions, and a team plays greedily.
+    It plays `env`, which the run began with, whatever a curriculum has moved on to. A policy
+    samples its actions, and a team plays greedily.
     """
-    run, seed, env = experiment.run, experiment.config.seed, _env_of(algorithm)
+    run, seed = experiment.run, experiment.config.seed
     print(f"Evaluating the best checkpoint over {run.episodes} unseen episodes.", flush=True)
     algorithm.set_weights(folder.load("best").state.weights)
     with env.for_evaluation(run.episodes, seed, Purpose.REPORTING) as unseen:
@@ -196,11 +202,6 @@ def _evaluate_best(experiment: Experiment, algorithm: "Algorithm", folder: RunFo
     if run.save_replay and env.game_map:
         record_learner(algorithm, env, folder.name, run.replay_dir)
     return scores
-
-
-def _env_of(algorithm: "Algorithm") -> TaskEnv:
-    assert isinstance(algorithm.env, TaskEnv)
-    return algorithm.env
 
 
 def describe_setting(experiment: Experiment, algorithm: "Algorithm") -> dict[str, str]:

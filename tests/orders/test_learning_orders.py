@@ -23,7 +23,7 @@ from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.batches import map_arrays
 from sc2agents.spec.orders import GROUPS, NEVER_SEEN, POINTS, points_around
 from sc2agents.viewing.viewer import page_of
-from tests.helpers import ROOT, assert_same, learning, resolved
+from tests.helpers import ROOT, assert_same, learning, resolved, write_scenario
 
 pytestmark = pytest.mark.usefixtures("without_xla")
 SHARDS = "sc2agents/CollectMineralShards-v0"
@@ -316,3 +316,14 @@ def test_durations_reach_a_learner_through_gymnasiums_vector_envs(kind, mode):
         if done[0]:
             break
     assert (done[0], sum(durations), max(durations)) == (True, 10, 2)
+
+
+def test_polar_goes_on_in_a_scenario_with_more_units(tmp_path):
+    crowded = write_scenario(tmp_path, "CollectMineralShards", "[units]\nshards = 60")
+    few, many = (
+        sc2agents.make_env(name, 2, backend="sim", actions="orders")
+        for name in ("CollectMineralShards", crowded)
+    )
+    with sc2agents.PPO(few, "polar", sc2agents.PPOConfig(eager=True, nsteps=2)) as ppo:
+        ppo.set_env(many)
+        assert np.isfinite(ppo.iterate()["policy_loss"])

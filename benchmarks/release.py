@@ -48,7 +48,7 @@ BENCHMARKS = (
     Benchmark("fidelity", ("fidelity",), (RECORDINGS,)),
     Benchmark("engine_cost", (f"engine_cost ${OTHER}",), (OTHER,)),
     Benchmark("cores", (f"cores ${OTHER}",), (OTHER,)),
-    Benchmark("speed", ("speed",), modules=("stable_baselines3",)),
+    Benchmark("speed", ("speed orders",), modules=("stable_baselines3",)),
     Benchmark("scaling", ("scaling",), modules=("ray",)),
     Benchmark(
         "smac",
@@ -59,9 +59,9 @@ BENCHMARKS = (
     ),
     Benchmark("team-speed", ("teams.speed",), (JAXMARL, JAXMARL_PYTHON), on_one_core=True),
     Benchmark("soak", ("soak",)),
-    Benchmark("alone", ("alone",)),
+    Benchmark("alone", ("alone",), on_one_core=True),
     Benchmark("maps", ("maps",)),
-    Benchmark("teams", ("teams.wins",)),
+    Benchmark("teams", ("teams.wins",), on_one_core=True),
     Benchmark("curves", ("teams.curves",)),
     Benchmark("learning", ("learning",), modules=("ale_py",)),
 )

@@ -1,7 +1,6 @@
 """Run by `tests/envs/test_ray.py`."""
 
 import contextlib
-import os
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from sc2agents import GameError, Network, UsageError, train
 from sc2agents.distributed.ray_cluster import NO_ACCELERATOR_SEARCH, loopback_only
 from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.envs.workers import connected, found_from_home
+from sc2agents.machine import usable_cores
 from sc2agents.run import seeds
 from sc2agents.run.checkpoint import RunFolder
 from sc2agents.run.train import stop_requests
@@ -65,7 +65,7 @@ def two_nodes(folder):
 def local(folder):
     with connected("local", lambda: None):
         nodes_that_cannot_play_are_named(folder)
-        if os.cpu_count() > 1:
+        if usable_cores() > 1:
             seeds_run_side_by_side_and_stop_together(folder.with_name("seeds"))
     # This starts a second cluster in the same process.
     options = BRIEF | {"algorithm": "impala", "num_workers": 1, "nsteps": 8, "lr": 3e-3}
@@ -111,7 +111,8 @@ def seeds_run_side_by_side_and_stop_together(parent):
 
 
 if __name__ == "__main__":
-    Network.use_xla = False  # Compiling would be most of these runs.
+    # Compiling would be most of these runs. But a worker has XLA, which draws other numbers.
+    Network.use_xla = sys.argv[1] == "shards"
     globals()[sys.argv[1]](Path(sys.argv[2], "run"))
     assert len(FAMILY) > 4
     wait_until(lambda: all(map(has_ended, FAMILY)), 60)

@@ -83,7 +83,7 @@ def test_fine_tuning_through_pysc2_starts_from_the_weights_and_remembers_the_scr
     assert run.scores.mean > 20
     assert (tuned.env.backend, tuned.run.teacher) == ("sc2", "none")
     assert RunFolder(tmp_path).closing_evaluation()["learned_from_script"]
-    assert resolved(init_from=tmp_path).name == "MoveToBeacon"
+    assert resolved(init_from=tmp_path).task.name == "MoveToBeacon"
 
 
 @pytest.mark.parametrize(

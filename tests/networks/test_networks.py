@@ -12,6 +12,8 @@ from tests.helpers import slow_but
 pytestmark = pytest.mark.usefixtures("without_xla")
 SEED = np.zeros(2, np.int32)
 DIGESTS = {
+    "polar": 3298039252,
+    "polar-routes": 488823002,
     "entity": 2666940761,
     "fullyconv-fast": 2627277375,
     "fullyconv": 127145962,

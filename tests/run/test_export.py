@@ -36,7 +36,7 @@ CASES = {
     "talking": {"map": "3m", "network": "examples.own_communication.CommNet"},
     "own mixer": {"map": "3m", "algorithm": "examples.own_mixer.QPLEX", "network": "rnn"},
     "own Keras": QUICK_BEACON | {"network": "examples.own_network.MyNetwork"},
-    "recurrent pixels": QUICK_BEACON | {"network": "fullyconv-lstm"},
+    "recurrent pixels": QUICK_BEACON | {"network": "fullyconv-lstm", "map": "CollectMineralShards"},
     "entity": QUICK_BEACON | {"network": "entity"},
     "polar clicks": QUICK_BEACON | {"network": "polar"},
     "polar in fog": {"map": "FindAndDefeatZerglings", "actions": "orders", "network": "polar"},

@@ -14,7 +14,7 @@ from tests.helpers import MAPS, open_map, slow_but
         ("MoveToBeacon", 16, 24),
         ("CollectMineralShards", 16, 135),
         ("FindAndDefeatZerglings", 8, 40),
-        ("DefeatRoaches", 64, 110),
+        ("DefeatRoaches", 64, 85),
         ("DefeatZerglingsAndBanelings", 32, 200),
         ("CollectMineralsAndGas", 2, 7000),
         ("BuildMarines", 1, 138),

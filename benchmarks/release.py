@@ -58,6 +58,7 @@ BENCHMARKS = (
         on_one_core=True,
     ),
     Benchmark("team-speed", ("teams.speed",), (JAXMARL, JAXMARL_PYTHON), on_one_core=True),
+    Benchmark("pretrained-teams", ("teams.pretrained",)),
     Benchmark("soak", ("soak",)),
     Benchmark("alone", ("alone",), on_one_core=True),
     Benchmark("maps", ("maps",)),

@@ -50,8 +50,8 @@ class Logger(Callback):
         self._progress = Table(self._folder / "progress.csv", _COLUMNS)
         self._monitor = Table(self._folder / "monitor.csv", "rlt", f"#{json.dumps(about)}")
         if not counters.steps:
-            self._progress.begin()
-            self._monitor.begin()
+            self._progress.set_aside()
+            self._monitor.set_aside()
         # Rows that were written after the checkpoint are about to be played again.
         self._progress.keep_up_to("steps", counters.steps)
         self._monitor.keep_up_to("t", round(counters.seconds, 3), counters.episodes)
@@ -149,8 +149,8 @@ class Table:
         self._limits = column, most, rows
         self.flush()
 
-    def begin(self) -> None:
-        """Sets aside a file that has rows, which can only be another run's."""
+    def set_aside(self) -> None:
+        """Renames the file if it has rows, so that this table begins empty."""
         with suppress(OSError):
             if self._stored_rows():
                 self._path.rename(aside := self._unused_path())

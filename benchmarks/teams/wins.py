@@ -35,7 +35,8 @@ SMALL_V2 = [name for name in REAL_QMIX if name.endswith("5_vs_5")]
 
 V1 = {name: f"--map {name}" for name in SMAC_MAPS}
 V1 |= {f"{name}-qmix": f"--map {name} --algorithm qmix" for name in ("2m_vs_1z", "2s_vs_1sc")}
-V2 = {name: f"--map {name}" + " --timesteps 3e6" * (name not in SMALL_V2) for name in REAL_QMIX}
+HALVED = ("terran_10_vs_10", "zerg_10_vs_10")  # They pass the real QMIX in half of their length.
+V2 = {name: f"--map {name}" + " --timesteps 3e6" * (name in HALVED) for name in REAL_QMIX}
 TRIALS = {
     f"{name}-{seed}": Trial(f"{flags} {SCORING}", seed)
     for seed in SEEDS

@@ -61,7 +61,7 @@ class BatchedEnv:
     @max_reward.setter
     def max_reward(self, value: float) -> None:
         for team in self._battles.teams:
-            team.max_reward = check_range("max_reward", value, 1e-9, 1e12)
+            team.max_reward = value
 
     def get_env_info(self, opponent: bool = False) -> dict[str, int]:
         """Returns SMAC's sizes for the agents' team, or for the `opponent`."""

@@ -100,7 +100,7 @@ class TeamView(MultiAgentEnv):
 
     @max_reward.setter
     def max_reward(self, value: float) -> None:
-        self._team.max_reward = check_range("max_reward", value, 1e-9, 1e12)
+        self._team.max_reward = value
 
     @property
     def _fighters(self) -> NDArray[np.void]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sc2agents.envs.teams.options import TeamOptions
-from sc2agents.errors import UsageError
+from sc2agents.errors import UsageError, check_range
 from sc2agents.sim.enums import ENEMY, NONE, PLAYER, Outcome
 from sc2agents.sim.records import dtype_of, table_of
 from sc2agents.sim.scenarios import Scenario
@@ -117,7 +117,8 @@ class Team:
 
     @max_reward.setter
     def max_reward(self, value: float) -> None:
-        self.arrays.reports["max_reward"], self._is_max_reward_set = value, True
+        self.arrays.reports["max_reward"] = check_range("max_reward", value, 1e-9, 1e12)
+        self._is_max_reward_set = True
 
     def _count_max_reward(self, enemy_kinds: Any) -> None:
         vitals = self.scenario.types["health"] + self.scenario.types["shields"]
@@ -210,10 +211,8 @@ class Team:
             raise UsageError(
                 f"Observations would take over {_MOST_BYTES >> 30} GB. Lower num_envs."
             )
-        arrays, templates = (
-            self.arrays,
-            np.stack([self._unit_templates(0), self._unit_templates(1)]),
-        )
+        arrays = self.arrays
+        templates = np.stack([self._unit_templates(0), self._unit_templates(1)])
         if not np.array_equal(templates, arrays.templates):  # Else keep any overridden ranges.
             own, names = arrays.fighters[:, :agents], ["sight_range", "shooting_range"]
             own[names] = templates[names][0, own["kind"]]

@@ -29,7 +29,7 @@ from sc2agents.errors import UsageError
 from sc2agents.spec.batches import Nested, map_arrays, put, stack, take
 from sc2agents.spec.interface import GymInterface, Interface
 
-ATARI_ACTION_REPEAT = 4
+ATARI_OPTIONS = {"nstack": 4, "action_repeat": 4}
 _STEP_LIMIT = 10_000  # For an env with none of its own: an evaluation has to end.
 _ATARI_EXTRA = 'Atari needs an extra: in the checkout, pip install -e ".[atari]".'
 
@@ -174,7 +174,9 @@ Envs = VectorEnv[Any, Any, Any]
 
 def autoreset_mode_of(envs: Envs) -> AutoresetMode:
     """Returns a Gymnasium vector env's autoreset mode."""
-    return AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+    # In Gymnasium 1.3, all vector envs of one class of env share their metadata.
+    declared = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+    return AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", declared))
 
 
 def spaces_of(envs: Envs) -> Spaces:

@@ -11,12 +11,12 @@ from typing import Any
 from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec
 
-from sc2agents.envs.gym_adapters import ATARI_ACTION_REPEAT, find_env, is_atari, plain_env
+from sc2agents.envs.gym_adapters import ATARI_OPTIONS, find_env, is_atari, plain_env
 from sc2agents.envs.interfaces import NSTACKS, VEC_ENVS, EnvOptions, known_options, make_interface
 from sc2agents.envs.loading import load_task
 from sc2agents.envs.sc2.env import AgentEnv, pysc2_env
 from sc2agents.envs.sc2.maps import PLAYER_CHOICES, GameMap
-from sc2agents.envs.task import EvaluationBudget, MapTask, Task
+from sc2agents.envs.task import EvaluationBudget, GymTask, MapTask, Task
 from sc2agents.envs.vector import (
     MAX_ENVS,
     DummyVecEnv,
@@ -223,7 +223,10 @@ def make_env(name: str | Path, num_envs: int = 32, seed: int = 0, **options: Any
     """
     given = {choose("option", key, options_of(EnvOptions)): options[key] for key in options}
     task = load_task(name).with_players({key: given[key] for key in PLAYER_CHOICES if key in given})
-    chosen = EnvOptions.picked(given if task.game_map else {"vec_env": "dummy"} | given)
+    defaults: dict[str, Any] = {} if task.game_map else {"vec_env": "dummy"}
+    if isinstance(task, GymTask) and is_atari(task.spec):
+        defaults |= ATARI_OPTIONS
+    chosen = EnvOptions.picked(defaults | given)
     if foreign := [key for key in given if key in task.foreign_options]:
         raise UsageError(f"{foreign[0]} {task.foreign_options[foreign[0]]}. Leave it out.")
     env = TaskEnv.of(task, chosen, num_envs, check_range("seed", seed, 0, MAX_SEED))
@@ -283,6 +286,6 @@ def make_vec_env(
 
 
 def _wrapped_env(spec: EnvSpec, nstack: int, wrapper: Callable[[Env], Env] | None) -> Env:
-    env = plain_env(spec, ATARI_ACTION_REPEAT if is_atari(spec) else 1)
+    env = plain_env(spec, ATARI_OPTIONS["action_repeat"] if is_atari(spec) else 1)
     env = wrapper(env) if wrapper else env
     return wrappers.FrameStackObservation(env, nstack) if nstack > 1 else env

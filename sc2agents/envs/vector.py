@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -241,8 +241,7 @@ class EpisodeRunner:
     def step(self, action: Any) -> tuple[Nested, Outcome]:
         """Returns the next observation, which after an ending is of the next episode."""
         observation, reward, terminated, truncated, info = self.env.step(action)
-        # A mini-game's score can differ from the sum of its rewards, so it reports its own.
-        self._score = float(info.get("map_score", self._score + float(reward)))
+        self._score = score_after(self._score, reward, info)
         self._length += info["steps"] if _gave_an_order(info) else 1
         outcome = Outcome(
             float(reward), terminated, truncated, self._score, self._length, None, info
@@ -251,6 +250,11 @@ class EpisodeRunner:
             outcome = outcome._replace(final_observation=map_arrays(np.array, observation))
             observation, _ = self.reset()
         return observation, outcome
+
+
+def score_after(score: float, reward: SupportsFloat, info: dict[str, Any]) -> float:
+    """Returns an episode's score after a step: the sum of its rewards, or a mini-game's own."""
+    return float(info.get("map_score", score + float(reward)))
 
 
 def _gave_an_order(info: dict[str, Any]) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pysc2.agents.base_agent import BaseAgent
 
-from sc2agents.spec.actions import Actions
+from sc2agents.spec.actions import FUNCTIONS, Actions
 from sc2agents.spec.agent import Agent
 from sc2agents.spec.batches import stack
 from sc2agents.spec.interface import Interface, Observation
@@ -64,4 +64,6 @@ class PySC2Agent(BaseAgent):  # type: ignore[misc]
         super().step(obs)
         observation = stack([from_pysc2(obs.observation, self._interface)])
         action = self._agent.act(observation, np.array([obs.first()]))[0]
+        if not observation["available"][0, action[0]]:  # The unit died halfway through its order.
+            return FUNCTIONS.no_op()
         return self._interface.actions.to_function_call(action)

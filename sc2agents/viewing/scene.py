@@ -55,8 +55,7 @@ def image_area(view: View, interface: Interface, argument: str) -> Area:
     """Returns the part of the world that the "screen" or the "minimap" covers."""
     if argument == "minimap":
         top, side = view.sight.shape[0], max(view.sight.shape)
-        size = interface.minimap_size
-        return 0, side, top - side * size.height / size.width, top
+        return 0, side, top - side, top
     (x, y), size = view.camera, interface.screen_size
     half_width, half_height = CAMERA_WIDTH / 2, CAMERA_WIDTH / 2 * size.height / size.width
     return x - half_width, x + half_width, y - half_height, y + half_height
@@ -66,10 +65,10 @@ def clicks_of(moment: Moment, interface: Interface) -> list[tuple[float, float]]
     """Returns the action's clicks in world units: none, one, or a box's two corners."""
     clicks = []
     for argument, (column, row) in interface.actions.points_of(moment.action).items():
-        left, right, _, top = image_area(moment.view, interface, argument)
+        left, right, bottom, top = image_area(moment.view, interface, argument)
         size = interface.minimap_size if argument == "minimap" else interface.screen_size
-        pixel = (right - left) / size.width
-        clicks.append((left + (column + 0.5) * pixel, top - (row + 0.5) * pixel))
+        across, down = (column + 0.5) / size.width, (row + 0.5) / size.height
+        clicks.append((left + across * (right - left), top - down * (top - bottom)))
     return clicks
 
 

@@ -18,6 +18,7 @@ from gymnasium.envs.registration import EnvSpec
 from PIL import Image
 
 from sc2agents.envs.gym_adapters import learner_env, plain_env
+from sc2agents.envs.vector import score_after
 from sc2agents.errors import UsageError
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.files import new_replay_file, replacing, replay_folder, write_output, writing
@@ -125,8 +126,8 @@ def film_episode(
             if len(pictures) == MOST_GIF_FRAMES:
                 pictures, stride = pictures[::2], 2 * stride
             action = agent.act(stack([observation]), np.array([step == 0]))[0]
-            observation, reward, ended, cut, _ = env.step(action)
-            score += float(reward)
+            observation, reward, ended, cut, info = env.step(action)
+            score = score_after(score, reward, info)
             if ended or cut:
                 break
     with new_replay_file(folder, spec.name, ".gif") as path, replacing(path) as file:

@@ -182,11 +182,12 @@ def _team_arrays(arrays: dict[str, NDArray[Any]]) -> Json:
 def _hot_areas(heat: NDArray[np.uint8], covered: list[Area]) -> list[Area]:
     """Returns the area that each non-empty heat map shades. `heat` is [frame, y, x]."""
     areas = []
-    for shades, (left, right, _, top) in zip(heat, covered, strict=False):
-        (rows, columns), pixel = shades.nonzero(), (right - left) / shades.shape[1]
+    for shades, (left, right, bottom, top) in zip(heat, covered, strict=False):
+        rows, columns = shades.nonzero()
         if len(rows):
-            across = left + columns.min() * pixel, left + (columns.max() + 1) * pixel
-            areas.append((*across, top - (rows.max() + 1) * pixel, top - rows.min() * pixel))
+            x = np.linspace(left, right, shades.shape[1] + 1)  # The edges of the pixels.
+            y = np.linspace(top, bottom, shades.shape[0] + 1)
+            areas.append((x[columns.min()], x[columns.max() + 1], y[rows.max() + 1], y[rows.min()]))
     return areas
 
 

@@ -6,8 +6,14 @@ import pytest
 from gymnasium import wrappers
 from gymnasium.vector import AutoresetMode
 
-from sc2agents import UsageError, make_vec_env
-from sc2agents.envs.gym_adapters import as_vec_env, find_env, interface_of, learner_env
+from sc2agents import UsageError, make_env, make_vec_env
+from sc2agents.envs.gym_adapters import (
+    as_vec_env,
+    autoreset_mode_of,
+    find_env,
+    interface_of,
+    learner_env,
+)
 from sc2agents.envs.interfaces import make_interface
 from sc2agents.scripted import make_expert
 from sc2agents.sim.scenarios import load_scenario
@@ -128,3 +134,15 @@ def test_an_action_is_repeated_and_frames_stack_oldest_first():
     observation, reward, *_ = ours.step(np.array([1]))
     np.testing.assert_array_equal(observation, np.concatenate([frames[0], frames[3]]))
     assert reward == 3
+
+
+def test_make_env_gives_atari_the_frames_that_the_command_line_does():
+    with make_env("ALE/Pong-v5", 1) as env:
+        assert env.reset().shape == (1, 84, 84, 4)
+        assert env.options.action_repeat == 4
+
+
+def test_a_vector_envs_own_autoreset_mode_counts_over_shared_metadata():
+    envs = gymnasium.vector.SyncVectorEnv([punished], autoreset_mode=AutoresetMode.SAME_STEP)
+    envs.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    assert autoreset_mode_of(envs) is AutoresetMode.SAME_STEP

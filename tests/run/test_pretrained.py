@@ -69,6 +69,20 @@ def test_an_agent_plays_a_pysc2_loop():
     assert agent.reward > 25
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("protocol_server")
+def test_in_a_pysc2_loop_an_order_is_dropped_if_its_unit_dies():
+    from pysc2.env import run_loop
+
+    from sc2agents.envs.sc2.env import launch
+
+    name = "DefeatZerglingsAndBanelings"
+    agent = load_agent("pretrained", map=name)
+    with launch(load_scenario(name), agent.interface_format, agent.step_mul, 0) as env:
+        run_loop.run_loop([agent], env, max_episodes=3)
+    assert agent.reward > 3 * 200
+
+
 def test_a_checkpoint_sees_all_the_units_of_a_larger_variation(tmp_path):
     crowded = write_scenario(tmp_path, "CollectMineralShards", "[units]\nshards = 60")
     task = load_map_task(crowded)

@@ -435,3 +435,24 @@ def test_worker_processes_draw_different_teams_from_one_seed():
     assert results.get(timeout=120) != results.get(timeout=120)
     for worker in workers:
         worker.join()
+
+
+def test_a_unit_that_dies_in_an_episodes_first_loop_keeps_its_own_row():
+    env, blown_up = Wrapper(map_name="zerg_5_vs_5", seed=0), 0
+    enemies = ["baneling", "hydralisk", "hydralisk", "hydralisk", "zergling"]
+    for number in range(150):
+        x = 8 + number % 2 * 12  # So that a row of the episode before would be far off.
+        env.reset(
+            {
+                "team_gen": {"ally_team": ["hydralisk"] * 5, "enemy_team": enemies},
+                "ally_start_positions": {"item": [(x, 10 + 2 * row) for row in range(5)]},
+                "enemy_start_positions": {
+                    "item": [(x + 0.9, 10), *((x + 3, 12 + 2 * row) for row in range(4))]
+                },
+            }
+        )
+        units = env.enemies.values()
+        blown_up += any(unit.health == 0 for unit in units)
+        assert sorted(unit.health_max for unit in units) == [30, 35, 90, 90, 90]
+        assert all(abs(unit.pos.x - x) < 4 for unit in units)
+    assert blown_up

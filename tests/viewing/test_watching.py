@@ -10,9 +10,12 @@ from PIL import Image
 
 from sc2agents import A2C, evaluate, make_env, train
 from sc2agents.cli.main import main
+from sc2agents.envs.interfaces import make_interface
 from sc2agents.evaluation.recordings import Recording
 from sc2agents.reporting.plots import draw_curves
 from sc2agents.run.checkpoint import pretrained_path
+from sc2agents.sim.scenarios import load_scenario
+from sc2agents.spec.view import Moment, View
 from sc2agents.viewing import client_replays
 from sc2agents.viewing.scene import clicks_of
 from tests.fake_game import BUILD, VERSION, replay_bytes, requests
@@ -73,6 +76,17 @@ def test_both_backends_record_the_same_and_neither_makes_a_replay(tmp_path, caps
     ((x, y),) = clicks_of(attack, first.interface)
     roaches = attack.view.units[attack.view.units["alliance"] == 4]
     assert np.hypot(roaches["x"] - x, roaches["y"] - y).min() < 0.6
+
+
+def test_a_click_on_a_minimap_that_is_not_square_is_drawn_where_the_game_takes_it():
+    interface = make_interface(load_scenario("FindAndDefeatZerglings"), resolution="32x48")
+    action = np.zeros(len(interface.actions.sizes), np.int32)
+    action[0] = interface.actions.index("move_camera")
+    _, column, (width, height) = interface.actions.arguments["minimap"]
+    action[column : column + 2] = width - 1, height - 1
+    view = View(0, 0.0, (32, 32), (0, 64, 0, 64), np.zeros((64, 64), np.uint8), np.empty(0))
+    corner = 64 - 32 / width, 32 / height
+    assert clicks_of(Moment(view, action), interface) == [pytest.approx(corner)]
 
 
 def test_a_replay_goes_to_the_installed_game_with_its_map(fake_game, tmp_path, monkeypatch):

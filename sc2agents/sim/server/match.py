@@ -60,8 +60,8 @@ class Clock:
     It stands still until the client first looks, so that start-up costs no game time.
     """
 
-    def __init__(self, games: SingleGame) -> None:
-        self._games = games
+    def __init__(self, match: "Match") -> None:
+        self._match = match
         self._time_of_loop_zero: float | None = None
 
     def stop(self) -> None:
@@ -70,20 +70,21 @@ class Clock:
 
     def catch_up(self) -> None:
         """Plays the loops that have become due."""
-        games = self._games
-        if self._time_of_loop_zero is not None and not games.over[0]:
+        match = self._match
+        if self._time_of_loop_zero is not None and not match.games.over[0]:
             due = int((time.monotonic() - self._time_of_loop_zero) * LOOPS_PER_REAL_SECOND)
-            games.advance(max(due - int(games.loops[0]), 0))
+            if due > match.loop:
+                match.advance(due - match.loop)
 
     def run_until(self, loop: int) -> None:
         """Plays in real time up to this loop, or to the episode's end."""
-        games = self._games
+        match = self._match
         if self._time_of_loop_zero is None:
-            self._time_of_loop_zero = time.monotonic() - games.loops[0] / LOOPS_PER_REAL_SECOND
-        while games.loops[0] < loop and not games.over[0]:
-            next_loop = self._time_of_loop_zero + (games.loops[0] + 1) / LOOPS_PER_REAL_SECOND
+            self._time_of_loop_zero = time.monotonic() - match.loop / LOOPS_PER_REAL_SECOND
+        while match.loop < loop and not match.games.over[0]:
+            next_loop = self._time_of_loop_zero + (match.loop + 1) / LOOPS_PER_REAL_SECOND
             time.sleep(max(next_loop - time.monotonic(), 0))
-            games.advance(1)
+            match.advance(1)
 
 
 class QuickSave(NamedTuple):
@@ -139,7 +140,7 @@ class Match:
         self.game: Any = RecordView(self.games.game)
         self.units = self.games.units
         self.frame = RawFrame(scenario, options.raw_crop_to_playable_area)
-        self.scorer, self.clock = Scorer(self.games), Clock(self.games)
+        self.scorer, self.clock = Scorer(self.games), Clock(self)
         self.pending = api.ResponseObservation()  # Actions, errors and chat since the last one.
         self._set_display(options.feature_layer)
         self._start_episode()

@@ -36,14 +36,18 @@ def play(
         restarts = report.decided or report.timed_out
         if restarts:
             _restart(game, teams[0], index, sides)
-        else:
-            for side in range(sides):
+        for side in range(sides):
+            if restarts:
+                _assign_units(game, teams[side], teams[side].fighters[index])
+            else:
                 _give_orders(game, teams[side], index)
+        fighters_before = game.fighter_count
         # When SMAC resets the real game, the new units have played a loop before it looks.
         loop.advance(game, 1 if restarts else loops)
         for side in range(sides):
             team = teams[side]
-            if restarts:
+            # That loop changes their order. If one died in it, only the earlier rows are complete.
+            if restarts and game.fighter_count >= fighters_before:
                 _assign_units(game, team, team.fighters[index])
             for fighter in team.fighters[index]:
                 _read(game, team.side[0], fighter)

@@ -38,6 +38,11 @@ def test_real_time_runs_at_22_4_loops_a_second_from_the_first_observation(time):
     assert loop_of(client) == 0
 
 
+def test_a_team_map_in_real_time_reaches_the_loop_that_is_asked_for(time):
+    client = Client("3m", realtime=True)
+    assert [loop_of(client, game_loop=loop) for loop in (0, 8, 16)] == [0, 8, 16]
+
+
 def test_a_late_order_takes_effect_when_it_arrives_and_the_game_is_as_if_stepped(time):
     live, stepped = Client("DefeatRoaches", realtime=True), Client("DefeatRoaches")
     marines = live.units(MARINE)

@@ -8,19 +8,19 @@ from typing import Any
 
 from benchmarks.learning import running
 from benchmarks.learning.reports import rounded
-from benchmarks.learning.trials import Trial
+from benchmarks.learning.trials import SEEDS, Trial
 from benchmarks.maps.checks import in_one_game
-from benchmarks.records import ROOT, Results, write_table
+from benchmarks.maps.reports import write_readme_table
+from benchmarks.records import RUNS, Results, write_table
 from sc2agents.run.checkpoint import RunFolder
 from sc2agents.run.players import trained_player
 from sc2agents.sim.warm_up import compile_engine
 from sc2agents.spec.minigames import MINI_GAMES
 
-FOLDER = ROOT / "runs" / "benchmarks" / "alone"
+FOLDER = RUNS / "alone"
 SHARDS = "--map CollectMineralShards --teacher none"
 # Enough that a mean's standard error is small beside what is compared.
 EPISODES = {"MoveToBeacon": 1000, "DefeatRoaches": 1000, "DefeatZerglingsAndBanelings": 500}
-SEEDS = (11, 12, 13)
 
 MAPS = {
     f"{name}-{seed}": Trial(
@@ -29,15 +29,12 @@ MAPS = {
     for seed in SEEDS
     for name in MINI_GAMES
 }
-SCENARIOS = {
-    f"{name}-11": Trial(f"--map maps/{name}.toml", 11) for name in ("kiting", "maze", "defence")
-}
 ON_PIXELS = f"{SHARDS} --algorithm ppo --network fullyconv-fast"
 PIXELS = {
     "pixel-orders-11": Trial(f"{ON_PIXELS} --actions orders", 11),
     "pixels-11": Trial(ON_PIXELS, 11),
 }
-TRIALS = MAPS | SCENARIOS | PIXELS
+TRIALS = MAPS | PIXELS
 
 
 def measure(name: str) -> dict[str, Any]:
@@ -46,11 +43,6 @@ def measure(name: str) -> dict[str, Any]:
         player = trained_player(name, RunFolder(FOLDER / name).load("best"))
         result["backends"] = {each: in_one_game(player, each, 1) for each in ("sim", "sc2")}
     return result
-
-
-def scores_of(map_name: str) -> list[float]:
-    kept = (Results("alone").get(name) for name in MAPS if name.rpartition("-")[0] == map_name)
-    return [result["mean"] for result in kept if result]
 
 
 def _row(trial: Trial, result: dict[str, Any]) -> list[Any]:
@@ -67,28 +59,21 @@ def write_tables(results: Results) -> None:
     columns = ["Seed", "Simulator score", "Million steps", "CPU minutes"]
     rows = []
     by_map = {f"{name}-{seed}": MAPS[f"{name}-{seed}"] for name in MINI_GAMES for seed in SEEDS}
-    for name, trial in (by_map | SCENARIOS | PIXELS).items():
+    for name, trial in (by_map | PIXELS).items():
         if result := results.get(name):
             played = result.get("backends", {})
             same = "" if not played else "equal" if played["sim"] == played["sc2"] else str(played)
             label = result["map"] + ", on pixels" * (name in PIXELS)
             label += " with orders" * ("--actions orders" in trial.flags)
-            figures = result["peak_megabytes"], result["rules_version"]
-            rows.append([label, *_row(trial, result), *figures, same])
-    print(
-        write_table(
-            "results.md", "alone", ["Map", *columns, "Peak MB", "Rules", "Through PySC2"], rows
-        )
-    )
+            rows.append([label, *_row(trial, result), result["peak_megabytes"], same])
+    print(write_table("results.md", "alone", ["Map", *columns, "Peak MB", "Through PySC2"], rows))
+    write_readme_table()
 
 
-def main(chosen: list[str]) -> None:
-    if set(chosen) - set(TRIALS):
-        sys.exit(f"The trials are: {', '.join(TRIALS)}.")
+def main(arguments: list[str]) -> None:
     compile_engine()
     results = Results("alone")
-    for name in chosen or [name for name in TRIALS if not results.get(name)]:
-        results.keep(name, measure(name))
+    results.measure(TRIALS, measure, arguments)
     write_tables(results)
 
 

@@ -1,8 +1,8 @@
 """Measures every published figure again: `python -m benchmarks.release [--anew]`.
 
-It takes days on two cores, so it can be stopped at any time, and goes on where it was. It refuses
-to go on with other code or on another processor. `--anew` begins again at this commit, and deletes
-each benchmark's results as its turn comes; git has the old ones.
+It takes many hours, so it can be stopped at any time, and goes on where it was. It refuses to go
+on with other code or on another processor. `--anew` begins again at this commit. A result stays
+until its new one has come.
 """
 
 import importlib.util
@@ -10,106 +10,146 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from llvmlite import binding
 
-from benchmarks.records import ROOT, Results, write_table
+from benchmarks import alone
+from benchmarks.learning import trials
+from benchmarks.records import ALL, ROOT, RUNS, Results, write_table
+from benchmarks.teams import curves, wins
 from sc2agents.sim import RULES_VERSION
+from sc2agents.sim.warm_up import compile_engine
 
 RECORDINGS, OTHER = "SC2AGENTS_RECORDINGS", "SC2AGENTS_OTHER_CHECKOUT"
 JAXMARL, JAXMARL_PYTHON = "SC2AGENTS_JAXMARL", "SC2AGENTS_JAXMARL_PYTHON"
 
 
-class Benchmark(NamedTuple):
-    """`commands` are modules of `benchmarks` with their arguments. Each continues by itself."""
+class Job(NamedTuple):
+    """`python -m benchmarks.MODULE ARGUMENTS`, which needs those `variables` and `packages`."""
 
-    results: str
-    commands: tuple[str, ...]
+    module: str
+    arguments: str = ALL
     variables: tuple[str, ...] = ()
-    modules: tuple[str, ...] = ()
-    on_one_core: bool = False
+    packages: tuple[str, ...] = ()
+    on_two_cores: bool = False  # Then nothing runs beside it. The others have a core each.
+
+    @property
+    def name(self) -> str:
+        return f"{self.module} {self.arguments}".strip()
 
     def lacking(self) -> list[str]:
         unset = [name for name in self.variables if name not in os.environ]
-        return unset + [name for name in self.modules if not importlib.util.find_spec(name)]
+        return unset + [name for name in self.packages if not importlib.util.find_spec(name)]
 
-    def run(self) -> None:
-        pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] * self.on_one_core
-        for command in self.commands:
-            module, *arguments = (os.path.expandvars(word) for word in command.split())
-            program = [*pinned, sys.executable, "-m", f"benchmarks.{module}", *arguments]
-            subprocess.run(program, cwd=ROOT, check=True)
+    def succeeds_on(self, cores: Iterable[int]) -> bool:
+        command = ["taskset", "-c", ",".join(map(str, cores)), sys.executable]
+        command += ["-m", f"benchmarks.{self.module}"]
+        command += map(os.path.expandvars, self.arguments.split())
+        return not subprocess.run(command, cwd=ROOT, check=False).returncode
 
 
-# The quick ones first. `maps` writes the README's table, which also shows the results of `alone`.
-BENCHMARKS = (
-    Benchmark("battles", ("battles",), (RECORDINGS,)),
-    Benchmark("fidelity", ("fidelity",), (RECORDINGS,)),
-    Benchmark("engine_cost", (f"engine_cost ${OTHER}",), (OTHER,)),
-    Benchmark("cores", (f"cores ${OTHER}",), (OTHER,)),
-    Benchmark("speed", ("speed orders",), modules=("stable_baselines3",)),
-    Benchmark("scaling", ("scaling",), modules=("ray",)),
-    Benchmark(
-        "smac",
-        ("smac equality", "smac equality_v2", "smac speed"),
-        (JAXMARL_PYTHON,),
-        ("smac", "smacv2"),
-        on_one_core=True,
-    ),
-    Benchmark("team-speed", ("teams.speed",), (JAXMARL, JAXMARL_PYTHON), on_one_core=True),
-    Benchmark("pretrained-teams", ("teams.pretrained",)),
-    Benchmark("soak", ("soak",)),
-    Benchmark("alone", ("alone",), on_one_core=True),
-    Benchmark("maps", ("maps",)),
-    Benchmark("teams", ("teams.wins",), on_one_core=True),
-    Benchmark("curves", ("teams.curves",)),
-    Benchmark("learning", ("learning",), modules=("ale_py",)),
+def _each(module: str, names: Iterable[str], **fields: Any) -> list[Job]:
+    return [Job(module, name, **fields) for name in names]
+
+
+JOBS = (
+    *_each("learning", trials.FIRST_COMMAND, on_two_cores=True),
+    Job("speed", "", packages=("stable_baselines3",), on_two_cores=True),
+    Job("scaling", packages=("ray",), on_two_cores=True),
+    Job("pong", "", packages=("ale_py",)),
+    Job("battles", "", (RECORDINGS,)),
+    Job("fidelity", "", (RECORDINGS,)),
+    Job("smac", variables=(JAXMARL_PYTHON,), packages=("smac", "smacv2")),
+    Job("engine_cost", f"${OTHER}", (OTHER,)),
+    *_each("learning", trials.DEFAULTS | trials.GYMNASIUM),
+    *_each("alone", alone.TRIALS),
+    Job("maps"),
+    Job("teams.pretrained"),
+    Job("teams.speed", variables=(JAXMARL, JAXMARL_PYTHON)),
+    *_each("teams.wins", wins.TRIALS),
+    *_each("teams.curves", curves.PUBLISHED),
+    Job("cores", f"${OTHER} {ALL}", (OTHER,), on_two_cores=True),
 )
+
+
+class Measurement:
+    """The commit and the machine of one measurement, and which of `jobs` it has done."""
+
+    def __init__(self, jobs: Iterable[Job], anew: bool) -> None:
+        self._jobs, self._results, self._lock = list(jobs), Results("release"), threading.Lock()
+        self._cores = sorted(os.sched_getaffinity(0))
+        self.failures: list[str] = []
+        machine = f"{binding.get_host_cpu_name()}, {len(self._cores)} cores"
+        state = self._results.get("state")
+        if anew:
+            state = {"commit": _git("rev-parse", "--short", "HEAD"), "machine": machine, "done": []}
+        if not state:
+            sys.exit("No measurement is under way. Begin one with --anew.")
+        if changed := _git("diff", "--name-only", state["commit"], "--", "sc2agents"):
+            sys.exit(f"These differ from {state['commit']}. Commit, and give --anew:\n{changed}")
+        if state["machine"] != machine:
+            sys.exit(f"It began on {state['machine']}, not {machine}. Go on there, or give --anew.")
+        if anew:
+            shutil.rmtree(RUNS, ignore_errors=True)  # Or long runs would go on from older code's.
+        self._state = state
+        self._record()
+
+    def finish(self) -> None:
+        """Runs the jobs that are left, in order, and as many at once as there are cores."""
+        left = [job for job in self._jobs if job.name not in self._state["done"]]
+        for on_two_cores, group in groupby(left, lambda job: job.on_two_cores):
+            queue = iter(list(group))
+            places = [self._cores[:2]] if on_two_cores else [[core] for core in self._cores]
+            threads = [
+                threading.Thread(target=self._work_through, args=(queue, cores), daemon=True)
+                for cores in places
+            ]
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+
+    def _work_through(self, queue: Iterator[Job], cores: list[int]) -> None:
+        for job in queue:
+            if lacking := job.lacking():
+                self.failures.append(f"{job.name} needs {' and '.join(lacking)}.")
+            elif job.succeeds_on(cores):
+                self._record(job.name)
+            else:
+                self.failures.append(f"{job.name} failed.")
+
+    def _record(self, *done: str) -> None:
+        with self._lock:
+            state = self._state
+            state["done"] += done
+            self._results.keep("state", state)
+            left = [job.module for job in self._jobs if job.name not in state["done"]]
+            row = [
+                state["commit"],
+                RULES_VERSION,
+                state["machine"],
+                f"{len(self._jobs) - len(left)} of {len(self._jobs)}",
+                ", ".join(f"`{module}`" for module in dict.fromkeys(left)) or "None",
+            ]
+            header = ["Commit", "Rules", "Processor", "Jobs done", "Benchmarks with jobs left"]
+            write_table("results.md", "release", header, [row])
 
 
 def _git(*arguments: str) -> str:
     return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()
 
 
-def _state(results: Results, anew: bool) -> dict[str, Any]:
-    machine = f"{binding.get_host_cpu_name()}, {len(os.sched_getaffinity(0))} cores"
-    state = results.get("state")
-    if anew:
-        commit = _git("rev-parse", "--short", "HEAD")
-        state = {"commit": commit, "machine": machine, "begun": [], "finished": []}
-    if not state:
-        sys.exit("No measurement is under way. Begin one with --anew.")
-    if changed := _git("diff", "--name-only", state["commit"], "--", "sc2agents"):
-        sys.exit(f"These differ from {state['commit']}. Commit them, and give --anew:\n{changed}")
-    if state["machine"] != machine:
-        sys.exit(f"It began on {state['machine']}, not {machine}. Go on there, or give --anew.")
-    return state
-
-
 def main(arguments: list[str]) -> None:
     if arguments not in ([], ["--anew"]):
         sys.exit(__doc__)
-    results, left_out = Results("release"), []
-    state = _state(results, anew=bool(arguments))
-    for benchmark in BENCHMARKS:
-        name = benchmark.results
-        if name in state["finished"]:
-            continue
-        if lacking := benchmark.lacking():
-            left_out.append(f"{name} needs {' and '.join(lacking)}.")
-            continue
-        if name not in state["begun"]:
-            shutil.rmtree(Results(name).folder, ignore_errors=True)
-            shutil.rmtree(ROOT / "runs" / "benchmarks" / name, ignore_errors=True)
-            state["begun"].append(name)
-            results.keep("state", state)
-        benchmark.run()
-        state["finished"].append(name)
-        results.keep("state", state)
-        row = [state["commit"], RULES_VERSION, state["machine"], ", ".join(state["finished"])]
-        write_table("results.md", "release", ["Commit", "Rules", "Machine", "Measured"], [row])
-    sys.exit("\n".join(left_out) or None)
+    measurement = Measurement(JOBS, anew=bool(arguments))
+    compile_engine()
+    measurement.finish()
+    sys.exit("\n".join(measurement.failures) or None)
 
 
 if __name__ == "__main__":

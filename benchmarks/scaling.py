@@ -97,7 +97,7 @@ def learner() -> dict[str, float]:
         "An observation, to a synchronous learner, bytes per step": len(pickle.dumps(step)) / 8,
         "A rollout, to `impala`, bytes per step": len(pickle.dumps(rollout)) / rollout.rewards.size,
         "The weights, to a worker, bytes per rollout": sum(
-            4 * np.prod(each.shape) for each in learner.weights
+            each.numpy().nbytes for each in learner.weights
         ),
         "`impala`'s learner, steps/s": updates * rollout.rewards.size / spent,
     }
@@ -108,12 +108,11 @@ def _row(games: str, one: float, local: float, on_ray: float) -> list[str]:
     return [games, *speeds, f"{on_ray / local:.0%}", f"{on_ray / one:.1f}"]
 
 
-def main(chosen: list[str]) -> None:
+def main(arguments: list[str]) -> None:
     parts = {part.__name__: part for part in (protocol, slower, waiting, learner)}
     results = Results("scaling")
     compile_engine()
-    for name in chosen or [name for name in parts if not results.get(name)]:
-        results.keep(name, {what: float(figure) for what, figure in parts[name]().items()})
+    results.measure(parts, lambda name: parts[name](), arguments)
     games = {
         "protocol": "Protocol server, 200 steps/s",
         "slower": "Protocol server, 40 steps/s",

@@ -19,7 +19,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.records import ROOT, Results, write_table
+from benchmarks.records import ROOT, Results
 from sc2agents import evaluate
 from sc2agents.envs.sc2.installation import simulator_as_game
 from sc2agents.run.checkpoint import Checkpoint, RunFolder
@@ -164,11 +164,8 @@ def main() -> None:
     if not results.get("memory"):
         with tempfile.TemporaryDirectory() as scratch:
             results.keep("memory", memory(Path(scratch)))
-    kept = [Counter(results.get(victim)) for victim in VICTIMS]
-    rows = [[name, *(each[name] for each in kept)] for name in sorted(sum(kept, Counter()))]
-    rows += [[name, megabytes, ""] for name, megabytes in results.get("memory").items()]
-    rows = [[name[0].upper() + name[1:], *figures] for name, *figures in rows]
-    print(write_table("real-game.md", "soak", ["Measurement", *VICTIMS], rows))
+    for name in (*VICTIMS, "memory"):
+        print(name, results.get(name))
 
 
 if __name__ == "__main__":

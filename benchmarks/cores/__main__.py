@@ -122,12 +122,10 @@ def _race_cell(result: dict[str, float] | None) -> str:
 
 def main(arguments: list[str]) -> None:
     other = Path(arguments.pop(0)).resolve() if arguments and Path(arguments[0]).is_dir() else None
-    trials = RUNS | RACES
-    if set(arguments) - set(trials):
-        sys.exit(f"Give a checkout's folder, and any of: {', '.join(trials)}.")
-    results = Results("cores")
-    for name in arguments or [name for name in trials if not results.get(name)]:
-        results.keep(name, (race if name in RACES else measure)(trials[name], other))
+    results, trials = Results("cores"), RUNS | RACES
+    results.measure(
+        trials, lambda name: (race if name in RACES else measure)(trials[name], other), arguments
+    )
     write_tables(results)
 
 

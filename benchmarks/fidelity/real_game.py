@@ -7,14 +7,14 @@ side by side. It keeps each row in the folder `runs`, so it can be stopped and c
 import json
 import math
 import sys
+from pathlib import Path
 from typing import Any
 
 from benchmarks.fidelity.policies import SCRIPTED
-from benchmarks.records import ROOT
 from sc2agents import GameError, UsageError, evaluate
 from sc2agents.spec.minigames import MINI_GAMES
 
-KEPT = ROOT / "runs" / "fidelity.json"
+KEPT = Path(__file__).parents[2] / "runs" / "fidelity.json"
 POLICIES = [
     *((name, agent, None) for agent in ("random", "scripted", "pretrained") for name in MINI_GAMES),
     *((name, f"pysc2.agents.scripted_agent.{name}", pixels) for name, pixels in SCRIPTED),

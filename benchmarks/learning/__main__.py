@@ -1,24 +1,22 @@
 """Runs the trials that have no result yet, or those named, and rewrites the docs' figures."""
 
 import sys
+from typing import Any
 
 from benchmarks.learning import reports, running
-from benchmarks.learning.trials import TRIALS
+from benchmarks.learning.trials import COLD, TRIALS
 from benchmarks.records import Results
 from sc2agents.sim.warm_up import compile_engine
 
 
-def main(chosen: list[str]) -> None:
-    results = Results("learning")
-    if set(chosen) - set(TRIALS):
-        sys.exit(f"The trials are: {', '.join(TRIALS)}.")
+def measure(name: str) -> dict[str, Any]:
+    return running.run(TRIALS[name], cold=name == COLD)
+
+
+def main(arguments: list[str]) -> None:
     compile_engine()
-    for name in chosen or [name for name in TRIALS if not results.get(name)]:
-        result = running.run(TRIALS[name], cold=name == "shards-1")
-        results.keep(name, result)
-        print(
-            f"{name}: {result['mean']:.1f} ({result['game']}) in {result['seconds']} s", flush=True
-        )
+    results = Results("learning")
+    results.measure(TRIALS, measure, arguments)
     reports.write_tables(results)
 
 

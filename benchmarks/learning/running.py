@@ -17,7 +17,6 @@ import psutil
 
 from benchmarks.learning.trials import Trial
 from benchmarks.records import ROOT
-from sc2agents.envs.sc2.installation import simulator_as_game
 
 
 def _megabytes(process: psutil.Process) -> float:
@@ -60,17 +59,12 @@ def watch(command: list[str], **environment: str) -> dict[str, float]:
 
 
 def run(trial: Trial, cold: bool = False, keep_in: Path | None = None) -> dict[str, Any]:
-    """A `cold` run has to compile the simulator first."""
-    through_pysc2 = "--backend sc2" in trial.flags
-    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as game:
-        if through_pysc2:
-            game.enter_context(simulator_as_game())
+    """A `cold` run has to compile the simulator and its network."""
+    with tempfile.TemporaryDirectory() as scratch:
         folder = keep_in or Path(scratch, "run")
         shutil.rmtree(folder, ignore_errors=True)
         command = [sys.executable, str(ROOT / "run_agents.py"), *trial.arguments]
-        command += [] if "--env" in trial.flags else ["--nosave_replay"]
-        command += [] if through_pysc2 or "--env" in trial.flags else ["--backend", "sim"]
-        command += ["--episodes", "100"] if through_pysc2 else []
+        command += [] if "--env" in trial.flags else ["--nosave_replay", "--backend", "sim"]
         cache = {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))} if cold else {}
         result: dict[str, Any] = watch([*command, "--run_dir", str(folder)], **cache)
         closing = json.loads((folder / "evaluation.json").read_text())

@@ -13,35 +13,18 @@ class Trial(NamedTuple):
         stopping = f"--stop_score {self.stop} --eval_every 10000"
         return f"{self.flags} --seed {self.seed} {'' if self.stop is None else stopping}".split()
 
-    @property
-    def reads(self) -> str:
-        return "pixels" if "--algorithm" in self.flags else "unit list"
 
+SEEDS = (11, 12, 13)
+ALGORITHMS = ("a2c", "ppo", "acktr", "a3c", "impala", "deepq", "async-q", "deepq-4way")
 
-SHARDS = "--map CollectMineralShards"
-BEACON = "--map MoveToBeacon --teacher none"
-BEACON_SEEDS = {
-    "impala": (72, 1, 2, 3, 4),
-    **dict.fromkeys(("deepq", "async-q", "deepq-4way", "a2c", "ppo", "acktr", "a3c"), (1, 2, 3)),
+FIRST_COMMAND = {
+    f"shards-{seed}": Trial("--map CollectMineralShards --algorithm a2c", seed) for seed in SEEDS
 }
-NETWORK_STOPS = {"fullyconv": 21, "fullyconv-lstm": 21, "atari": 22}
-
-FIRST_COMMAND = {f"shards-{seed}": Trial(f"{SHARDS} --algorithm a2c", seed) for seed in (1, 2, 3)}
+COLD = f"shards-{SEEDS[0]}"  # A first run, which has to compile the simulator.
 DEFAULTS = {
-    f"defaults-{name}-{seed}": Trial(f"{BEACON} --algorithm {name}", seed)
-    for name, seeds in BEACON_SEEDS.items()
-    for seed in seeds
-}
-OTHER_MAP_RUNS = {
-    "shards-without-script": Trial(f"{SHARDS} --teacher none --algorithm a2c"),
-    "shards-through-pysc2": Trial(f"{SHARDS} --algorithm a2c --backend sc2"),
-    "shards-deepq": Trial(f"{SHARDS} --algorithm deepq"),
-    "shards-a2c-atari": Trial(f"{SHARDS} --algorithm a2c --network atari"),
-    **{
-        f"beacon-ppo-{name}": Trial(f"{BEACON} --algorithm ppo --network {name}", stop=stop)
-        for name, stop in NETWORK_STOPS.items()
-    },
-    "beacon-ppo-mlp": Trial(f"{BEACON} --algorithm ppo --network mlp --minutes 8"),
+    f"defaults-{name}-{seed}": Trial(f"--map MoveToBeacon --teacher none --algorithm {name}", seed)
+    for seed in SEEDS[:2]
+    for name in ALGORITHMS
 }
 GYMNASIUM = {
     **{
@@ -50,7 +33,5 @@ GYMNASIUM = {
     },
     "pendulum-ppo": Trial("--env Pendulum-v1 --algorithm ppo", stop=-170),
     "pendulum-a3c": Trial("--env Pendulum-v1 --algorithm a3c", stop=-170),
-    "pong-ppo": Trial("--env ALE/Pong-v5 --algorithm ppo --timesteps 10000"),
-    "pong-ppo-long": Trial("--env ALE/Pong-v5 --algorithm ppo --timesteps 3000000"),
 }
-TRIALS = FIRST_COMMAND | DEFAULTS | OTHER_MAP_RUNS | GYMNASIUM
+TRIALS = FIRST_COMMAND | DEFAULTS | GYMNASIUM

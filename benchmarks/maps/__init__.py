@@ -1,1 +1,1 @@
-"""The tuned presets on all seven maps: `python -m benchmarks.maps`."""
+"""The pretrained agents of the seven mini-games: `python -m benchmarks.maps`."""

@@ -3,9 +3,9 @@
 import statistics
 from typing import Any
 
-from benchmarks.alone import scores_of
-from benchmarks.learning.reports import MAP_COLUMNS, map_row, rounded
-from benchmarks.maps.trials import DEFAULTS, PRETRAINING
+from benchmarks.learning.reports import rounded
+from benchmarks.learning.trials import SEEDS
+from benchmarks.maps.trials import PRETRAINING
 from benchmarks.records import Results, write_table
 from sc2agents.run.checkpoint import Checkpoint, pretrained_path
 from sc2agents.spec.minigames import MINI_GAMES, PUBLISHED
@@ -19,21 +19,21 @@ _README = [
 
 
 def write_tables(results: Results) -> None:
-    rows = [map_row(trial, run) for name, trial in DEFAULTS.items() if (run := results.get(name))]
-    print(write_table("results.md", "maps", MAP_COLUMNS, rows))
     print(write_table("results.md", "pretraining", _PRETRAINING, map(_pretraining_row, MINI_GAMES)))
-    checks = {name: result for name in MINI_GAMES if (result := results.get(f"{name}-checks"))}
-    rows = [_check_row(*each) for each in checks.items()]
+    rows = [_check_row(name, check) for name in MINI_GAMES if (check := results.get(name))]
     print(write_table("results.md", "checks", _CHECKS, rows))
-    rows = [
-        [
-            name,
-            _median_and_range(scores_of(name)),
-            *(rounded(check[player]["mean"]) for player in ("learned", "script")),
-            *(f"{score:,}" for score in PUBLISHED[name]),
-        ]
-        for name, check in checks.items()
-    ]
+    write_readme_table()
+
+
+def write_readme_table() -> None:
+    """It has the results of `benchmarks.alone` too."""
+    rows = []
+    for name in MINI_GAMES:
+        if check := Results("maps").get(name):
+            runs = filter(None, (Results("alone").get(f"{name}-{seed}") for seed in SEEDS))
+            alone = _median_and_range([run["mean"] for run in runs])
+            ours = (rounded(check[player]["mean"]) for player in ("learned", "script"))
+            rows.append([name, alone, *ours, *(f"{score:,}" for score in PUBLISHED[name])])
     print(write_table("../README.md", "maps", _README, rows))
 
 

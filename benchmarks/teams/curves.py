@@ -7,13 +7,14 @@ a seed and the millions of steps. A run goes on from its shorter one, if that fo
 import shutil
 import sys
 
-from benchmarks.records import ROOT, Results, write_table
-from benchmarks.teams.wins import EPISODES, REAL_QMIX, SEEDS, SMALL_V2, percents
+from benchmarks.learning.trials import SEEDS
+from benchmarks.records import RUNS, Results, write_table
+from benchmarks.teams.wins import EPISODES, REAL_QMIX, SMALL_V2, percents
 from sc2agents import evaluate, train
 from sc2agents.run.checkpoint import RunFolder
 from sc2agents.sim.scenarios.smacv2 import smacv2_text
 
-FOLDER = ROOT / "runs" / "benchmarks" / "curves"
+FOLDER = RUNS / "curves"
 MILLIONS = (1, 2)
 ROLLOUT_STEPS = 64  # A run ends within this many steps of its length.
 TRIALS = {
@@ -22,6 +23,7 @@ TRIALS = {
     for name in SMALL_V2
     for millions in MILLIONS
 }
+PUBLISHED = [f"{name}-{SEEDS[0]}-{MILLIONS[0]}" for name in SMALL_V2]
 
 
 def measure(name: str, seed: int, millions: int) -> dict[str, float | None]:
@@ -54,12 +56,9 @@ def write_tables(results: Results) -> None:
     print(write_table("fidelity.md", "curves", header, rows))
 
 
-def main(chosen: list[str]) -> None:
-    if set(chosen) - set(TRIALS):
-        sys.exit(f"The trials are: {', '.join(TRIALS)}.")
+def main(arguments: list[str]) -> None:
     results = Results("curves")
-    for name in chosen or [name for name in TRIALS if not results.get(name)]:
-        results.keep(name, measure(*TRIALS[name]))
+    results.measure(TRIALS, lambda name: measure(*TRIALS[name]), arguments)
     write_tables(results)
 
 

@@ -26,12 +26,9 @@ def measure(name: str) -> dict[str, Any]:
     }
 
 
-def main(chosen: list[str]) -> None:
-    if set(chosen) - set(MAPS):
-        sys.exit(f"The maps are: {', '.join(MAPS)}.")
+def main(arguments: list[str]) -> None:
     results = Results("pretrained-teams")
-    for name in chosen or [name for name in MAPS if not results.get(name)]:
-        results.keep(name, measure(name))
+    results.measure(MAPS, measure, arguments)
     rows = [
         [name, percents([each]), f"`{each['algorithm']}`", f"{each['steps'] / 1e6:.1f}"]
         for name in MAPS

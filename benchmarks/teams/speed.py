@@ -10,6 +10,7 @@ baselines' needs in `SC2AGENTS_JAXMARL_PYTHON`.
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 from benchmarks.records import Results, write_table
@@ -69,18 +70,25 @@ def theirs(algorithm: str, map_name: str) -> dict[str, float]:
     return {"jaxmarl": round(float(printed.stdout.split()[-1]))}
 
 
-def main() -> None:
+OURS = {"qmix": our_qmix, "ippo": our_ippo}
+TRIALS = {f"{algorithm}-{name}": (algorithm, name) for algorithm in OURS for name in MAPS}
+
+
+def measure(name: str) -> dict[str, float]:
+    algorithm, map_name = TRIALS[name]
+    return OURS[algorithm](map_name) | theirs(algorithm, map_name)
+
+
+def main(arguments: list[str]) -> None:
     results, rows = Results("team-speed"), []
-    for algorithm, ours in {"qmix": our_qmix, "ippo": our_ippo}.items():
-        for map_name in MAPS:
-            name = f"{algorithm}-{map_name}"
-            if not results.get(name):
-                results.keep(name, ours(map_name) | theirs(algorithm, map_name))
-            rates = [results.get(name)[each] for each in ("ours", "jaxmarl")]
+    results.measure(TRIALS, measure, arguments)
+    for name, (algorithm, map_name) in TRIALS.items():
+        if result := results.get(name):
+            rates = result["ours"], result["jaxmarl"]
             rows.append([f"`{algorithm}`", map_name, *rates, f"{rates[0] / rates[1]:.2f}"])
     header = ["Algorithm", "Map", "Ours", "JaxMARL", "Ratio"]
     print(write_table("results.md", "team-speed", header, rows))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

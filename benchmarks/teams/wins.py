@@ -9,14 +9,13 @@ import sys
 from typing import Any
 
 from benchmarks.learning import running
-from benchmarks.learning.trials import Trial
-from benchmarks.records import ROOT, Results, write_table
+from benchmarks.learning.trials import SEEDS, Trial
+from benchmarks.records import RUNS, Results, write_table
 from sc2agents import evaluate
 from sc2agents.run.checkpoint import pretrained_path
 from sc2agents.spec.smac_maps import SMAC_MAPS
 
-FOLDER = ROOT / "runs" / "benchmarks" / "teams"
-SEEDS = (11, 12, 13)
+FOLDER = RUNS / "teams"
 EPISODES = 1024
 # With no test before the end, the closing evaluation is of the last checkpoint.
 SCORING = f"--episodes {EPISODES} --eval_every 1e12 --eval_episodes 1"
@@ -33,15 +32,10 @@ REAL_QMIX = {
 }
 SMALL_V2 = [name for name in REAL_QMIX if name.endswith("5_vs_5")]
 
-V1 = {name: f"--map {name}" for name in SMAC_MAPS}
-V1 |= {f"{name}-qmix": f"--map {name} --algorithm qmix" for name in ("2m_vs_1z", "2s_vs_1sc")}
-HALVED = ("terran_10_vs_10", "zerg_10_vs_10")  # They pass the real QMIX in half of their length.
-V2 = {name: f"--map {name}" + " --timesteps 3e6" * (name in HALVED) for name in REAL_QMIX}
-TRIALS = {
-    f"{name}-{seed}": Trial(f"{flags} {SCORING}", seed)
-    for seed in SEEDS
-    for name, flags in (V1 | V2).items()
-}
+# The README's scenarios have three seeds, and the others one.
+_SEEDED = [(name, seed) for seed in SEEDS for name in SMALL_V2]
+_SEEDED += [(name, SEEDS[0]) for name in (*REAL_QMIX, *SMAC_MAPS) if name not in SMALL_V2]
+TRIALS = {f"{name}-{seed}": Trial(f"--map {name} {SCORING}", seed) for name, seed in _SEEDED}
 
 
 def measure(name: str) -> dict[str, Any]:
@@ -61,35 +55,32 @@ def percents(runs: list[dict[str, Any]], key: str = "win_rate") -> str:
     return ", ".join(f"{100 * each[key]:.1f}" for each in runs if key in each)
 
 
-def _cells(flags: str, runs: list[dict[str, Any]]) -> list[str]:
+def _cells(name: str, runs: list[dict[str, Any]]) -> list[str]:
     minutes = max(each["cpu_seconds"] for each in runs) / 60
     steps = f"{runs[0]['curve'][-1][0] / 1e6:.1f}"
-    return [f"`{flags.removeprefix('--map ')}`", percents(runs), steps, f"{minutes:.1f}"]
+    return [f"`{name}`", percents(runs), steps, f"{minutes:.1f}"]
 
 
 def write_tables(results: Results) -> None:
     header = ["`--map`", "Simulator wins (%), by seed", "Million steps", "CPU minutes"]
-    rows = [_cells(flags, runs) for name, flags in V1.items() if (runs := runs_of(results, name))]
+    rows = [_cells(name, runs) for name in SMAC_MAPS if (runs := runs_of(results, name))]
     print(write_table("results.md", "teams", header, rows))
     rows = [
-        [*_cells(flags, runs), REAL_QMIX[name][-1], percents(runs, "win_rate_on_10_vs_10")]
-        for name, flags in V2.items()
+        [*_cells(name, runs), REAL_QMIX[name][-1], percents(runs, "win_rate_on_10_vs_10")]
+        for name in REAL_QMIX
         if (runs := runs_of(results, name))
     ]
     header += ["QMIX at 10 million, real game", "The same team on 10_vs_10"]
     print(write_table("results.md", "teams-v2", header, rows))
 
 
-def main(chosen: list[str]) -> None:
-    if chosen[:1] == ["--ship"]:
-        for name in chosen[1:]:
+def main(arguments: list[str]) -> None:
+    if arguments[:1] == ["--ship"]:
+        for name in arguments[1:]:
             shutil.copy(FOLDER / f"{name}-{SEEDS[0]}" / "best.npz", pretrained_path(name))
         return
-    if set(chosen) - set(TRIALS):
-        sys.exit(f"The trials are: {', '.join(TRIALS)}.")
     results = Results("teams")
-    for name in chosen or [name for name in TRIALS if not results.get(name)]:
-        results.keep(name, measure(name))
+    results.measure(TRIALS, measure, arguments)
     write_tables(results)
 
 

@@ -1,4 +1,4 @@
-"""The learner that needs no teacher, on two cores, beside Stable-Baselines3's PPO.
+"""PPO on `polar`, on two cores, beside Stable-Baselines3's: `python -m benchmarks.speed`.
 
 Each turn is a process of its own. The learning rate is next to nothing, so that all meet the same
 games. Needs Linux, to choose the cores.
@@ -8,9 +8,11 @@ import multiprocessing
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
+
+from benchmarks.records import Results, write_table
 
 SECONDS, TURNS = 8, 3
 OPTIONS = {
@@ -51,7 +53,7 @@ def ours() -> Figures:
 def theirs() -> Figures:
     import stable_baselines3 as sb3
 
-    from benchmarks.speed.peer_polar import OrdersForPeer, PolarPolicy
+    from benchmarks.sb3_peer import OrdersForPeer, PolarPolicy
 
     experiment = _experiment()
     config, env = experiment.config, OrdersForPeer(experiment.make_env())
@@ -77,14 +79,22 @@ def _alone(measure: Callable[[], Figures], cores: int) -> Figures:
         os.sched_setaffinity(0, allowed)
 
 
-def with_orders() -> Iterator[tuple[str, float]]:
+def main() -> None:
     turns = [[_alone(each, 2) for each in (ours, theirs)] for _ in range(TURNS)]
     own, peer = (
         {name: statistics.median(turn[name] for turn in runs) for name in runs[0]}
         for runs in zip(*turns, strict=True)
     )
     assert own["weights"] == peer["weights"], "The networks differ"
-    yield "Ours on two cores, orders/s", own["rate"]
-    yield "Stable-Baselines3 on two cores, orders/s", peer["rate"]
-    yield "Ours over Stable-Baselines3's", own["rate"] / peer["rate"]
-    yield "Weights, in each", own["weights"]
+    Results("speed").keep("orders", turns)
+    rows = [
+        ["Ours on two cores, orders/s", f"{own['rate']:,.0f}"],
+        ["Stable-Baselines3 on two cores, orders/s", f"{peer['rate']:,.0f}"],
+        ["Ours over Stable-Baselines3's", f"{own['rate'] / peer['rate']:.2f}"],
+        ["Weights, in each", f"{own['weights']:,}"],
+    ]
+    print(write_table("results.md", "orders", ["Measurement", "Figure"], rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -29,7 +29,7 @@ MAPS = {
     for seed in SEEDS
     for name in MINI_GAMES
 }
-ON_PIXELS = f"{SHARDS} --algorithm ppo --network fullyconv-fast"
+ON_PIXELS = f"{SHARDS} --algorithm ppo --network fullyconv-fast --eval_every 1e12"
 PIXELS = {
     "pixel-orders-11": Trial(f"{ON_PIXELS} --actions orders", 11),
     "pixels-11": Trial(ON_PIXELS, 11),

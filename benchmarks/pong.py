@@ -5,6 +5,7 @@ It is the default run of 10 million steps, ended once a test scores `STOP_SCORE`
 
 import csv
 import json
+import math
 
 from benchmarks.records import RUNS, Results, write_table
 from sc2agents import train
@@ -12,6 +13,7 @@ from sc2agents.run.checkpoint import RunFolder
 
 FOLDER = RunFolder(RUNS / "pong")
 STOP_SCORE = 15
+MOST_COLUMNS = 8
 OPTIONS = {
     "env": "ALE/Pong-v5",
     "algorithm": "ppo",
@@ -42,8 +44,9 @@ def measure() -> dict[str, object]:
 def main() -> None:
     result = measure()
     Results("pong").keep("ppo", result)
-    shown = result["curve"][::-2][::-1]  # Every other test, up to the last.
-    header = ["Million steps", *(f"{steps / 1e6:.2f}" for steps, _ in shown), "On new episodes"]
+    stride = math.ceil(len(result["curve"]) / MOST_COLUMNS)
+    shown = result["curve"][::-stride][::-1]  # Counted from the last.
+    header = ["Million steps", *(f"{steps / 1e6:.2f}" for steps, _ in shown), "New episodes, ± sd"]
     closing = f"{result['mean']:.1f} ± {result['std']:.1f}"
     row = ["Score", *(f"{score:.1f}" for _, score in shown), closing]
     print(write_table("results.md", "pong", header, [row]))

@@ -1,6 +1,6 @@
-"""Measures every published figure again: `python -m benchmarks.release [--anew]`.
+"""Measures every published table again: `python -m benchmarks.release [--anew]`.
 
-It takes many hours, so it can be stopped at any time, and goes on where it was. It refuses to go
+It takes many hours, so Ctrl-C stops it at any time, and it goes on where it was. It refuses to go
 on with other code or on another processor. `--anew` begins again at this commit. A result stays
 until its new one has come.
 """
@@ -89,7 +89,7 @@ class Measurement:
             state = {"commit": _git("rev-parse", "--short", "HEAD"), "machine": machine, "done": []}
         if not state:
             sys.exit("No measurement is under way. Begin one with --anew.")
-        if changed := _git("diff", "--name-only", state["commit"], "--", "sc2agents"):
+        if changed := _changed_since(state["commit"]):
             sys.exit(f"These differ from {state['commit']}. Commit, and give --anew:\n{changed}")
         if state["machine"] != machine:
             sys.exit(f"It began on {state['machine']}, not {machine}. Go on there, or give --anew.")
@@ -117,6 +117,8 @@ class Measurement:
         for job in queue:
             if lacking := job.lacking():
                 self.failures.append(f"{job.name} needs {' and '.join(lacking)}.")
+            elif _changed_since(self._state["commit"]):
+                self.failures.append(f"{job.name} was left out, since the package has changed.")
             elif job.succeeds_on(cores):
                 self._record(job.name)
             else:
@@ -141,6 +143,10 @@ class Measurement:
 
 def _git(*arguments: str) -> str:
     return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()
+
+
+def _changed_since(commit: str) -> str:
+    return _git("diff", "--name-only", commit, "--", "sc2agents")
 
 
 def main(arguments: list[str]) -> None:

@@ -3,17 +3,14 @@ import shutil
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 
-from sc2agents import SubprocVecEnv
 from sc2agents.algorithms.configs import CONFIGS, TeamConfig
 from sc2agents.envs.interfaces import EnvOptions, make_interface
-from sc2agents.envs.sc2.env import pysc2_env
 from sc2agents.envs.task import MapTask
 from sc2agents.run.resolve import resolve
 from sc2agents.sim.scenarios import load_scenario
@@ -25,13 +22,10 @@ TEAM_ALGORITHMS = [name for name, config in CONFIGS.items() if issubclass(config
 SINGLE_AGENT_ALGORITHMS = [name for name in CONFIGS if name not in TEAM_ALGORITHMS]
 
 
-def open_map(name, seeds, backend="sim", in_process=True, **options):
+def open_map(name, seeds, backend="sim", **options):
     task = MapTask(load_scenario(name))
     interface = make_interface(task.game_map, **options)
-    if backend == "sim" or in_process:
-        return task.open(EnvOptions(backend), interface, seeds, watched=False), interface
-    factory = partial(pysc2_env, task.game_map, interface)
-    return SubprocVecEnv([factory] * len(seeds), seeds), interface
+    return task.open(EnvOptions(backend), interface, seeds, watched=False), interface
 
 
 def first_observation(name, games=1, **options):

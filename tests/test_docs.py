@@ -78,8 +78,8 @@ WITH_PYTHON = [page for page in PAGES if any(b.language == "python" for b in blo
 def test_the_python_examples_run(page, as_a_reader, briefly, request):
     namespace = {"__name__": "__main__"}
     for block in blocks_of(page):
-        imported = re.findall(r"^(?:from|import) (\w+)", block.text, re.M)
-        if block.language == "python" and all(map(find_spec, imported)):
+        lacks_sb3 = "sb3_contrib" in block.text and not find_spec("sb3_contrib")
+        if block.language == "python" and not lacks_sb3:
             if "SC2Env" in block.text:
                 request.getfixturevalue("protocol_server")
             exec(compile(block.text, f"an example in {page}.md", "exec"), namespace)

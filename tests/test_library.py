@@ -206,7 +206,6 @@ def test_a_lone_callback_is_taken_and_a_new_logger_keeps_the_old_rows(tmp_path):
     )
 
 
-@pytest.mark.usefixtures("without_xla")
 def test_after_a_curriculum_a_run_is_scored_on_its_own_env(tmp_path):
     def move_on(algorithm, _metrics):
         algorithm.set_env(make_env(probe("Ending"), 8))

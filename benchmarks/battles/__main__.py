@@ -17,6 +17,7 @@ PLACE_ERROR = 0.05
 FACTOR = 1.5
 STEPS_SHARE = 0.1
 MOST_GAP = 0.2
+LEAST_WINS = 0.01  # A team that never wins would match in any game, and flatter the mean gap.
 PARTS = {"fitted": False, "held out": True}
 
 
@@ -91,9 +92,11 @@ def write_teams(results: dict[str, Any]) -> str:
             if each["held_out"] != held_out:
                 continue
             real, ours = each["real"], each["ours"]
-            gaps[part].append(abs(ours["win_rate"] - real["win_rate"]))
+            gap = abs(ours["win_rate"] - real["win_rate"])
+            if real["win_rate"] >= LEAST_WINS:
+                gaps[part].append(gap)
             is_near = not real["steps"] or abs(ours["steps"] / real["steps"] - 1) <= STEPS_SHARE
-            wins = _marked(f"{ours['win_rate']:.0%}", gaps[part][-1] <= MOST_GAP)
+            wins = _marked(f"{ours['win_rate']:.0%}", gap <= MOST_GAP)
             steps = f"{real['steps']:.1f}" if real["steps"] else "", f"{ours['steps']:.1f}"
             rows.append(
                 [name, part, f"{real['win_rate']:.0%}", wins, steps[0], _marked(steps[1], is_near)]

@@ -41,6 +41,8 @@ def _side_by_side(
 
 def measure(options: dict[str, Any], other: Path | None) -> dict[str, Any]:
     first, second = sorted(os.sched_getaffinity(0))[:2]
+    for checkout in filter(None, (ROOT, other)):  # So that the timed turns find all compiled.
+        _side_by_side(options, checkout, {first, second})
     result = {
         "shared": _side_by_side(options, ROOT, {first, second})[0],
         "separate": _side_by_side(options, ROOT, {first}, {second}),

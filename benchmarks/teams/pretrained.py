@@ -1,7 +1,6 @@
 """Win rates of the teams that we ship: `python -m benchmarks.teams.pretrained [MAP ...]`.
 
-Measures what has no result yet, or what is named, and rewrites the docs' table. SMACv2's teams are
-left out, since they are runs of `benchmarks.teams.wins`.
+Measures what has no result yet, or what is named, and rewrites the docs' table.
 """
 
 import sys
@@ -11,9 +10,9 @@ from benchmarks.records import Results, write_table
 from benchmarks.teams.wins import EPISODES, percents
 from sc2agents import evaluate
 from sc2agents.run.checkpoint import Checkpoint, pretrained_path
-from sc2agents.spec.smac_maps import SMAC_MAPS
+from sc2agents.spec.smac_maps import TEAM_MAPS
 
-MAPS = [name for name in SMAC_MAPS if pretrained_path(name).exists()]
+MAPS = [name for name in TEAM_MAPS if pretrained_path(name).exists()]
 
 
 def measure(name: str) -> dict[str, Any]:

@@ -150,8 +150,7 @@ def test_a_restored_algorithm_makes_the_same_next_update(algorithm, tmp_path):
     assert any((after[name] != before[name]).any() for name in after)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("algorithm", slow_but(["a2c", "deepq"], ["a2c", "deepq", "async-q"]))
+@pytest.mark.parametrize("algorithm", slow_but(["a2c"], ["a2c", "deepq", "async-q"]))
 @pytest.mark.parametrize(("env", "low", "high"), [("Forever", 4.5, 5.5), ("Ending", 1.5, 3)])
 def test_a_time_limit_is_bootstrapped_and_an_ending_is_not(algorithm, env, low, high):
     """At 1 a step and a discount of 0.8, going on for ever is worth 5."""

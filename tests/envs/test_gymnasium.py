@@ -75,8 +75,9 @@ def test_the_vector_env_plays_as_gymnasiums_own_over_single_ones(mode, name, opt
 
 
 def test_the_default_mode_is_same_step_and_is_not_shared():
-    gymnasium.make_vec(BEACON, 1, autoreset_mode="next_step")
+    first = gymnasium.make_vec(BEACON, 1, autoreset_mode="next_step")
     assert gymnasium.make_vec(BEACON, 1).metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
+    assert first.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
 
 
 def test_gymnasiums_vector_wrappers_work():

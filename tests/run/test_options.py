@@ -168,6 +168,11 @@ def test_every_preset_is_valid_and_what_a_run_stores_repeats_it():
         assert Experiment.from_json(stored) == experiment == resolved(**stored["options"])
 
 
+@pytest.mark.parametrize("name", ["CollectMineralsAndGas", "BuildMarines"])
+def test_the_record_preset_gives_an_economy_the_pretrained_agents_network(name):
+    assert resolved(map=name, preset="record").run.network == "entity"
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -71,15 +71,24 @@ def test_an_agent_plays_a_pysc2_loop():
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("protocol_server")
-def test_in_a_pysc2_loop_an_order_is_dropped_if_its_unit_dies():
+def test_in_a_pysc2_loop_an_order_is_dropped_if_its_unit_dies(monkeypatch):
     from pysc2.env import run_loop
 
     from sc2agents.envs.sc2.env import launch
 
     name = "DefeatZerglingsAndBanelings"
     agent = load_agent("pretrained", map=name)
+    act, unavailable = agent._agent.act, []
+
+    def noting(observation, first):
+        actions = act(observation, first)
+        unavailable.append(not observation["available"][0, actions[0, 0]])
+        return actions
+
+    monkeypatch.setattr(agent._agent, "act", noting)
     with launch(load_scenario(name), agent.interface_format, agent.step_mul, 0) as env:
         run_loop.run_loop([agent], env, max_episodes=3)
+    assert any(unavailable)
     assert agent.reward > 3 * 200
 
 

@@ -71,7 +71,7 @@ def test_an_unavailable_action_is_named_and_steps_nothing():
     assert np.array_equal(step.state, before)
 
 
-def test_either_side_sees_itself_in_the_west_and_neither_is_favoured():
+def test_either_side_sees_itself_in_the_west_and_wins_often():
     def charge(step):
         return np.where(step.avail_actions, [0, 1, 0, 0, 2, 0, 5, 4, 3], -1).argmax(axis=2)
 

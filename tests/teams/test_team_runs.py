@@ -121,7 +121,7 @@ def test_a_pretrained_team_wins(name):
     )
 
 
-def test_a_loaded_team_plays_the_batched_env_as_eval_does():
+def test_a_loaded_team_wins_in_the_batched_env():
     team, env = sc2agents.load_agent("pretrained", map="3m"), BatchedEnv("3m", 16)
     step, state, wins, episodes = env.reset(), None, 0, 0
     while episodes < 48:

@@ -66,9 +66,9 @@ class Secret(TwoStepGame):
         return Step(observation, reward, done, info)
 
 
-def duel(folder, name="duel.toml", extra=""):
+def duel(folder, extra=""):
     """Two Marines against a wounded one, who waits in sight. They win once they shoot."""
-    path = folder / name
+    path = folder / "duel.toml"
     path.write_text(
         f"""
 format = 2

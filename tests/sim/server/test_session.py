@@ -216,7 +216,7 @@ def actions(tag):
 
 @settings(max_examples=25)
 @given(st.data())
-def test_out_of_range_arguments_are_refused_by_their_result(data):
+def test_any_action_gets_a_result_and_the_game_goes_on(data):
     cropped = data.draw(st.booleans())
     layers = LAYERS | {"crop_to_playable_area": cropped}
     client = Client("BuildMarines", feature_layer=layers, raw_crop_to_playable_area=cropped)
@@ -227,6 +227,14 @@ def test_out_of_range_arguments_are_refused_by_their_result(data):
         assert client.act(**action) in list(Result)
         assert not client(step={"count": 8}).error
     assert all(math.isfinite(unit.pos.x + unit.pos.y) for unit in client.units(45))
+
+
+def test_a_pixel_or_a_group_out_of_range_is_refused_by_its_result():
+    client = Client("MoveToBeacon")
+    click = {"selection_screen_coord": {"x": 999, "y": 0}, "type": 1}
+    assert client.act(action_feature_layer={"unit_selection_point": click}) == Result.Error
+    group = {"action": "Set", "control_group_index": 10}
+    assert client.act(action_ui={"control_group": group}) == Result.Error
 
 
 @settings(max_examples=25)

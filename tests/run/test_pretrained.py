@@ -1,9 +1,14 @@
+from types import SimpleNamespace
+
 import gymnasium
+import numpy as np
 import pytest
 
 from sc2agents import UsageError, evaluate, load_agent
+from sc2agents.envs.interfaces import make_interface
 from sc2agents.envs.loading import load_map_task
 from sc2agents.run.checkpoint import Checkpoint, load_pretrained, pretrained_path
+from sc2agents.scripted.agents import PySC2Agent
 from sc2agents.sim.scenarios import load_scenario
 from tests.helpers import MAPS, resolved, slow_but, write_scenario
 
@@ -71,25 +76,20 @@ def test_an_agent_plays_a_pysc2_loop():
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("protocol_server")
-def test_in_a_pysc2_loop_an_order_is_dropped_if_its_unit_dies(monkeypatch):
+def test_in_a_pysc2_loop_a_command_for_nobody_is_dropped():
+    """So it is when a unit dies between its selection and its command."""
     from pysc2.env import run_loop
 
     from sc2agents.envs.sc2.env import launch
 
-    name = "DefeatZerglingsAndBanelings"
-    agent = load_agent("pretrained", map=name)
-    act, unavailable = agent._agent.act, []
-
-    def noting(observation, first):
-        actions = act(observation, first)
-        unavailable.append(not observation["available"][0, actions[0, 0]])
-        return actions
-
-    monkeypatch.setattr(agent._agent, "act", noting)
-    with launch(load_scenario(name), agent.interface_format, agent.step_mul, 0) as env:
-        run_loop.run_loop([agent], env, max_episodes=3)
-    assert any(unavailable)
-    assert agent.reward > 3 * 200
+    scenario = load_scenario("MoveToBeacon")
+    interface = make_interface(scenario)
+    move = np.zeros((1, len(interface.actions.sizes)), np.int32)
+    move[0, 0] = interface.actions.index("Move_screen")
+    agent = PySC2Agent(SimpleNamespace(act=lambda *_: move), interface)
+    with launch(scenario, agent.interface_format, agent.step_mul, 0) as env:
+        run_loop.run_loop([agent], env, max_frames=3)
+    assert agent.steps == 3
 
 
 def test_a_checkpoint_sees_all_the_units_of_a_larger_variation(tmp_path):

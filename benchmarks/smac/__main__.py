@@ -1,39 +1,20 @@
 """`python -m benchmarks.smac [NAME ...]` measures what has no result yet, or what is named.
 
-It needs oxwhirl/smac at d6aab33 and oxwhirl/smacv2 at 577ab5a to be importable. The speeds, which
-are named by their maps, also need `speed.PEER_VARIABLE`, and are for one core: use `taskset -c 0`.
+It needs oxwhirl/smac at d6aab33 to be importable. The speeds, which are named by their maps, also
+need `speed.PEER_VARIABLE`, and are for one core: use `taskset -c 0`.
 """
 
 import sys
 from functools import partial
-from types import ModuleType
-from typing import Any
 
 from benchmarks.records import Results, write_table
-from benchmarks.smac import equality, equality_v2, speed
-from sc2agents.envs.sc2.installation import allow_unparsed_flags, prepare_backend, simulator_as_game
-
-
-def compare(check: ModuleType) -> dict[str, Any]:
-    return {name: check.compare(*trial) for name, trial in check.TRIALS.items()}
-
+from benchmarks.smac import equality, speed
 
 MEASUREMENTS = {
     **{name: partial(speed.measure, name) for name in speed.MAPS},
     **{f"smacv2_{units}_units": partial(speed.measure_v2, units) for units in speed.V2_SIZES},
-    "equality": partial(compare, equality),
-    "equality_v2": partial(compare, equality_v2),
+    "equality": lambda: {name: equality.compare(*trial) for name, trial in equality.TRIALS.items()},
 }
-
-
-def write_equality(results: Results, check: ModuleType, key: str, page: str) -> None:
-    if not (kept := results.get(key)):
-        return
-    steps, wins = (sum(each[name] for each in kept.values()) for name in ("steps", "wins"))
-    worst = max(each["largest_difference"] for each in kept.values())
-    header = ["Maps and arguments", "Episodes", "Won", "Steps", "Largest difference"]
-    row = [len(kept), len(kept) * check.EPISODES, wins, f"{steps:,}", f"{worst:.0e}"]
-    print(write_table(page, key, header, [row]))
 
 
 def write_speeds(results: Results) -> None:
@@ -65,14 +46,12 @@ def write_v2_speeds(results: Results) -> None:
 
 def main(arguments: list[str]) -> None:
     results = Results("smac")
-    allow_unparsed_flags()
-    with simulator_as_game():
-        prepare_backend("sc2")
+    with equality.our_server():
         results.measure(MEASUREMENTS, lambda name: MEASUREMENTS[name](), arguments)
     write_speeds(results)
     write_v2_speeds(results)
-    write_equality(results, equality, "equality", "fidelity.md")
-    write_equality(results, equality_v2, "equality_v2", "smacv2.md")
+    if compared := results.get("equality"):
+        equality.write_summary("fidelity.md", "equality", compared, equality.EPISODES)
 
 
 if __name__ == "__main__":

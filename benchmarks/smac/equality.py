@@ -5,11 +5,13 @@ Every value that either gives is compared, in every step. SMAC's declared sizes 
 """
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
 
+from benchmarks.records import write_table
+from sc2agents.envs.sc2.installation import allow_unparsed_flags, prepare_backend, simulator_as_game
 from sc2agents.smac import MAP_NAMES, StarCraft2Env
 
 EPISODES = 2
@@ -37,6 +39,24 @@ GETTERS = (
     "get_env_info", "get_unit_types", "get_obs_move_feats_size", "get_obs_enemy_feats_size",
     "get_obs_ally_feats_size", "get_obs_own_feats_size",
 )  # fmt: skip
+
+
+@contextmanager
+def our_server() -> Iterator[None]:
+    """In this context, the game that PySC2 launches is the protocol server."""
+    allow_unparsed_flags()
+    with simulator_as_game():
+        prepare_backend("sc2")
+        yield
+
+
+def write_summary(page: str, table: str, compared: dict[str, Any], episodes: int) -> None:
+    """`compared` has what `compare` returned, by trial, for `episodes` each."""
+    steps, wins = (sum(each[name] for each in compared.values()) for name in ("steps", "wins"))
+    worst = max(each["largest_difference"] for each in compared.values())
+    header = ["Maps and arguments", "Episodes", "Won", "Steps", "Largest difference"]
+    row = [len(compared), len(compared) * episodes, wins, f"{steps:,}", f"{worst:.0e}"]
+    print(write_table(page, table, header, [row]))
 
 
 def differences(ours: Any, theirs: Any) -> Iterator[float]:

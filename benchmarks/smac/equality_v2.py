@@ -3,6 +3,9 @@
 SMACv2 draws each episode, and ours is given the same. Every value that either gives is compared,
 in every step. SMACv2 also draws who spots an enemy, from generators that no seed reaches, so it is
 handed our draws, in a first call of `get_obs`. The values compared are those of the next call.
+
+Run it as `python -m benchmarks.smac.equality_v2`, with oxwhirl/smacv2 at 577ab5a importable. It
+needs a process of its own, since PySC2 refuses that package's maps beside those of `smac`.
 """
 
 from collections.abc import Iterator
@@ -13,6 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.records import Results
 from benchmarks.smac import equality
 from sc2agents.sim.rules import chance
 from sc2agents.sim.scenarios import load_team_scenario
@@ -115,3 +119,14 @@ def compare(*trial: Any) -> dict[str, float]:
             pairs += [(ours.get_stats(), theirs.get_stats()), (ours.max_reward, theirs.max_reward)]
             worst = max(worst, *(each for pair in pairs for each in equality.differences(*pair)))
         return {"steps": steps, "wins": theirs.battles_won, "largest_difference": worst}
+
+
+def main() -> None:
+    with equality.our_server():
+        compared = {name: compare(*trial) for name, trial in TRIALS.items()}
+    Results("smac").keep("equality_v2", compared)
+    equality.write_summary("smacv2.md", "equality_v2", compared, EPISODES)
+
+
+if __name__ == "__main__":
+    main()

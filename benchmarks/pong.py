@@ -12,6 +12,7 @@ from sc2agents import train
 from sc2agents.run.checkpoint import RunFolder
 
 FOLDER = RunFolder(RUNS / "pong")
+CLOSING = FOLDER.path / "evaluation.json"
 STOP_SCORE = 15
 MOST_COLUMNS = 8
 OPTIONS = {
@@ -28,28 +29,29 @@ OPTIONS = {
 }
 
 
-def measure() -> dict[str, object]:
-    closing = FOLDER.path / "evaluation.json"
-    if not closing.exists():
-        train(run_dir=FOLDER.path, **({"resume": True} if FOLDER.latest.exists() else OPTIONS))
+def report() -> None:
+    """Keeps the tests so far, and the closing score if the run has ended."""
     with FOLDER.progress.open() as file:
         tests = [row for row in csv.DictReader(file) if row["eval_score"]]
-    scores = json.loads(closing.read_text())
-    return {key: scores[key] for key in ("mean", "std", "episodes")} | {
-        "curve": [[int(row["steps"]), float(row["eval_score"])] for row in tests],
-        "training_seconds": round(float(tests[-1]["seconds"])),
-    }
+    curve = [[int(row["steps"]), float(row["eval_score"])] for row in tests]
+    closing = json.loads(CLOSING.read_text()) if CLOSING.exists() else {}
+    scores = {key: closing[key] for key in ("mean", "std", "episodes") if closing}
+    Results("pong").keep("ppo", {"curve": curve} | scores)
+
+    stride = max(math.ceil(len(curve) / MOST_COLUMNS), 1)
+    shown = curve[::-stride][::-1]  # Counted from the last.
+    header = ["Million steps", *(f"{steps / 1e6:.2f}" for steps, _ in shown), "New episodes, ± sd"]
+    last = f"{scores['mean']:.1f} ± {scores['std']:.1f}" if scores else "The run has not ended"
+    row = ["Score", *(f"{score:.1f}" for _, score in shown), last]
+    print(write_table("results.md", "pong", header, [row]))
 
 
 def main() -> None:
-    result = measure()
-    Results("pong").keep("ppo", result)
-    stride = math.ceil(len(result["curve"]) / MOST_COLUMNS)
-    shown = result["curve"][::-stride][::-1]  # Counted from the last.
-    header = ["Million steps", *(f"{steps / 1e6:.2f}" for steps, _ in shown), "New episodes, ± sd"]
-    closing = f"{result['mean']:.1f} ± {result['std']:.1f}"
-    row = ["Score", *(f"{score:.1f}" for _, score in shown), closing]
-    print(write_table("results.md", "pong", header, [row]))
+    try:
+        if not CLOSING.exists():
+            train(run_dir=FOLDER.path, **({"resume": True} if FOLDER.latest.exists() else OPTIONS))
+    finally:
+        report()
 
 
 if __name__ == "__main__":

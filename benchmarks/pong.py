@@ -4,7 +4,6 @@ It is the default run of 10 million steps, ended once a test scores `STOP_SCORE`
 """
 
 import csv
-import json
 import math
 
 from benchmarks.records import RUNS, Results, write_table
@@ -12,7 +11,6 @@ from sc2agents import train
 from sc2agents.run.checkpoint import RunFolder
 
 FOLDER = RunFolder(RUNS / "pong")
-CLOSING = FOLDER.path / "evaluation.json"
 STOP_SCORE = 15
 MOST_COLUMNS = 8
 OPTIONS = {
@@ -34,7 +32,7 @@ def report() -> None:
     with FOLDER.progress.open() as file:
         tests = [row for row in csv.DictReader(file) if row["eval_score"]]
     curve = [[int(row["steps"]), float(row["eval_score"])] for row in tests]
-    closing = json.loads(CLOSING.read_text()) if CLOSING.exists() else {}
+    closing = FOLDER.closing_evaluation() if FOLDER.evaluation.exists() else {}
     scores = {key: closing[key] for key in ("mean", "std", "episodes") if closing}
     Results("pong").keep("ppo", {"curve": curve} | scores)
 
@@ -48,7 +46,7 @@ def report() -> None:
 
 def main() -> None:
     try:
-        if not CLOSING.exists():
+        if not FOLDER.evaluation.exists():
             train(run_dir=FOLDER.path, **({"resume": True} if FOLDER.latest.exists() else OPTIONS))
     finally:
         report()

@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from sc2agents.files import replacing
+
 ROOT = Path(__file__).parent.parent
 RUNS = ROOT / "runs" / "benchmarks"  # For the run folders that are kept.
 ALL = "--all"
@@ -25,9 +27,8 @@ class Results:
 
     def keep(self, name: str, result: Any) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        unfinished = self.folder / f"{name}.part"
-        unfinished.write_text(json.dumps(result, indent=1) + "\n", "utf-8")
-        unfinished.replace(self.folder / f"{name}.json")
+        with replacing(self.folder / f"{name}.json") as file:
+            file.write(f"{json.dumps(result, indent=1)}\n".encode())
 
     def measure(
         self, names: Collection[str], measure: Callable[[str], Any], arguments: Sequence[str]

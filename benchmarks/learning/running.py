@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import json
 import os
 import shutil
 import subprocess
@@ -17,6 +16,7 @@ import psutil
 
 from benchmarks.learning.trials import Trial
 from benchmarks.records import ROOT
+from sc2agents.run.checkpoint import RunFolder
 
 
 def _megabytes(process: psutil.Process) -> float:
@@ -67,8 +67,8 @@ def run(trial: Trial, cold: bool = False, keep_in: Path | None = None) -> dict[s
         command += [] if "--env" in trial.flags else ["--nosave_replay", "--backend", "sim"]
         cache = {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))} if cold else {}
         result: dict[str, Any] = watch([*command, "--run_dir", str(folder)], **cache)
-        closing = json.loads((folder / "evaluation.json").read_text())
-        with (folder / "progress.csv").open() as file:
+        closing = RunFolder(folder).closing_evaluation()
+        with RunFolder(folder).progress.open() as file:
             rows = list(csv.DictReader(file))
     closing = {key: value for key, value in closing.items() if not isinstance(value, list)}
     curve = [[int(row["steps"]), float(row["eval_score"])] for row in rows if row["eval_score"]]

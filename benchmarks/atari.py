@@ -1,14 +1,15 @@
 """PPO learning an Atari game: `python -m benchmarks.atari`. It goes on where it was stopped."""
 
-import csv
 from statistics import fmean
 from typing import Any
 
 from gymnasium.wrappers import RecordEpisodeStatistics
 
+from benchmarks.learning.running import evaluation_curve
 from benchmarks.records import RUNS, Results, write_table
 from sc2agents import train
 from sc2agents.envs.gym_adapters import ATARI_OPTIONS, find_env, plain_env
+from sc2agents.reporting.curves import read_progress
 from sc2agents.run.checkpoint import RunFolder
 
 FOLDER = RunFolder(RUNS / "atari")
@@ -45,12 +46,10 @@ def random_score() -> float:
 def measure() -> dict[str, Any]:
     if not FOLDER.evaluation.exists():
         train(run_dir=FOLDER.path, **({"resume": True} if FOLDER.latest.exists() else OPTIONS))
-    with FOLDER.progress.open() as file:
-        tests = [row for row in csv.DictReader(file) if row["eval_score"]]
     closing = FOLDER.closing_evaluation()
     return {
         "random": random_score(),
-        "curve": [[int(row["steps"]), float(row["eval_score"])] for row in tests],
+        "curve": evaluation_curve(read_progress(FOLDER.path)),
         **{key: closing[key] for key in ("mean", "std", "episodes")},
     }
 

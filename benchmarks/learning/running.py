@@ -1,7 +1,6 @@
 """Runs one trial as a user would, and watches it from outside."""
 
 import contextlib
-import csv
 import os
 import shutil
 import subprocess
@@ -12,10 +11,12 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 from benchmarks.learning.trials import Trial
 from benchmarks.records import ROOT
+from sc2agents.reporting.curves import Curves, read_progress
 from sc2agents.run.checkpoint import RunFolder
 
 
@@ -68,11 +69,16 @@ def run(trial: Trial, cold: bool = False, keep_in: Path | None = None) -> dict[s
         cache = {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))} if cold else {}
         result: dict[str, Any] = watch([*command, "--run_dir", str(folder)], **cache)
         closing = RunFolder(folder).closing_evaluation()
-        with RunFolder(folder).progress.open() as file:
-            rows = list(csv.DictReader(file))
+        log = read_progress(folder)
     closing = {key: value for key, value in closing.items() if not isinstance(value, list)}
-    curve = [[int(row["steps"]), float(row["eval_score"])] for row in rows if row["eval_score"]]
-    result["training_seconds"] = round(float(rows[-1]["seconds"]))
-    if rate := rows[-1].get("eval_win_rate"):
+    result |= {"arguments": trial.arguments, "cold": cold, "curve": evaluation_curve(log)}
+    result["training_seconds"] = round(log["seconds"][-1])
+    if not np.isnan(rate := log["eval_win_rate"][-1]):
         result["last_win_rate"] = float(rate)
-    return result | closing | {"arguments": trial.arguments, "cold": cold, "curve": curve}
+    return result | closing
+
+
+def evaluation_curve(log: Curves) -> list[tuple[int, float]]:
+    """Returns the steps and the score of each of a run's evaluations."""
+    rows = zip(log["steps"], log["eval_score"], strict=True)
+    return [(int(steps), float(score)) for steps, score in rows if not np.isnan(score)]

@@ -28,8 +28,9 @@ from sc2agents.spec.seeds import episode_seed
 from sc2agents.spec.view import View
 
 _STOP, _MOVE, _ATTACK, _HEAL = 4, 16, 23, 386  # Abilities.
-_SPAWNING_LOOPS = 100
-_LAST_SAFE_LOOP = MAX_STEP_COUNT - 2 * _SPAWNING_LOOPS  # The game ends at 2^19.
+_SPAWNING_LOOPS = 100  # The longest wait for units to come or go.
+_MOST_DRAWS = 10  # Of one episode's teams.
+_LAST_SAFE_LOOP = MAX_STEP_COUNT - 2 * _SPAWNING_LOOPS * _MOST_DRAWS  # The game ends at 2^19.
 
 
 class BattleOnGame(Battles):
@@ -128,10 +129,12 @@ class BattleOnGame(Battles):
                 self._join()
             else:
                 fighters = team.arrays.fighters[0]
-                kill = debug.DebugKillUnit(tag=fighters["tag"][fighters["health"] > 0].tolist())
-                self.controller.debug([debug.DebugCommand(kill_unit=kill)])
-                self.controller.step(2)
+                self._kill(fighters["tag"][fighters["health"] > 0].tolist())
             self._assign_units()
+
+    def _kill(self, tags: list[int]) -> None:
+        self.controller.debug([debug.DebugCommand(kill_unit=debug.DebugKillUnit(tag=tags))])
+        self.controller.step(2)
 
     def _observe(self) -> None:
         response = self.controller.observe()
@@ -141,8 +144,9 @@ class BattleOnGame(Battles):
 
     def _assign_units(self) -> None:
         team, type_ids = self.teams[0], self.scenario.types["type_id"].tolist()
-        roster = self._create_units() if self.lineups else team.rosters[0]
-        allies, enemies = self._await_units((team.n_agents, team.n_enemies))
+        roster = self._create_teams() if self.lineups else team.rosters[0]
+        self._require_units(team.n_agents, team.n_enemies)
+        allies, enemies = self._sides()
         # On SMAC's maps the agents' types have ids of the map's own, in the order of their names.
         ranks = {type_ids[kind]: roster.index(kind) for kind in roster}
         ranks = {} if self.scenario.base else ranks
@@ -153,17 +157,35 @@ class BattleOnGame(Battles):
         fighters["tag"] = [unit.tag for unit in allies + enemies]
         self._read(begins=True)
 
-    def _create_units(self) -> list[int]:
-        """Makes both teams as SMACv2 does. Returns the agents' kinds, in their order."""
+    def _create_teams(self) -> list[int]:
+        """Draws and makes both teams as SMACv2 does. Returns the agents' kinds, in their order.
+
+        A Baneling that starts beside its target can explode before it is ever listed. As in
+        SMACv2, the teams are then drawn again.
+        """
         assert self.lineups
+        team, keys = self.teams[0], self.teams[0].arrays.reports["key"]
+        for _ in range(_MOST_DRAWS):
+            self._require_units(0, 0)
+            self.lineups.draw(np.zeros(1, np.intp))
+            self._create_lineup()
+            if self._await_units(team.n_agents, team.n_enemies):
+                kinds = team.arrays.lineups["kind"][0, : team.n_agents].tolist()
+                return sorted(kinds, key=team.arrays.templates["rank"][0].item)
+            self._kill([unit.tag for side in self._sides() for unit in side])
+            keys[0] = episode_seed(int(keys[0]), 1)
+        raise GameError(
+            f"In {_MOST_DRAWS} tries, the game never had all units of both teams at once. Start "
+            "Banelings further from their enemies, or run `sc2agents install_maps --pack smacv2`."
+        )
+
+    def _create_lineup(self) -> None:
         team, controller = self.teams[0], self.controller
-        self.lineups.draw(np.zeros(1, np.intp))
-        self._await_units((0, 0))
         # The map's own types have the game's last ids.
         type_ids, own_ids = self.scenario.types["type_id"].tolist(), self.scenario.own_types
         shift = len(controller.data_raw().units) - 1 - max(type_ids) if self.scenario.base else 0
-        lineup, commands = team.arrays.lineups[0], []
-        for number, (kind, x, y) in enumerate(lineup.tolist()):
+        commands = []
+        for number, (kind, x, y) in enumerate(team.arrays.lineups[0].tolist()):
             order = debug.DebugCreateUnit(
                 unit_type=type_ids[kind] + shift * (type_ids[kind] in own_ids),
                 owner=PLAYER if number < team.n_agents else ENEMY,
@@ -173,22 +195,30 @@ class BattleOnGame(Battles):
             commands.append(debug.DebugCommand(create_unit=order))
         controller.debug(commands)
         controller.step(1)
-        ranks = team.arrays.templates["rank"][0]
-        return sorted(lineup["kind"][: team.n_agents].tolist(), key=ranks.item)
 
-    def _await_units(self, sizes: tuple[int, int]) -> tuple[list[Any], list[Any]]:
+    def _sides(self) -> tuple[list[Any], list[Any]]:
+        """The agents' units and the enemy's, as last observed."""
+        units = self._observation.raw_data.units
+        return [u for u in units if u.owner == PLAYER], [u for u in units if u.owner == ENEMY]
+
+    def _await_units(self, n_agents: int, n_enemies: int) -> bool:
+        """Plays on until the sides have those sizes, and returns whether they came to."""
+        self._observe()
         for _ in range(_SPAWNING_LOOPS):
-            self._observe()
-            units = self._observation.raw_data.units
-            allies, enemies = ([u for u in units if u.owner == each] for each in (PLAYER, ENEMY))
-            if (len(allies), len(enemies)) == sizes:
-                return allies, enemies
+            if tuple(map(len, self._sides())) == (n_agents, n_enemies):
+                return True
             self.controller.step(1)
-        raise GameError(
-            f"The map has {len(allies)} agents and {len(enemies)} enemies, so it is not SMAC's "
-            f"{self.scenario.name}. "
-            f"Run `sc2agents install_maps --pack {installation.pack_of(self.scenario)}`."
-        )
+            self._observe()
+        return False
+
+    def _require_units(self, n_agents: int, n_enemies: int) -> None:
+        if not self._await_units(n_agents, n_enemies):
+            allies, enemies = self._sides()
+            raise GameError(
+                f"The map has {len(allies)} agents and {len(enemies)} enemies, so it is not SMAC's "
+                f"{self.scenario.name}. "
+                f"Run `sc2agents install_maps --pack {installation.pack_of(self.scenario)}`."
+            )
 
     def _read(self, begins: bool) -> None:
         arrays = self.teams[0].arrays

@@ -16,7 +16,7 @@ from sc2agents.envs.interfaces import NSTACKS, VEC_ENVS, EnvOptions, known_optio
 from sc2agents.envs.loading import load_task
 from sc2agents.envs.sc2.env import AgentEnv, pysc2_env
 from sc2agents.envs.sc2.maps import PLAYER_CHOICES, GameMap
-from sc2agents.envs.task import EvaluationBudget, GymTask, MapTask, Task
+from sc2agents.envs.task import EvaluationBudget, MapTask, Task
 from sc2agents.envs.vector import (
     MAX_ENVS,
     DummyVecEnv,
@@ -223,10 +223,8 @@ def make_env(name: str | Path, num_envs: int = 32, seed: int = 0, **options: Any
     """
     given = {choose("option", key, options_of(EnvOptions)): options[key] for key in options}
     task = load_task(name).with_players({key: given[key] for key in PLAYER_CHOICES if key in given})
-    defaults: dict[str, Any] = {} if task.game_map else {"vec_env": "dummy"}
-    if isinstance(task, GymTask) and is_atari(task.spec):
-        defaults |= ATARI_OPTIONS
-    chosen = EnvOptions.picked(defaults | given)
+    in_process = {} if task.game_map else {"vec_env": "dummy"}
+    chosen = EnvOptions.picked(task.env_defaults | in_process | given)
     if foreign := [key for key in given if key in task.foreign_options]:
         raise UsageError(f"{foreign[0]} {task.foreign_options[foreign[0]]}. Leave it out.")
     env = TaskEnv.of(task, chosen, num_envs, check_range("seed", seed, 0, MAX_SEED))

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from gymnasium.envs.registration import EnvSpec
 
-from sc2agents.envs.gym_adapters import find_env, interface_of, is_atari, learner_env
+from sc2agents.envs.gym_adapters import ATARI_OPTIONS, find_env, interface_of, is_atari, learner_env
 from sc2agents.envs.interfaces import GROUND_LAYERS, EnvOptions, make_interface
 from sc2agents.envs.orders.commander import open_simulator
 from sc2agents.envs.sc2 import installation, maps
@@ -77,6 +77,11 @@ class Task(ABC):
         return False
 
     # Options and defaults.
+
+    @property
+    def env_defaults(self) -> Values:
+        """The `EnvOptions` with which it is usually played, where they are not the class's own."""
+        return {}
 
     @property
     @abstractmethod
@@ -386,6 +391,10 @@ class GymTask(Task):
     @property
     def family(self) -> str:
         return "a Gymnasium env"
+
+    @property
+    def env_defaults(self) -> Values:
+        return dict(ATARI_OPTIONS) if is_atari(self.spec) else {}
 
     @property
     def foreign_options(self) -> dict[str, str]:

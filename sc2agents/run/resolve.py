@@ -2,7 +2,7 @@
 
 A setting comes from the last of these that has it:
 
-1. the default in its config class;
+1. the default in its config class, or the task's own;
 2. the one preset that the task picks for the learner;
 3. the checkpoint of `--init_from`;
 4. `--preset`;
@@ -110,6 +110,7 @@ def resolve(typed: Values) -> Resolved:
 
     known = options_of(RunOptions, EnvOptions, config_class(chosen["algorithm"]))
     settings = Settings({name: entry.default for name, entry in known.items()}, "default")
+    settings.set(task.env_defaults, CHOSEN)
     tuned = presets.load_tuned(task.preset(family_of(chosen["algorithm"]), chosen["network"]))
     for values, origin in tuned.layers(tables):
         settings.set(values, origin)

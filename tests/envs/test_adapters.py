@@ -15,6 +15,7 @@ from sc2agents.envs.gym_adapters import (
     learner_env,
 )
 from sc2agents.envs.interfaces import make_interface
+from sc2agents.run.resolve import resolve
 from sc2agents.scripted import make_expert
 from sc2agents.sim.scenarios import load_scenario
 from sc2agents.spec.interface import GymInterface
@@ -140,6 +141,8 @@ def test_make_env_gives_atari_the_frames_that_the_command_line_does():
     with make_env("ALE/Pong-v5", 1) as env:
         assert env.reset().shape == (1, 84, 84, 4)
         assert env.options.action_repeat == 4
+    typed = resolve({"env": "ALE/Pong-v5"}).experiment.env
+    assert (typed.nstack, typed.action_repeat) == (4, 4)
 
 
 def test_a_vector_envs_own_autoreset_mode_counts_over_shared_metadata():

@@ -236,7 +236,7 @@ class GymnasiumVecEnv(VecEnv):
             observation, final = self._next_and_final(observation, ended, info)
         self._seen = observation
         details = StepInfo(terminated, done & ~terminated, scores, lengths, final)
-        if most_steps := getattr(self.interface, "most_order_steps", 0):
+        if most_steps := getattr(self.spaces.interface, "most_order_steps", 0):
             durations, by_step = _order_info(info, self.num_envs, most_steps)
             details = replace(details, durations=durations, step_rewards=by_step)
         return Step(observation, rewards, done, details)

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode
 
 from sc2agents import UsageError, make_env, make_vec_env
 from sc2agents.envs.gym_adapters import (
+    GymnasiumVecEnv,
     as_vec_env,
     autoreset_mode_of,
     find_env,
@@ -149,3 +150,15 @@ def test_a_vector_envs_own_autoreset_mode_counts_over_shared_metadata():
     envs = gymnasium.vector.SyncVectorEnv([punished], autoreset_mode=AutoresetMode.SAME_STEP)
     envs.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
     assert autoreset_mode_of(envs) is AutoresetMode.SAME_STEP
+
+
+def test_a_batch_steps_under_wrappers_that_take_its_interface_away():
+    """That is how `SB3VecEnv` holds it, whose own tests need PyTorch."""
+    options = {"autoreset_mode": "Disabled", "resolution": 8, "max_episode_steps": 1}
+    envs = gymnasium.make_vec("sc2agents/MoveToBeacon-v0", 2, **options)
+    with GymnasiumVecEnv(gymnasium.wrappers.vector.FilterObservation(envs, ["screen"])) as env:
+        assert env.spaces.interface is None
+        env.reset()
+        observation, _, done, _ = env.step(np.zeros((2, 5), int))
+    assert list(observation) == ["screen"]
+    assert done.all()

@@ -144,8 +144,11 @@ class BattleOnGame(Battles):
 
     def _assign_units(self) -> None:
         team, type_ids = self.teams[0], self.scenario.types["type_id"].tolist()
-        roster = self._create_teams() if self.lineups else team.rosters[0]
-        self._require_units(team.n_agents, team.n_enemies)
+        if self.lineups:
+            roster = self._create_teams()
+        else:
+            roster = team.rosters[0]
+            self._require_units(team.n_agents, team.n_enemies)
         allies, enemies = self._sides()
         # On SMAC's maps the agents' types have ids of the map's own, in the order of their names.
         ranks = {type_ids[kind]: roster.index(kind) for kind in roster}
